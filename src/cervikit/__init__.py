@@ -1,0 +1,12 @@
+"""Measure the uterine cervix, offline. Research software, not a medical device."""
+
+import os
+
+# Read when ONNX Runtime is first imported, and inherited by worker processes.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+from cervikit.core.errors import CervikitError
+
+__version__ = "0.1.0"
+__all__ = ["CervikitError", "__version__"]

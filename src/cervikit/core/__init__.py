@@ -1,0 +1,1 @@
+"""What the instruments share. Nothing here knows about any one of them."""

@@ -1,0 +1,68 @@
+"""A model is a folder of data: card.json, and the files that it lists with their hashes. Nothing in it is executed."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cervikit.core.errors import CervikitError
+from cervikit.core.files import hash_json, write_atomically, write_json
+
+FORMAT_VERSION = 1
+CARD = "card.json"
+BUNDLED = Path(__file__).parents[1] / "weights"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    card: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: Path | str, task: str) -> "ModelFolder":
+        path = Path(path)
+        if not (path / CARD).exists() and (path / "model" / CARD).exists():
+            path /= "model"  # a training run's folder
+        try:
+            card = json.loads((path / CARD).read_bytes())
+            version, found_task, _ = int(card["format_version"]), card["task"], card["files"].items()
+        except OSError as error:
+            raise CervikitError(f"{path}: this is not a model folder: {CARD} could not be read") from error
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise CervikitError(f"{path / CARD}: the card is damaged") from error
+        if version > FORMAT_VERSION:
+            raise CervikitError(
+                f"{path}: the model has format {version}, but this cervikit reads up to {FORMAT_VERSION}; upgrade it"
+            )
+        if found_task != task:
+            raise CervikitError(f"{path}: expected a model for {task}, but this one is for {found_task}")
+        return cls(path, card)
+
+    @classmethod
+    def write(cls, path: Path, card: dict[str, Any], files: dict[str, bytes]) -> "ModelFolder":
+        for name, content in files.items():
+            write_atomically(path / name, content)
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        card = {"format_version": FORMAT_VERSION} | card | {"files": hashes}
+        write_json(path / CARD, card, indent=2)
+        return cls(path, card)
+
+    def amend(self, **entries: Any) -> None:
+        write_json(self.path / CARD, self.card | entries, indent=2)
+
+    @property
+    def hash(self) -> str:
+        """Covers the card, and through it every file."""
+        return hash_json(self.card)
+
+    def read(self, name: str) -> bytes:
+        if name not in self.card["files"] or Path(name).name != name:
+            raise CervikitError(f"{self.path / CARD}: the card does not list {name} among the folder's own files")
+        try:
+            content = (self.path / name).read_bytes()
+        except OSError as error:
+            raise CervikitError(f"{self.path / name}: the model's file could not be read: {error.strerror}") from error
+        if hashlib.sha256(content).hexdigest() != self.card["files"][name]:
+            raise CervikitError(f"{self.path / name}: the file is damaged or altered: its SHA-256 is not the card's")
+        return content

@@ -1,0 +1,26 @@
+"""Run an ONNX network. Importing `cervikit` has already switched ONNX Runtime's telemetry off."""
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError
+
+
+class OnnxNetwork:
+    """Safe to call from several threads at once."""
+
+    def __init__(self, content: bytes, name: str, threads: int) -> None:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()  # Windows ignores the environment variable
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        # Idle threads would otherwise spin on, taking the cores from the work between two runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise CervikitError(f"{name}: the network could not be loaded: {error}") from error
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: Array) -> list[Array]:
+        return self._session.run(None, {self._input: batch})

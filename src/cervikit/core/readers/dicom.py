@@ -1,0 +1,137 @@
+"""DICOM images and cines, with the scale of their ultrasound regions.
+
+pydicom's own messages can quote header bytes, so none of them is passed on.
+"""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate, combinations
+from pathlib import Path
+
+import pydicom
+from pydicom.pixels import apply_color_lut, iter_pixels
+from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError, Refusal
+from cervikit.core.image import Box, Region, Scale
+from cervikit.core.readers.frame import Frame, check_size
+
+_TWO_DIMENSIONAL = 1
+_CENTIMETRES = 3
+_OVERHANG = 2  # pixels; scanners give a region's last column as the image's width
+
+
+def read(path: Path) -> Iterator[Frame]:
+    with _damage("the DICOM header is truncated or damaged"):
+        dataset = _open(path)
+        check_size(dataset.Columns, dataset.Rows)
+        count = int(dataset.get("NumberOfFrames") or 1)
+        regions, scale_note = _regions(dataset)
+        times = _times(dataset, count)
+        patient, study = (_raw(dataset, keyword) for keyword in ("PatientID", "StudyInstanceUID"))
+        syntax = dataset.file_meta.TransferSyntaxUID
+    undecodable = f"the DICOM pixels are truncated, damaged or in a form that can't be decoded ({_known_name(syntax)})"
+    with _damage(undecodable):
+        _check_whole(dataset, count)
+    decoded = iter_pixels(dataset)
+    for index in range(count):
+        with _damage(undecodable):
+            values = _as_displayed(next(decoded), dataset)
+        yield Frame(values, index, count > 1, times[index], None, regions, scale_note, patient, study)
+
+
+@contextmanager
+def _damage(cause: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except CervikitError:
+        raise
+    except Exception:  # a parser fed broken bytes can raise anything
+        raise CervikitError(cause) from None
+
+
+def _open(path: Path) -> pydicom.Dataset:
+    dataset = pydicom.dcmread(path, force=True)
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit, _ = dataset.original_encoding
+        dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+    if "PixelData" not in dataset:
+        kind = _known_name(dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID", ""))
+        if "Storage" in kind and "Image" not in kind:
+            raise Refusal(f"the DICOM file is not an image ({kind})")
+        raise CervikitError("the DICOM file is truncated: it ends before its pixels do")
+    return dataset
+
+
+def _check_whole(dataset: pydicom.Dataset, count: int) -> None:
+    """The JPEG decoder fills in the missing end of a frame without a word."""
+    if dataset.file_meta.TransferSyntaxUID.name.startswith("JPEG"):
+        for frame in pydicom.encaps.generate_frames(dataset.PixelData, number_of_frames=count):
+            if b"\xff\xd9" not in frame[-16:] and not frame.rstrip(b"\0").endswith(b"\xff\xd9"):
+                raise CervikitError("the DICOM file is truncated: a frame ends early")
+
+
+def _known_name(uid: str) -> str:
+    return UID(uid).name if UID(uid).keyword else "unknown"
+
+
+def _raw(dataset: pydicom.Dataset, keyword: str) -> bytes:
+    """Undecoded, because pydicom logs a value that it finds invalid."""
+    element = dataset.get_item(keyword)
+    return element.value.strip(b" \0") if element is not None and isinstance(element.value, bytes) else b""
+
+
+def _as_displayed(values: Array, dataset: pydicom.Dataset) -> Array:
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        return apply_color_lut(values, dataset)
+    if dataset.PhotometricInterpretation == "MONOCHROME1":
+        return values.max() - values
+    return values
+
+
+def _times(dataset: pydicom.Dataset, count: int) -> list[float | None]:
+    intervals = dataset.get("FrameTimeVector") if count > 1 else None
+    if intervals and len(intervals) == count:
+        return [milliseconds / 1000 for milliseconds in accumulate(map(float, intervals))]
+    interval = dataset.get("FrameTime") if count > 1 else None
+    return [index * float(interval) / 1000 if interval else None for index in range(count)]
+
+
+def _regions(dataset: pydicom.Dataset) -> tuple[tuple[Region, ...], str]:
+    """The calibrated panes, or none and the reason."""
+    found = [region for item in dataset.get("SequenceOfUltrasoundRegions") or () if (region := _spatial(item))]
+    image = Box(0, 0, dataset.Columns, dataset.Rows)
+    for box, _ in found:
+        if box.overlap(image.grown(_OVERHANG)) != box:
+            return (), (
+                f"the calibrated region reaches ({box.right - 1}, {box.bottom - 1}) in an image of {image.right} × "
+                f"{image.bottom} pixels, so the image was cropped or resized after the scan"
+            )
+    panes: list[Region] = []
+    for box, scale in sorted(found, key=lambda region: -region.box.area):
+        # A colour box lies inside its pane and shares its scale.
+        if not any(box.overlap(pane.box).area > box.area / 2 and _same(scale, pane.scale) for pane in panes):
+            panes.append(Region(box.overlap(image), scale))
+    if any(first.box.overlap(second.box).area > 0.05 * second.box.area for first, second in combinations(panes, 2)):
+        return (), "calibrated regions with different scales overlap"
+    return tuple(sorted(panes, key=lambda pane: pane.box)), ""
+
+
+def _spatial(item: pydicom.Dataset) -> Region | None:
+    units = item.get("PhysicalUnitsXDirection"), item.get("PhysicalUnitsYDirection")
+    if item.get("RegionSpatialFormat", _TWO_DIMENSIONAL) != _TWO_DIMENSIONAL or units != (_CENTIMETRES, _CENTIMETRES):
+        return None
+    steps = [abs(item.get(f"PhysicalDelta{axis}") or 0) * 10 for axis in "XY"]
+    corners = [item.get(f"RegionLocation{corner}") for corner in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
+    if None in corners or not all(0 < step < math.inf for step in steps):
+        return None
+    box = Box(corners[0], corners[1], corners[2] + 1, corners[3] + 1)
+    return Region(box, Scale(steps[0], steps[1], "dicom")) if box.area else None
+
+
+def _same(first: Scale, second: Scale) -> bool:
+    return math.isclose(first.x, second.x, rel_tol=0.005) and math.isclose(first.y, second.y, rel_tol=0.005)

@@ -1,0 +1,34 @@
+"""What every reader yields."""
+
+from dataclasses import dataclass, field
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError
+from cervikit.core.image import Image, Region
+
+MOST_PIXELS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`values` are as stored: grey levels, colours, or indices into `palette`."""
+
+    values: Array
+    index: int = 0
+    in_sequence: bool = False
+    time_s: float | None = None
+    palette: Array | None = None
+    regions: tuple[Region, ...] = ()
+    scale_note: str = ""
+    # Identifiers, for salted keys only.
+    patient: bytes = field(default=b"", repr=False)
+    study: bytes = field(default=b"", repr=False)
+
+    def image(self) -> Image:
+        pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
+        return Image(pixels, self.regions, scale_note=self.scale_note)
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise CervikitError(f"the image is {width} × {height} pixels; the limit is {MOST_PIXELS // 10**6} megapixels")
