@@ -1,0 +1,71 @@
+"""A mask laid out in millimetres, so that no later step depends on the pixel grid."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import Refusal
+from cervikit.core.image import Box, Scale
+from cervikit.ultrasound.classes import ANTERIOR, BLADDER, CANAL, LIPS, NAMES, POSTERIOR
+
+OUTSIDE = 255
+# Sets the tolerances when the scale is unknown. No result is ever given in these assumed millimetres.
+TYPICAL_LIP_MM = 14.0
+_SMALLEST_LIP_PIXELS = 60
+
+
+class Anatomy:
+    """Points are (x, y) in mm from the first pixel's centre. `spacing` is mm per pixel, assumed if there is no scale.
+
+    A network's mask comes with `view`, which is 255 in the scan area and 0 elsewhere.
+    """
+
+    def __init__(self, mask: Array, scale: Scale | None, view: Array | None = None) -> None:
+        self.mask, self.scale, self._view = mask, scale, view
+        self.is_predicted = view is not None
+        self.regions = {value: (mask == value).view(np.uint8) for value in (ANTERIOR, POSTERIOR, CANAL, BLADDER)}
+        self.pixel_outlines = {value: _outlines(region) for value, region in self.regions.items()}
+        missing = [NAMES[lip] for lip in LIPS if cv2.countNonZero(self.regions[lip]) < _SMALLEST_LIP_PIXELS]
+        if missing:
+            raise Refusal(f"no {' or '.join(missing)} lip was found")
+        self.spacing = np.array((scale.x, scale.y) if scale else [TYPICAL_LIP_MM / self._posterior_pixels()] * 2)
+        self.pixel = float(self.spacing.max())
+
+    @cached_property
+    def walls(self) -> dict[int, Array]:
+        """Each lip's boundary pixels, in order."""
+        return {lip: np.concatenate(self.pixel_outlines[lip]) * self.spacing for lip in LIPS}
+
+    def centroid(self, value: int) -> Array | None:
+        outlines = self.pixel_outlines[value]
+        moments = cv2.moments(outlines[0]) if outlines else {"m00": 0}
+        return np.array([moments["m10"], moments["m01"]]) / moments["m00"] * self.spacing if moments["m00"] else None
+
+    def classes_at(self, points: Array) -> Array:
+        """The class at each of (..., 2) points; OUTSIDE beyond the image or the scan area."""
+        x, y = (
+            np.minimum(np.maximum(points[..., axis] / self.spacing[axis] + 1.5, 0), extent - 1).astype(int)
+            for axis, extent in enumerate(self._seen.shape[::-1])
+        )
+        return self._seen[y, x]
+
+    @cached_property
+    def _seen(self) -> Array:
+        """The mask, OUTSIDE wherever the scan area is not, with a border of one such pixel."""
+        seen: Array = self.mask if self._view is None else self.mask | ~self._view
+        return cv2.copyMakeBorder(seen, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(OUTSIDE,))
+
+    def _posterior_pixels(self) -> float:
+        lip = self.regions[POSTERIOR]
+        box = Box.around(lip)
+        stride = 1 + min(box.size) // 250
+        padded = cv2.copyMakeBorder(lip[box.slices][::stride, ::stride], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+        return 2 * stride * float(cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5).max())
+
+
+def _outlines(region: Array) -> list[Array]:
+    """The outer boundary of each piece, largest first."""
+    outlines, _ = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return [outline[:, 0] for outline in sorted(outlines, key=cv2.contourArea, reverse=True)]

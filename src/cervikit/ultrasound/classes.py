@@ -1,0 +1,7 @@
+"""The five values of a mask."""
+
+BACKGROUND, ANTERIOR, POSTERIOR, CANAL, BLADDER = range(5)
+NAMES = ("background", "anterior", "posterior", "canal", "bladder")
+LIPS = (ANTERIOR, POSTERIOR)
+# RGB, from the Okabe-Ito palette, which stays distinct for colour-blind readers.
+COLOURS = ((0, 0, 0), (230, 159, 0), (86, 180, 233), (0, 200, 140), (204, 121, 167))

@@ -1,0 +1,67 @@
+"""The anterior lower uterine segment: its inner wall, and its thickness."""
+
+import cv2
+import numpy as np
+
+from cervikit.core import curves
+from cervikit.core.arrays import Array
+from cervikit.ultrasound.anatomy import OUTSIDE, Anatomy
+from cervikit.ultrasound.classes import ANTERIOR, BACKGROUND, BLADDER
+from cervikit.ultrasound.rays import cross, median_line
+
+FOLLOWED_MM = 30.0
+SHORTEST_MM = 20.0  # a shorter wall could be just the end of the lip
+_CORNER = np.radians(50)
+_TURN_SPAN = 3  # samples, which are 1 mm apart
+
+
+def measure_lower_segment(anatomy: Anatomy, start: Array, canal_middle: Array) -> tuple[Array | None, Array | None]:
+    """A line along the wall from `start` (the os, or the funnel's rim) and one across it, where they can be seen."""
+    wall, inward = _inner_wall(anatomy, start, canal_middle)
+    if curves.norm(wall[-1] - wall[0]) < SHORTEST_MM:
+        return None, None
+    sites = np.arange(int(0.65 * len(wall)), len(wall) - _TURN_SPAN)
+    normals = inward * curves.perpendicular(curves.unit(wall[sites + _TURN_SPAN] - wall[sites - _TURN_SPAN]))
+    across = cross(anatomy, wall[sites] - normals, normals, ANTERIOR)
+    usable = across.met & (across.beyond == BLADDER)
+    if usable.mean() < 0.5:
+        # With no bladder to end at, only a second wall that runs alongside the first is the uterus's own.
+        # The bundled model's anterior class never has one: it runs on to the edge of the sector.
+        past_wall = anatomy.classes_at(across.lines[:, 1] + 4 * normals)
+        usable = across.met & (across.beyond == BACKGROUND) & (past_wall == BACKGROUND)
+        if anatomy.is_predicted or not (
+            usable.all() and np.ptp(across.lengths) < 0.2 * across.lengths.min() + anatomy.pixel
+        ):
+            return wall[[0, -1]], None
+    return wall[[0, -1]], median_line(across.lines[usable])
+
+
+def _inner_wall(anatomy: Anatomy, start: Array, canal_middle: Array) -> tuple[Array, float]:
+    """The wall every millimetre, and the sign that turns its perpendiculars into the tissue."""
+    pixels = min(
+        anatomy.pixel_outlines[ANTERIOR], key=lambda outline: curves.norm(outline * anatomy.spacing - start).min()
+    )
+    inward = float(np.sign(cv2.contourArea(pixels, oriented=True)))
+    outline = pixels * anatomy.spacing
+    outline = np.roll(outline, -int(curves.norm(outline - start).argmin()), axis=0)
+    if curves.norm(outline - canal_middle).argmin() < len(outline) / 2:
+        outline, inward = np.roll(outline[::-1], 1, axis=0), -inward
+    far = curves.norm(outline - outline[0]) > FOLLOWED_MM
+    outline = outline[: far.argmax() if far.any() else None]
+    if len(outline) < 3:
+        return outline, inward
+    outline = curves.smooth(outline, 2.0)
+    wall = curves.resample(outline, int(curves.length(outline)) + 2)
+    steps = wall[_TURN_SPAN:] - wall[:-_TURN_SPAN]
+    headings = np.unwrap(np.arctan2(steps[:, 1], steps[:, 0]))
+    turns = np.pad(inward * (headings[_TURN_SPAN:] - headings[:-_TURN_SPAN]), _TURN_SPAN)[: len(wall)]
+    turns[: 2 * _TURN_SPAN] = 0  # the lip's own shoulder
+    end = len(wall)
+    if (turns > _CORNER).any():
+        first = int((turns > _CORNER).argmax())
+        end = first + int(turns[first : first + _TURN_SPAN].argmax())
+    outside = (
+        anatomy.classes_at(wall[: len(steps)] - inward * curves.perpendicular(curves.unit(steps)) * 2 * anatomy.pixel)
+        == OUTSIDE
+    )
+    return wall[: max(min(end, int(outside.argmax()) if outside.any() else end), 1)], inward

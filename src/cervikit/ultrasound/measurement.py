@@ -1,0 +1,149 @@
+"""The result for one image, and how a mask becomes one."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from cervikit.core import curves
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError, Refusal
+from cervikit.core.image import Scale, ScaleLike
+from cervikit.ultrasound.anatomy import Anatomy
+from cervikit.ultrasound.canal import Canal, Side, find_canal
+from cervikit.ultrasound.classes import NAMES
+from cervikit.ultrasound.clean import remove_islands
+from cervikit.ultrasound.plausibility import check_canal, check_pieces, check_shape
+from cervikit.ultrasound.scan_area import ScanArea
+from cervikit.ultrasound.shape import DISTANCES, Shape, measure_shape
+
+SHORT_MM = 25.0
+CURVED_MM = 5.0
+FUNNEL_MM = 5.0
+
+
+@dataclass(frozen=True)
+class Geometry:
+    anatomy: Anatomy
+    canal: Canal
+    shape: Shape
+
+    def in_pixels(self, points: Array) -> Array:
+        return points / self.anatomy.spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Measured, or refused with the `reason`. `values` holds every column of measurements.csv that is known."""
+
+    mask: Array | None = None
+    scale: Scale | None = None
+    geometry: Geometry | None = None
+    reason: str = ""
+    areas: tuple[ScanArea, ...] = ()
+    scale_note: str = ""
+    quality: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        found = f"length_mm={self.length_mm}, length_px={self.length_px}" if self.geometry else repr(self.reason)
+        return f"Measurement({self.status}, {found})"
+
+    @property
+    def status(self) -> Literal["measured", "refused"]:
+        return "measured" if self.geometry else "refused"
+
+    @property
+    def length_mm(self) -> float | None:
+        return self.values.get("length_mm")
+
+    @property
+    def length_px(self) -> float | None:
+        return self.values.get("length_px")
+
+    @property
+    def short(self) -> bool | None:
+        return self.values.get("short")
+
+    @property
+    def trace(self) -> Array | None:
+        """(N, 2) pixels, from the internal to the external os."""
+        return self.geometry.in_pixels(self.geometry.canal.trace) if self.geometry else None
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        values = _measures(self.geometry, self.scale is not None) if self.geometry else {}
+        if self.scale:
+            values |= {"mm_per_pixel_x": self.scale.x, "mm_per_pixel_y": self.scale.y}
+        values |= {"scale_source": self.scale.source if self.scale else "none", "scale_note": self.scale_note}
+        return values | self.quality
+
+
+def measure_mask(mask: Array, mm_per_pixel: ScaleLike | None = None, *, uterus: Side | None = None) -> Measurement:
+    """Measure an (H, W) array of the five class values. No model is involved."""
+    mask = np.asarray(mask)
+    if mask.ndim != 2 or not mask.size:
+        raise CervikitError(f"expected a mask of shape (H, W), got {mask.shape}")
+    if not 0 <= mask.min() <= mask.max() < len(NAMES) or (mask.dtype.kind == "f" and (mask % 1).any()):
+        raise CervikitError(f"expected whole mask values from 0 to {len(NAMES) - 1}, got {mask.min()} to {mask.max()}")
+    return measure_classes(mask.astype(np.uint8), None if mm_per_pixel is None else Scale.of(mm_per_pixel), uterus)
+
+
+def measure_classes(mask: Array, scale: Scale | None, uterus: Side | None, view: Array | None = None) -> Measurement:
+    """`view` marks the scan area of a network's mask."""
+    if uterus not in (None, "left", "right"):
+        raise CervikitError(f"the side of the uterus must be 'left' or 'right', not {uterus!r}")
+    cleaned = remove_islands(mask)
+    try:
+        anatomy = Anatomy(cleaned, scale, view)
+        check_pieces(mask, anatomy)
+        canal = find_canal(anatomy, uterus)
+        check_canal(anatomy, canal)
+        shape = measure_shape(anatomy, canal)
+        check_shape(anatomy, canal, shape)
+    except Refusal as refusal:
+        return Measurement(cleaned, scale, reason=str(refusal))
+    return Measurement(cleaned, scale, Geometry(anatomy, canal, shape))
+
+
+def _measures(geometry: Geometry, scaled: bool) -> dict[str, Any]:
+    canal, shape = geometry.canal, geometry.shape
+    internal, external = geometry.in_pixels(canal.trace[[0, -1]]).round(2).tolist()
+    values: dict[str, Any] = {
+        "internal_os_x": internal[0],
+        "internal_os_y": internal[1],
+        "external_os_x": external[0],
+        "external_os_y": external[1],
+        "open_canal": canal.is_open,
+        "uterus_side": "left" if canal.axis[0, 0] <= canal.axis[-1, 0] else "right",
+        "uterus_side_source": canal.uterus_from,
+    }
+    for name, line in shape.lines.items():
+        values[f"{name}_px"] = round(curves.length(geometry.in_pixels(line)), 2)
+        if scaled:
+            values[f"{name}_mm"] = round(curves.length(line), 2)
+    if shape.uterocervical_angle is not None:
+        values["uterocervical_angle_deg"] = round(shape.uterocervical_angle, 1)
+    if (funnel := shape.distance("funnel_length")) is not None:
+        values["funnel_percent"] = round(100 * funnel / (funnel + curves.length(canal.trace)), 1)
+    values["closed_area_px2"] = round(shape.closed_area / float(geometry.anatomy.spacing.prod()))
+    if scaled:
+        values["closed_area_mm2"] = round(shape.closed_area, 1)
+        values["curvature_per_mm"] = None if shape.curvature is None else round(shape.curvature, 4)
+        values["funnelled"] = None if funnel is None else funnel > FUNNEL_MM
+        curved = values.get("canal_deviation_mm", 0) > CURVED_MM
+        values["caliper_mm"] = values["two_segment_mm" if curved else "straight_mm"]
+    if scaled or canal.is_open:
+        values["short"] = canal.is_open or values["caliper_mm"] <= SHORT_MM
+    return values
+
+
+COLUMNS = (
+    *("length_mm", "length_px", "straight_mm", "internal_os_x", "internal_os_y", "external_os_x", "external_os_y"),
+    *("uncertainty_mm", "uncertainty_px", "doubt", "caliper_mm", "short", "open_canal", "funnelled", "funnel_percent"),
+    *(f"{name}_mm" for name in DISTANCES[2:]),
+    *("uterocervical_angle_deg", "curvature_per_mm", "closed_area_mm2"),
+    *(f"{name}_px" for name in DISTANCES[1:]),
+    *("closed_area_px2", "uterus_side", "uterus_side_source"),
+    *("mm_per_pixel_x", "mm_per_pixel_y", "scale_source", "scale_note"),
+)

@@ -1,0 +1,152 @@
+"""`cervikit ultrasound measure`: many files in, a run folder out."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cervikit.core.batch import FAILED, Outcome, run_batch
+from cervikit.core.errors import CervikitError
+from cervikit.core.image import Box, Image, Scale, ScaleLike
+from cervikit.core.inputs import Input, Paths, find_inputs
+from cervikit.core.readers import Frame
+from cervikit.core.run_folder import Record, RunFolder, salted_key
+from cervikit.core.scale_table import read_scales
+from cervikit.core.tables import TableLike, write_table
+from cervikit.ultrasound import measurement
+from cervikit.ultrasound.canal import Side
+from cervikit.ultrasound.clear import CRITERIA
+from cervikit.ultrasound.masks import ClassesLike, ClassMapping
+from cervikit.ultrasound.measurement import Measurement, measure_mask
+from cervikit.ultrasound.model import Model
+from cervikit.ultrasound.outlines import export_geometry
+from cervikit.ultrasound.overlay import draw_overlay, encode_png
+from cervikit.ultrasound.report import write_measure_report
+from cervikit.ultrasound.segment import OUTSIDE_REGION, measure_image
+from cervikit.ultrasound.summary import CINE_COLUMNS, STUDY_COLUMNS, Row, summarise_cines, summarise_studies
+
+COMMAND = "ultrasound measure"
+COLUMNS = ("file", "frame", "status", "reason", *measurement.COLUMNS, *CRITERIA, "time_s", "study", "output")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The rows of the run's tables, as dictionaries; `pandas.DataFrame(run.rows)` takes them as they are."""
+
+    folder: Path
+    rows: list[Row]
+    cines: list[Row]
+    studies: list[Row]
+    notes: list[str]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(row["status"] for row in self.rows)
+        return {status: found[status] for status in ("measured", "refused", FAILED)}
+
+
+def measure(
+    inputs: Paths,
+    out: Path | str,
+    *,
+    mm_per_pixel: ScaleLike | None = None,
+    scales: TableLike | None = None,
+    override_scale: bool = False,
+    from_masks: bool = False,
+    classes: ClassesLike | None = None,
+    model: Model | Path | str | None = None,
+    uterus: Side | None = None,
+    salt: bytes | None = None,
+    notes: Sequence[str] = (),
+    progress: bool = False,
+) -> Run:
+    """Measure every image, cine or mask below `inputs`. The options are the command's; `notes` head the report."""
+    if from_masks and model:
+        raise CervikitError("masks are measured without a model; leave out --model or --from-masks")
+    if classes and not from_masks:
+        raise CervikitError("--classes describes masks; add --from-masks")
+    if override_scale and mm_per_pixel is None and scales is None:
+        raise CervikitError("--override-scale needs a scale: add --mm-per-pixel or --scales")
+    if salt is not None and len(salt) < 16:
+        raise CervikitError(f"a salt needs at least 16 bytes to be hard to guess, not {len(salt)}")
+    common_scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel, "option")
+    mapping, sources, notes = ClassMapping(classes), find_inputs(inputs), list(notes)
+    listed, unmatched = ({}, []) if scales is None else read_scales(scales, (source.name for source in sources))
+    if unmatched:
+        notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
+    # Frames are spread over the cores already, so each runs its network on one.
+    loaded = None if from_masks else model if isinstance(model, Model) else Model(model, threads=1)
+    tables = ("measurements.csv", "cines.csv", "studies.csv")
+    folder = RunFolder(
+        out,
+        COMMAND,
+        folders=("masks", "overlays", "geometry"),
+        files=tables,
+        inputs=(source.path for source in sources),
+    )
+
+    def job(source: Input, frame: Frame) -> Outcome:
+        image = frame.image().with_scale(listed.get(source.name, common_scale), override=override_scale)
+        result = (
+            measure_image(image, model=loaded, uterus=uterus)
+            if loaded
+            else _measure_mask(frame, image, mapping, uterus)
+        )
+        values = result.values | {"time_s": frame.time_s, "in_sequence": frame.in_sequence}
+        if frame.study:
+            secret = salt or folder.salt()
+            values["patient_key"] = salted_key(frame.patient, secret) if frame.patient else None
+            values["study_key"] = salted_key(frame.patient + b"\0" + frame.study, secret)
+        return Outcome(result.status, result.reason, values, _files(result, Box.of(image.pixels).size))
+
+    options = {
+        "mm_per_pixel": common_scale and [common_scale.x, common_scale.y],
+        "scales": {name: [scale.x, scale.y] for name, scale in listed.items()},
+        "override_scale": override_scale,
+        "from_masks": from_masks,
+        "classes": mapping.describe() if from_masks else None,
+        "uterus": uterus,
+    }
+    model_hash = loaded.folder.hash if loaded else ""
+    records = _numbered(run_batch(sources, job, folder, options=options, model_hash=model_hash, progress=progress))
+    rows = [{column: row.get(column) for column in COLUMNS} for row in map(Record.row, records)]
+    run = Run(folder.path, rows, summarise_cines(records), summarise_studies(records), notes)
+    for name, columns, content in zip(
+        tables, (COLUMNS, CINE_COLUMNS, STUDY_COLUMNS), (rows, run.cines, run.studies), strict=True
+    ):
+        write_table(folder.path / name, columns, content)
+    write_measure_report(folder.path, records, run.cines, run.studies, notes, loaded)
+    folder.describe(model=loaded and {"name": loaded.name, "sha256": model_hash}, options=options, counts=run.counts)
+    return run
+
+
+def _measure_mask(frame: Frame, image: Image, mapping: ClassMapping, uterus: Side | None) -> Measurement:
+    mask = mapping.read(frame)
+    region = image.region_of(Box.around(mask > 0))
+    result = measure_mask(mask, region.scale if region else image.scale, uterus=uterus)
+    return replace(result, scale_note=OUTSIDE_REGION if image.regions and not region else image.scale_note)
+
+
+def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:
+    files = {}
+    if result.mask is not None:
+        files["masks/.png"] = encode_png(result.mask)
+    if result.mask is not None or result.areas:
+        files["overlays/.png"] = encode_png(draw_overlay(result, size))
+    if result.geometry:
+        files["geometry/.json"] = json.dumps(export_geometry(result.geometry), separators=(",", ":")).encode()
+    return files
+
+
+def _numbered(records: list[Record]) -> list[Record]:
+    """Number the studies in order. Unlike their salted keys, the numbers are the same in every run."""
+    numbers: dict[str, int] = {}
+    numbered = []
+    for record in records:
+        added: dict[str, Any] = {"output": Path(record.outputs["overlays"]).stem if record.outputs else None}
+        if key := record.values.get("study_key"):
+            added["study"] = numbers.setdefault(key, len(numbers) + 1)
+        numbered.append(replace(record, values=record.values | added))
+    return numbered

@@ -1,0 +1,98 @@
+"""From an image to its measurement: find the scan, segment it, measure the mask and judge the result."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import Refusal
+from cervikit.core.image import Image, Scale, ScaleLike
+from cervikit.core.readers import read_image
+from cervikit.ultrasound import confidence
+from cervikit.ultrasound.canal import Side
+from cervikit.ultrasound.clean import remove_islands
+from cervikit.ultrasound.clear import clear_criteria
+from cervikit.ultrasound.measurement import Measurement, measure_classes
+from cervikit.ultrasound.model import Model, bundled_model
+from cervikit.ultrasound.scan_area import ScanArea, find_scan_areas
+
+OUTSIDE_REGION = "the cervix is not inside one calibrated region"
+
+
+def measure_image(
+    image: Image | Array | Path | str,
+    mm_per_pixel: ScaleLike | None = None,
+    *,
+    model: Model | None = None,
+    uterus: Side | None = None,
+) -> Measurement:
+    """Measure one grey or RGB image. `mm_per_pixel` applies only where the image has no scale of its own."""
+    if not isinstance(image, Image):
+        image = read_image(image) if isinstance(image, Path | str) else Image(image)
+    image = image.with_scale(mm_per_pixel)
+    try:
+        panes = find_panes(image)
+    except Refusal as refusal:
+        scale = image.regions[0].scale if len(image.regions) == 1 else image.scale
+        return Measurement(scale=scale, reason=str(refusal), scale_note=image.scale_note)
+    results = [_measure_pane(image, area, scale, model or bundled_model(), uterus) for area, scale in panes]
+    measured = [result for result in results if result.geometry]
+    if len(measured) > 1:
+        result = Measurement(reason="both panes of a split screen show a cervix; save each pane as its own image")
+    else:
+        result = (measured or results)[0]
+    unused_regions = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(measured) < 2
+    note = OUTSIDE_REGION if unused_regions else image.scale_note
+    return replace(result, areas=tuple(area for area, _ in panes), scale_note=note)
+
+
+def raw_mask(image: Image, model: Model, *, clean: bool = False) -> Array:
+    """The network's own mask, for scoring: nothing is refused, and islands stay unless `clean`."""
+    mask = np.zeros(image.pixels.shape[:2], np.uint8)
+    with suppress(Refusal):
+        for area, _ in find_panes(image):
+            mask[area.box.slices] = model.predict(area).mask(area.box.size) & area.inside
+    return remove_islands(mask) if clean else mask
+
+
+def find_panes(image: Image) -> list[tuple[ScanArea, Scale | None]]:
+    """Each scan area with its own scale."""
+    if len(image.regions) > 1:
+        panes: list[tuple[ScanArea, Scale | None]] = []
+        for box, scale in image.regions:
+            try:
+                panes += [(area, scale) for area in find_scan_areas(image.pixels, box)]
+            except Refusal:
+                if not panes and box == image.regions[-1].box:
+                    raise
+        return panes
+    # Looking beyond the region first shows whether it still fits: enlarging an image leaves it behind.
+    areas = find_scan_areas(image.pixels)
+    regions = [image.region_of(area.box) for area in areas]
+    if len(areas) == 1 and regions[0] and regions[0].box.overlap(areas[0].box) != areas[0].box:
+        return [(area, regions[0].scale) for area in find_scan_areas(image.pixels, regions[0].box)]
+    return [(area, region.scale if region else image.scale) for area, region in zip(areas, regions, strict=True)]
+
+
+def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Model, uterus: Side | None) -> Measurement:
+    prediction = model.predict(area)
+    mask, view = np.zeros((2, *image.pixels.shape[:2]), np.uint8)
+    view[area.box.slices] = area.inside
+    try:
+        confidence.check_view(prediction)
+        side = uterus or confidence.uterus_side(prediction)
+    except Refusal as refusal:
+        return Measurement(mask, scale, reason=str(refusal))
+    mask[area.box.slices] = prediction.mask(area.box.size) & area.inside
+    result = measure_classes(mask, scale, side, view)
+    if not result.geometry:
+        return result
+    try:
+        quality: dict[str, Any] = confidence.judge(prediction, area, result.geometry, model.calibration)
+    except Refusal as refusal:
+        return replace(result, geometry=None, reason=str(refusal))
+    quality |= clear_criteria(area, result.geometry)
+    return replace(result, quality=quality | ({"uterus_side_source": "model"} if side and not uterus else {}))

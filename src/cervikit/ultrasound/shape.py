@@ -1,0 +1,146 @@
+"""Every measure of the cervix's shape. docs/measures.md defines each one, with a figure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cervikit.core import curves
+from cervikit.core.arrays import Array
+from cervikit.core.image import Box
+from cervikit.ultrasound.anatomy import OUTSIDE, Anatomy
+from cervikit.ultrasound.canal import Canal
+from cervikit.ultrasound.classes import ANTERIOR, CANAL, LIPS, POSTERIOR
+from cervikit.ultrasound.lower_segment import measure_lower_segment
+from cervikit.ultrasound.rays import cross, median_line
+
+DISTANCES = (
+    "length",
+    "straight",
+    "two_segment",
+    "canal_deviation",
+    "funnel_length",
+    "funnel_width",
+    "diameter",
+    "anterior_thickness",
+    "posterior_thickness",
+    "lower_segment_thickness",
+)
+_SMALLEST_FUNNEL_MM = 1.0
+_UNLABELLED_FUNNEL_MM = 4.0
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Each of the DISTANCES that could be measured is the length of its line. Units are the anatomy's."""
+
+    lines: dict[str, Array]
+    lower_segment: Array | None
+    uterocervical_angle: float | None
+    curvature: float | None
+    closed_area: float
+
+    def distance(self, name: str) -> float | None:
+        return curves.length(self.lines[name]) if name in self.lines else None
+
+
+def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
+    internal, external = canal.trace[[0, -1]]
+    lines = (
+        {"length": canal.trace, "straight": canal.trace[[0, -1]]}
+        | _bend(canal.trace)
+        | _thicknesses(anatomy, canal.axis)
+    )
+    lines |= _funnel(anatomy, canal)
+    wall = angle = None
+    if canal.uterus_from != "assumed":
+        rim = lines.get("funnel_width", canal.axis)[0]
+        middle = canal.axis[len(canal.axis) * 3 // 4]
+        wall, across = measure_lower_segment(anatomy, rim, middle)
+        lines |= {} if across is None else {"lower_segment_thickness": across}
+    if canal.is_open:
+        return Shape(lines, wall, None, None, 0.0)
+    if wall is not None:
+        angle = float(
+            np.degrees(np.arccos(np.clip(curves.unit(wall[1] - wall[0]) @ curves.unit(external - internal), -1, 1)))
+        )
+    # The circle through both ora and the trace's farthest point from their chord.
+    sides = curves.norm(np.diff(lines["two_segment"], axis=0)).prod()
+    curvature = float(2 * curves.length(lines["canal_deviation"]) / sides)
+    return Shape(lines, wall, angle, curvature, _closed_area(anatomy, canal.trace))
+
+
+def _bend(trace: Array) -> dict[str, Array]:
+    if len(trace) == 1:
+        return {"two_segment": trace}
+    normal = curves.perpendicular(curves.unit(trace[-1] - trace[0]))
+    offsets = (trace - trace[0]) @ normal
+    # The middle of the near-farthest points: the single farthest one wanders with the pixel grid.
+    farthest = np.flatnonzero(np.abs(offsets[1:-1]) >= 0.93 * np.abs(offsets[1:-1]).max()) + 1
+    corner = int(farthest[len(farthest) // 2])
+    foot = trace[corner] - offsets[corner] * normal
+    return {"two_segment": trace[[0, corner, -1]], "canal_deviation": np.stack([foot, trace[corner]])}
+
+
+def _thicknesses(anatomy: Anatomy, axis: Array) -> dict[str, Array]:
+    """Across the middle third of the canal. A lip that runs out of view has no thickness."""
+    sites = np.linspace(len(axis) / 3, 2 * len(axis) / 3, 7).astype(int)
+    normals = curves.perpendicular(curves.unit(axis[sites + len(axis) // 4] - axis[sites - len(axis) // 4]))
+    middle = axis[len(axis) // 2]
+    probes = middle + np.arange(1, 25)[:, None] * normals[3]
+    lips = anatomy.classes_at(np.stack([probes, 2 * middle - probes]))
+    anterior_lead = (lips == ANTERIOR).sum(axis=1) - (lips == POSTERIOR).sum(axis=1)
+    normals *= 1 if anterior_lead[0] >= anterior_lead[1] else -1
+    front, back = cross(anatomy, axis[sites], normals, ANTERIOR), cross(anatomy, axis[sites], -normals, POSTERIOR)
+    front_seen, back_seen = (lip.met & (lip.beyond != OUTSIDE) for lip in (front, back))
+    candidates = {
+        "anterior_thickness": front.lines[front_seen],
+        "posterior_thickness": back.lines[back_seen],
+        "diameter": np.stack([front.lines[:, 1], back.lines[:, 1]], axis=1)[front_seen & back_seen],
+    }
+    lines = {name: median_line(found) for name, found in candidates.items() if len(found) > len(sites) / 2}
+    return {name: line for name, line in lines.items() if line is not None}
+
+
+def _funnel(anatomy: Anatomy, canal: Canal) -> dict[str, Array]:
+    """The mouth joins the last points at which the canal class touches each lip, the anterior one first."""
+    tip = canal.trace[0]
+    outward = curves.unit(canal.axis[0] - canal.axis[-1 if canal.is_open else len(canal.axis) // 3])
+    rims = []
+    for lip in LIPS if anatomy.pixel_outlines[CANAL] else ():
+        wall = anatomy.walls[lip]
+        wall = wall[(wall - tip) @ outward > _SMALLEST_FUNNEL_MM]
+        beside = wall[:, None] + np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]) * 2 * anatomy.spacing
+        touching = wall[(anatomy.classes_at(beside) == CANAL).any(axis=1)]
+        if len(touching):
+            lumen = np.concatenate(anatomy.pixel_outlines[CANAL]) * anatomy.spacing
+            rim = touching[curves.norm(touching - tip).argmax()]
+            rims.append(lumen[curves.norm(lumen - rim).argmin()])
+    if len(rims) == 2:
+        across = curves.unit(rims[0] - rims[1]) * anatomy.spacing / 2
+        mouth = np.stack([rims[0] + across, rims[1] - across])
+        return {"funnel_length": np.stack([tip, mouth.mean(axis=0)]), "funnel_width": mouth}
+    # Lips that flank an unlabelled space may hide a funnel, so its size is unknown rather than 0.
+    flanked = all(
+        (
+            (offsets @ outward > _UNLABELLED_FUNNEL_MM)
+            & (offsets @ outward > 0.55 * curves.norm(offsets))
+            & (curves.norm(offsets) < 12)
+        ).any()
+        for offsets in (wall - tip for wall in anatomy.walls.values())
+    )
+    return {} if flanked or canal.is_open else {"funnel_length": canal.trace[:1], "funnel_width": canal.trace[:1]}
+
+
+def _closed_area(anatomy: Anatomy, trace: Array) -> float:
+    """Both lips, between the perpendiculars to the trace at the ora."""
+    lips = anatomy.regions[ANTERIOR] | anatomy.regions[POSTERIOR]
+    box = Box.around(lips)
+    stride = max(1, int(0.4 / anatomy.pixel))
+    within = lips[box.slices][::stride, ::stride].astype(bool)
+    x = np.arange(box.left, box.right, stride, dtype=np.float32) * np.float32(anatomy.spacing[0])
+    y = np.arange(box.top, box.bottom, stride, dtype=np.float32)[:, None] * np.float32(anatomy.spacing[1])
+    span = len(trace) // 6
+    for end, near, far in (trace[[0, span, 2 * span]], trace[[-1, -1 - span, -1 - 2 * span]]):
+        inward = 4 * near - 3 * end - far  # the tangent at the end of a parabola through the three
+        within &= (x - end[0]) * inward[0] >= (end[1] - y) * inward[1]
+    return float(np.count_nonzero(within) * stride**2 * anatomy.spacing.prod())
