@@ -1,0 +1,3 @@
+from cervikit.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The command line: parse, call the library, show. Commands import the library late, so --help is instant."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cervikit import CervikitError, __version__
+from cervikit.cli import ultrasound
+
+app = typer.Typer(
+    help="Measure the uterine cervix, offline. Research software, not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, and with them patient data
+)
+app.add_typer(ultrasound.app, name="ultrasound")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cervikit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("cervikit-demo")) -> None:
+    """Try cervikit on simulated images that it generates."""
+    from cervikit.demo import run_demo
+
+    print("These are simulated phantoms, not patients.")
+    for line in run_demo(out):
+        print(line)
+    print(f"Report: {out / 'report.html'}")
+
+
+def main() -> None:
+    log = logging.getLogger("cervikit")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app(prog_name="cervikit")
+    except CervikitError as error:
+        print(f"cervikit: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"cervikit: {error.filename or 'a file could not be written'}: {error.strerror}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,43 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cervikit import CervikitError
+
+Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
+Model = Annotated[str | None, Option("--model", metavar="MODEL", help="A model folder. Default: the bundled model.")]
+MmPerPixel = Annotated[
+    str | None, Option(metavar="MM", help="The scale of images that have none: 0.15, or 0.15x0.2 for x and y.")
+]
+Scales = Annotated[Path | None, Option(metavar="TABLE", help="Scales by file: the columns file and mm_per_pixel.")]
+Classes = Annotated[
+    str | None, Option(metavar="MAP", help="What the masks' values mean: anterior=255,posterior=128,canal=#00ff00.")
+]
+Data = Annotated[
+    list[Path], Argument(metavar="DATA...", help="Folders of images/ and masks/, nnU-Net folders or COCO files.")
+]
+Patients = Annotated[Path | None, Option(metavar="TABLE", help="The columns file and patient, and perhaps split.")]
+Labelled = Annotated[
+    str | None, Option(metavar="CLASSES", help="The classes that the masks mark. Default: those found in them.")
+]
+Split = Annotated[str | None, Option(metavar="NAME", help="Score only train, val or test.")]
+RemoveIslands = Annotated[
+    bool, Option("--remove-islands", help="Score after island removal. The paper scores before it.")
+]
+
+
+def parse_scale(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    x, _, y = text.lower().replace(",", ".").replace("×", "x").partition("x")
+    try:
+        return float(x), float(y or x)
+    except ValueError as error:
+        raise CervikitError(f"expected --mm-per-pixel like 0.15, or 0.15x0.2 for x and y, not {text!r}") from error
+
+
+def parse_names(text: str | None) -> list[str] | None:
+    return [name.strip().lower() for name in text.split(",")] if text else None

@@ -1,0 +1,191 @@
+"""Agreement between measured lengths and sonographers'. It needs a table of theirs, and no masks."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError
+from cervikit.core.image import ScaleLike
+from cervikit.core.inputs import Paths, as_paths
+from cervikit.core.matching import FILE_COLUMN, FileIndex
+from cervikit.core.plots import panels, save_figure
+from cervikit.core.report import write_report
+from cervikit.core.run_folder import RunFolder, read_records
+from cervikit.core.tables import Row as TableRow
+from cervikit.core.tables import TableLike, read_table, write_table
+from cervikit.ultrasound.model import Model
+from cervikit.ultrasound.plausibility import LONGEST_MM
+from cervikit.ultrasound.run import COMMAND, measure
+from cervikit.ultrasound.study.scores import Row
+from cervikit.ultrasound.study.statistics import wilcoxon_p
+from cervikit.ultrasound.summary import shortest_good
+
+LENGTHS = {
+    "caliper": ("caliper_mm", "caliper length (straight, or in two segments where the canal is curved)"),
+    "traced": ("length_mm", "traced length"),
+    "straight": ("straight_mm", "straight length"),
+    "two-segment": ("two_segment_mm", "two-segment length"),
+}
+_UNITS = {"length_mm": 1, "length_cm": 10}
+_TABLE_COLUMNS = {
+    **{f"length_{unit}": (f"cervical length {unit}", f"cl {unit}", f"sonographer {unit}") for unit in ("mm", "cm")},
+    "frame": (),
+}
+_COLUMNS = (
+    "file",
+    "frame",
+    "status",
+    "reason",
+    "sonographer_mm",
+    "readings",
+    "measured_mm",
+    "difference_mm",
+    "percent_error",
+)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Differences are cervikit's minus the sonographers' mean. `rows` has every row and image, compared or not."""
+
+    folder: Path
+    length: str
+    statistics: Row
+    rows: list[Row]
+
+
+def evaluate_lengths(
+    inputs: Paths,
+    lengths: TableLike,
+    out: Path | str,
+    *,
+    length: str = "caliper",
+    model: Model | Path | str | None = None,
+    mm_per_pixel: ScaleLike | None = None,
+    scales: TableLike | None = None,
+    progress: bool = False,
+) -> Agreement:
+    """`inputs` are images, or one folder of results from `measure`."""
+    if length not in LENGTHS:
+        raise CervikitError(f"expected the length to be one of {', '.join(LENGTHS)}, not {length!r}")
+    table, sources = read_table(lengths, FILE_COLUMN, _TABLE_COLUMNS), as_paths(inputs)
+    if not any(_UNITS.keys() & row.cells.keys() for row in table):
+        raise CervikitError(
+            f"{table[0].place if table else lengths}: expected lengths in a column length_mm or length_cm"
+        )
+    readings = [(row, _reading(row)) for row in table]
+    folder = RunFolder(
+        out, "ultrasound evaluate --lengths", folders=["measured"], files=["agreement.csv", "agreement.png"]
+    )
+    records = read_records(sources[0], COMMAND) if len(sources) == 1 else []
+    if records and (model or mm_per_pixel or scales is not None):
+        raise CervikitError(
+            f"{sources[0]}: these are finished results, so a model or scale can't apply; give the images instead"
+        )
+    if records:
+        measured = [record.row() for record in records]
+    else:
+        measured = measure(
+            sources, folder.path / "measured", model=model, mm_per_pixel=mm_per_pixel, scales=scales, progress=progress
+        ).rows
+    column, description = LENGTHS[length]
+    rows = _paired(readings, measured, column)
+    ours, theirs = (
+        np.array([row[name] for row in rows if row["status"] == "compared"])
+        for name in ("measured_mm", "sonographer_mm")
+    )
+    statistics = {"length": length, "compared": len(ours), "not_compared": len(rows) - len(ours)} | _statistics(
+        ours, theirs
+    )
+    write_table(folder.path / "agreement.csv", _COLUMNS, rows)
+    _plot(ours, theirs, statistics, folder.path / "agreement.png")
+    left_out = [row for row in rows if row["status"] != "compared"]
+    title = "Agreement with sonographers"
+    write_report(
+        folder.path,
+        "ultrasound/agreement.html",
+        title=title,
+        statistics=statistics,
+        left_out=left_out,
+        length=description,
+    )
+    folder.describe(options={"length": length}, results=statistics)
+    return Agreement(folder.path, description, statistics, rows)
+
+
+def _reading(row: TableRow) -> float | None:
+    for column, factor in _UNITS.items():
+        if (value := row.number(column, column[-2:])) is not None:
+            if not 0 <= value * factor <= LONGEST_MM + 25:
+                raise CervikitError(f"{row.place}: {value:g} {column[-2:]} is not a cervical length")
+            return value * factor
+    return None
+
+
+def _paired(readings: list[tuple[TableRow, float | None]], measured: list[Row], column: str) -> list[Row]:
+    frames: dict[str, dict[int, Row]] = defaultdict(dict)
+    for row in measured:
+        frames[row["file"]][row["frame"]] = row
+    index, rows = FileIndex(frames), []
+    by_image: dict[tuple[str, int | None], list[float]] = defaultdict(list)
+    for typed, value in readings:
+        name, frame = index.find(typed.text("file"), typed.place), typed.number("frame")
+        if name is None or value is None or (frame is not None and frame not in frames[name]):
+            reason = "the row gives no length" if value is None else "no such image or frame was measured"
+            rows.append({"file": typed.text("file"), "status": "unmatched", "reason": reason, "sonographer_mm": value})
+        else:
+            by_image[name, None if frame is None else int(frame)].append(value)
+    for (name, number), values in by_image.items():
+        summary = shortest_good(list(frames[name].values()))
+        chosen = summary.get("frame", min(frames[name])) if number is None else number
+        result, theirs = frames[name][chosen], float(np.mean(values))
+        row = {name: result[name] for name in _COLUMNS[:4]} | {"sonographer_mm": theirs, "readings": len(values)}
+        if number is None and summary["measured"] and "frame" not in summary:
+            row |= {"status": "refused", "reason": summary["note"]}
+        elif (ours := result.get(column)) is not None:
+            row |= {"status": "compared", "measured_mm": ours, "difference_mm": ours - theirs}
+            row["percent_error"] = 100 * (ours - theirs) / theirs if theirs else None
+        elif result["status"] == "measured":
+            row |= {"status": "no scale", "reason": "the image has no scale, so its length is in pixels"}
+        rows.append(row)
+    listed = {name for name, _ in by_image}
+    return rows + [
+        {"file": name, "status": "unmatched", "reason": "the table has no length for it"}
+        for name in frames
+        if name not in listed
+    ]
+
+
+def _statistics(ours: Array, theirs: Array) -> Row:
+    if len(ours) < 2:
+        return {}
+    differences = ours - theirs
+    bias, spread = float(differences.mean()), float(differences.std(ddof=1))
+    percent = 100 * differences[theirs > 0] / theirs[theirs > 0]
+    return {
+        "bias_mm": bias,
+        "lower_limit_mm": bias - 1.96 * spread,
+        "upper_limit_mm": bias + 1.96 * spread,
+        "mean_absolute_error_mm": float(np.abs(differences).mean()),
+        "mean_percent_error": float(percent.mean()) if len(percent) else None,
+        "mean_absolute_percent_error": float(np.abs(percent).mean()) if len(percent) else None,
+        "wilcoxon_p": wilcoxon_p(differences.round(6)),
+    }
+
+
+def _plot(ours: Array, theirs: Array, statistics: Row, path: Path) -> None:
+    figure, (scatter, bland_altman, errors) = panels(3)
+    scatter.scatter(theirs, ours, s=14)
+    scatter.axline((25, 25), slope=1, color="grey", linewidth=1)
+    scatter.set(title="Lengths", xlabel="Sonographer (mm)", ylabel="cervikit (mm)")
+    bland_altman.scatter((ours + theirs) / 2, ours - theirs, s=14)
+    for name, style in (("bias_mm", "-"), ("lower_limit_mm", "--"), ("upper_limit_mm", "--")):
+        if name in statistics:
+            bland_altman.axhline(statistics[name], color="grey", linestyle=style, linewidth=1)
+    bland_altman.set(title="Bland-Altman", xlabel="Mean of the two (mm)", ylabel="cervikit − sonographer (mm)")
+    errors.hist(100 * (ours - theirs)[theirs > 0] / theirs[theirs > 0], bins=15)
+    errors.set(title="Percent error", xlabel="% of the sonographer's length", ylabel="Images")
+    save_figure(figure, path)

@@ -1,0 +1,41 @@
+"""The default network as a model folder, and back again for fine-tuning."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.torch import load, save
+
+from cervikit.core.errors import CervikitError
+from cervikit.core.model_folder import ModelFolder
+from cervikit.ultrasound.classes import NAMES
+from cervikit.ultrasound.model import TASK
+from cervikit.ultrasound.training.checkpoint import weights_of
+from cervikit.ultrasound.training.export import to_onnx
+from cervikit.ultrasound.training.network import INPUT_SIZE, CervixNet
+from cervikit.ultrasound.training.student import Pool
+
+_NETWORK, _WEIGHTS = "network.onnx", "weights.safetensors"
+_CALIBRATION_VIEWS = 96
+
+
+def write_default_model(network: CervixNet, pool: Pool, path: Path, card: dict[str, Any]) -> ModelFolder:
+    images = np.stack([view.echoes for view in pool.views(_CALIBRATION_VIEWS, np.random.default_rng(0))])[:, None]
+    content, check = to_onnx(network, images, batch=2, quantise=True)
+    weights = {name: value.half() if value.dim() > 1 else value for name, value in weights_of(network).items()}
+    technical = {
+        "task": TASK,
+        "classes": NAMES,
+        "preprocessing": {"size": INPUT_SIZE, "normalisation": "bright end", "mirror": True},
+        "networks": [_NETWORK],
+        "onnx_against_torch": check,
+    }
+    return ModelFolder.write(path, card | technical, {_NETWORK: content, _WEIGHTS: save(weights)})
+
+
+def read_default_network(folder: ModelFolder) -> CervixNet:
+    if _WEIGHTS not in folder.card["files"]:
+        raise CervikitError(f"{folder.path}: only the bundled model, and models fine-tuned from it, can be fine-tuned")
+    network = CervixNet()
+    network.load_state_dict(load(folder.read(_WEIGHTS)))
+    return network
