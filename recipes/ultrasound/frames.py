@@ -1,0 +1,95 @@
+"""The real frames that the bundled model is built from, each with its patient and any label that it has."""
+
+import csv
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cervikit import CervikitError
+from cervikit.core.arrays import Array
+from cervikit.ultrasound.canal import Side
+from cervikit.ultrasound.classes import ANTERIOR, BLADDER, CANAL, POSTERIOR
+
+# Each fold leaves out one of the radiologist's scans, two other scans, and two patients from other scanners.
+FOLDS = {
+    "A": {
+        "A",
+        "S05",
+        "S09",
+        "Patient00097",
+        "Patient00366",
+        "Patient00013",
+        "Patient00881",
+        "Patient01689",
+        "Patient01765",
+    },
+    "B": {
+        "B",
+        "S01",
+        "S07",
+        "Patient00101",
+        "Patient00386",
+        "Patient00043",
+        "Patient01387",
+        "Patient00891",
+        "Patient01761",
+    },
+}
+FIGURES = Path(__file__).with_name("figures.json")
+OUTLINES = json.loads(Path(__file__).with_name("outlines.json").read_text())
+
+
+@dataclass(frozen=True)
+class Frame:
+    name: str
+    path: Path
+    patient: str
+    labeller: str  # "radiologist", "model" (outlines.json), "no cervix", or "" for none
+
+    def pixels(self) -> Array:
+        return cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)
+
+    @property
+    def uterus(self) -> Side:
+        canal = OUTLINES.get(self.name, {}).get("canal")
+        return "right" if canal and canal[0][0] > canal[-1][0] else "left"
+
+    def mask(self) -> Array:
+        if self.labeller == "radiologist":
+            return cv2.imread(str(self.path.parents[1] / "labels" / self.path.name), cv2.IMREAD_GRAYSCALE)
+        mask = np.zeros_like(self.pixels())
+        if outline := OUTLINES.get(self.name):
+            # Each lip's polygon is the canal, from the internal os, and then the lip's outer edge back to it.
+            cv2.fillPoly(mask, [np.array(outline["canal"] + outline["anterior"])], (ANTERIOR,))
+            cv2.fillPoly(mask, [np.array(outline["canal"] + outline["posterior"])], (POSTERIOR,))
+            for key, value in (("lumen", CANAL), ("bladder", BLADDER)):
+                if key in outline:
+                    cv2.fillPoly(mask, [np.array(outline[key])], (value,))
+        return mask
+
+
+def find_frames(data: Path) -> list[Frame]:
+    """`data` holds `fugc/` and `fetal-planes/`, or is the unpacked FUGC archive."""
+    trains = sorted(data.glob("**/train/labeled_data"))
+    if not trains:
+        raise CervikitError(f"{data}: no train/labeled_data folder was found below it")
+    fugc = trains[0].parents[1]
+    scans = {}
+    if (fugc / "scans.csv").exists():
+        scans = {row["file"]: row["scan"] for row in csv.DictReader((fugc / "scans.csv").read_text().splitlines())}
+    frames = []
+    for path in sorted(fugc.glob("train/*/images/*")):
+        file = path.relative_to(fugc)
+        name = f"fugc/{file.with_suffix('').as_posix()}"
+        # The archive names no scans, but numbers each one's frames in a run: near enough to balance the sampling.
+        patient = scans.get(file.as_posix(), f"{file.parts[1]}-{int(path.stem) // 30}")
+        labeller = "radiologist" if file.parts[1] == "labeled_data" else "model" * (name in OUTLINES)
+        frames.append(Frame(name, path, patient, labeller))
+    for path in sorted(data.glob("fetal-planes/*/*.png")):
+        name = path.relative_to(data).with_suffix("").as_posix()
+        labeller = "no cervix" if path.parent.name == "other" else "model" * (name in OUTLINES)
+        frames.append(Frame(name, path, path.name.split("_")[0], labeller))
+    return frames
