@@ -5,35 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from known_masks import KINDS, random_case
 
 from cervikit.core import curves
 from cervikit.ultrasound import measure_mask
 from cervikit.ultrasound.phantom import Phantom
 
 BASE = Phantom(size=(520, 330), mm_per_pixel=(0.2, 0.28), centre=(0.53, 0.58))
-KINDS = {
-    "straight": lambda rng: {"bend": 0},
-    "curved": lambda rng: {},
-    "V funnel": lambda rng: {"funnel_length": rng.uniform(5, 20), "funnel_width": rng.uniform(6, 18)},
-    "U funnel": lambda rng: {
-        "funnel_length": rng.uniform(5, 20),
-        "funnel_width": rng.uniform(6, 18),
-        "funnel_shape": "U",
-    },
-    "funnel into mucus": lambda rng: {"funnel_length": 12, "funnel_width": 12, "canal_width": rng.uniform(0.5, 3)},
-    "plugged": lambda rng: {"plug_width": rng.uniform(2, 6)},
-    "gapped": lambda rng: {"gap": rng.uniform(0.3, 3)},
-}
-
-
-def random_case(kind, rng):
-    length, millimetres = rng.uniform(10, 40), rng.uniform(0.12, 0.25)
-    scale = (millimetres, millimetres * rng.choice([0.7, 1, 1.4]))
-    shape = {"bend": rng.uniform(-30, 70) * min(length / 25, 1), "lower_segment": rng.choice([0, 7])} | KINDS[kind](rng)
-    size = (int(120 / scale[0]), int(110 / scale[1]))
-    return Phantom(
-        length=length, turn=rng.uniform(-35, 35), mirrored=rng.random() < 0.5, mm_per_pixel=scale, size=size, **shape
-    )
 
 
 def measured(phantom, **options):
@@ -78,6 +56,12 @@ def test_no_scale_no_millimetres():
 
 def test_the_side_of_the_uterus_can_be_given():
     assert measure_mask(blocks(), uterus="right").values["internal_os_x"] > 200
+
+
+def test_a_funnels_tip_is_the_os_even_inside_an_unlabelled_gap():
+    mask = blocks(gap=8)
+    cv2.fillPoly(mask, [np.array([(70, 84), (130, 103), (130, 104), (70, 123)])], 3)
+    assert measure_mask(mask, 0.2).length_mm == pytest.approx(18, abs=0.4)
 
 
 def test_a_plug_beside_a_much_larger_funnel_is_still_traced_through_its_middle():

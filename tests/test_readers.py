@@ -91,6 +91,15 @@ def test_real_scanners_files(name, count, shape):
     assert (len(frames), frames[-1].image().pixels.shape) == (count, shape)
 
 
+@pytest.mark.parametrize(
+    "name", ["examples_ybr_color.dcm", "SC_ybr_full_422_uncompressed.dcm", "SC_rgb_jpeg_dcmtk.dcm", "US1_J2KR.dcm"]
+)
+def test_colours_are_pydicoms(name):
+    ours = next(read_frames(sample(name))).values
+    theirs = pydicom.pixels.pixel_array(sample(name), index=0)
+    assert np.abs(ours.astype(int) - theirs).mean() < 0.5
+
+
 def test_the_scale_reproduces_the_scanners_own_calipers():
     ((_, scale),) = read_image(sample("OBXXXX1A.dcm")).regions
     assert np.hypot((498.5 - 459.5) * scale.x, (301.5 - 290.5) * scale.y) == pytest.approx(10.6, abs=0.05)

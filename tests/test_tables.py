@@ -71,3 +71,11 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
         {"name": "b", "value": "", "flag": ""},
     ]
     assert read_table(tmp_path / "t.csv", {"name": ()})[0].text("name") == "=1+1"
+
+
+def test_a_row_for_another_folders_file_of_the_same_name_does_not_match(tmp_path):
+    table = "file,mm_per_pixel\nleft/a.png,0.1\nright/a.png,0.2\n"
+    assert scales(tmp_path, table, {"a.png": tmp_path / "right/a.png"}) == (
+        {"a.png": Scale(0.2, 0.2, "table")},
+        ["left/a.png"],
+    )

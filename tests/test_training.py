@@ -77,10 +77,10 @@ def test_the_majority_wins_and_a_tie_goes_to_the_highest_mean_probability():
     assert Prediction(opinions, None, vote=True).mask((2, 1)).tolist() == [[1, 2]]
 
 
-def test_a_class_that_was_not_labelled_is_not_punished_where_it_could_be():
-    predicted, truth = one_hot(torch.tensor([[[4, 4, 3, 2]]])), one_hot(torch.tensor([[[1, 2, 2, 1]]]))
+def test_a_class_that_was_not_labelled_is_mostly_forgiven_where_it_could_be():
+    predicted, truth = one_hot(torch.tensor([[[4, 4, 3, 2, 1, 3]]])), one_hot(torch.tensor([[[1, 2, 2, 1, 1, 3]]]))
     forgiven = forgive_unlabelled(predicted, truth, torch.tensor([[True, True, True, False, False]]))
-    assert (forgiven * truth).sum(1).flatten().tolist() == [1, 0, 1, 0]
+    assert (forgiven * truth).sum(1).flatten().tolist() == pytest.approx([0.7, 0, 0.7, 0, 1, 1])
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from cervikit.ultrasound.study.scores import as_labelled
 LIPS_ONLY = (True, True, True, False, False)
 # As shares of the unaltered canal's length: about 5, 10 and 8 mm.
 OS_IN_PLACE, OS_GROSS, LENGTH_GROSS = 0.15, 0.3, 0.25
-ACCEPTED = 0.9  # of the unaltered frames of a typical unseen patient
+MARGIN = 0.95
 
 
 @dataclass
@@ -71,11 +71,8 @@ def run_trials(model: Model, frames: list[Frame]) -> list[Outcome]:
 
 
 def calibrate(outcomes: list[Outcome]) -> Calibration:
-    unaltered = [outcome for outcome in outcomes if outcome.kind == "unaltered"]
-    patients = [outcome.frame.patient for outcome in unaltered]
-    weights = [1 / patients.count(patient) for patient in patients]
-    doubts = np.nan_to_num([outcome.doubt for outcome in unaltered], nan=1)
-    limit = float(np.quantile(doubts, ACCEPTED, weights=weights, method="inverted_cdf"))
+    """Refuse from a little below the least doubt that came with a gross error; cover 9 errors in 10 of the rest."""
+    limit = MARGIN * min(outcome.doubt for outcome in outcomes if outcome.gross)
     ratios = [abs(outcome.error) / (outcome.doubt * outcome.size) for outcome in outcomes if outcome.doubt <= limit]
     return Calibration(error_per_doubt=round(float(np.quantile(ratios, 0.9)), 2), refuse_above=round(limit, 3))
 

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.inputs import without_suffix
@@ -13,10 +14,13 @@ FILE_COLUMN = {"file": ("filename", "file name", "image", "image name", "path", 
 class FileIndex:
     """Looks names up whatever their case or slashes, with or without their extension and folders."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str] | Mapping[str, Path]) -> None:
+        """Given each name's path too, "left/a.png" can't be taken for the a.png of an input folder called right."""
         self._by_stem: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
         for name in dict.fromkeys(names):
             parts = _parts(name)
+            if isinstance(names, Mapping):
+                parts = _parts(names[name].as_posix())[-len(parts) - 1 :]
             self._by_stem[without_suffix(parts[-1])].append((name, parts))
 
     def find(self, typed: str, place: str) -> str | None:
@@ -24,7 +28,7 @@ class FileIndex:
         wanted = _parts(typed)
         stem = without_suffix(wanted[-1])
         fits = {
-            name: (name == typed, parts == wanted, min(len(parts), len(wanted)))
+            name: (name == typed, _parts(name) == wanted, min(len(parts), len(wanted)))
             for name, parts in self._by_stem.get(stem, ())
             if (wanted[-1] == parts[-1] or stem in (wanted[-1], parts[-1]))
             and all(ours == theirs for ours, theirs in zip(parts[-2::-1], wanted[-2::-1], strict=False))

@@ -1,6 +1,7 @@
 """A table of scales by file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import Scale
@@ -14,7 +15,7 @@ _SCALE_COLUMNS = {
 }
 
 
-def read_scales(table: TableLike, names: Iterable[str]) -> tuple[dict[str, Scale], list[str]]:
+def read_scales(table: TableLike, names: Iterable[str] | Mapping[str, Path]) -> tuple[dict[str, Scale], list[str]]:
     """The scale of each named file that the table lists, and the table's entries that match no file."""
     index = FileIndex(names)
     scales: dict[str, Scale] = {}

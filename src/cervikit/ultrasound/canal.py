@@ -10,7 +10,7 @@ from cervikit.core import curves
 from cervikit.core.arrays import Array
 from cervikit.ultrasound.anatomy import Anatomy
 from cervikit.ultrasound.chords import Chords, find_chords
-from cervikit.ultrasound.classes import ANTERIOR, BLADDER, CANAL
+from cervikit.ultrasound.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL
 
 Side = Literal["left", "right"]
 
@@ -47,8 +47,8 @@ def find_canal(anatomy: Anatomy, uterus: Side | None = None) -> Canal:
     narrowest = float(chords.widths.min())
     closed_width = max(CLOSED_WIDTH_MM, 2 * anatomy.pixel)
     limit = max(closed_width, narrowest + noise)
-    start = _level_off(chords, limit, noise)
-    end = chords.positions[-1] - _level_off(chords.reversed(), limit, noise)
+    start = _level_off(chords, limit, noise, anatomy.pixel)
+    end = chords.positions[-1] - _level_off(chords.reversed(), limit, noise, anatomy.pixel)
     is_open = narrowest > closed_width or end - start < 2 * noise
 
     if is_open:
@@ -66,7 +66,7 @@ def find_canal(anatomy: Anatomy, uterus: Side | None = None) -> Canal:
     return Canal(trace if is_open else axis, axis, kept, narrowest, uterus_from)
 
 
-def _level_off(chords: Chords, limit: float, noise: float) -> float:
+def _level_off(chords: Chords, limit: float, noise: float, pixel: float) -> float:
     """The position, coming from the chords' first end, where the canal is within `limit` and has stopped narrowing."""
     positions, widths = chords.positions, chords.widths
     reach = noise / LEVEL_SLOPE
@@ -86,7 +86,11 @@ def _level_off(chords: Chords, limit: float, noise: float) -> float:
         return here
     # A chord joins the nearest pixels, and so reads a little narrow; only lips that touch escape that.
     floor -= noise / 3 * (floor < noise / 3)
-    return here + float(np.clip(min(width_here, widths[index] + noise / 3) - floor, 0, 1.5 * noise) / -slope)
+    arrival = here + np.clip(min(width_here, widths[index] + noise / 3) - floor, 0, 1.5 * noise) / -slope
+    # The mask's own word counts for more, if it comes soon: the lips touch, or a funnel ends in an unlabelled gap.
+    ends = (widths < pixel / 2) | (chords.classes == BACKGROUND) & (chords.classes[index] == CANAL)
+    soon = (positions >= here) & (positions <= here + 2 * (widths[index] + noise) / -slope)
+    return float(max([arrival, *positions[ends & soon][:1]]))
 
 
 def _smooth_curve(chords: Chords, start: float, end: float, anatomy: Anatomy) -> Array:

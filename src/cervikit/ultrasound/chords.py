@@ -26,10 +26,13 @@ class Chords(NamedTuple):
 
     middles: Array
     widths: Array
+    classes: Array  # at the middles
     positions: Array
 
     def reversed(self) -> "Chords":
-        return Chords(self.middles[::-1], self.widths[::-1], self.positions[-1] - self.positions[::-1])
+        return Chords(
+            self.middles[::-1], self.widths[::-1], self.classes[::-1], self.positions[-1] - self.positions[::-1]
+        )
 
 
 def find_chords(anatomy: Anatomy) -> Chords:
@@ -84,4 +87,4 @@ def _chords_along(line: Array, cell: float, anatomy: Anatomy) -> Chords | None:
     # Wall points are pixel centres, so lips that touch are one pixel apart.
     widths = np.maximum(curves.norm(across) - curves.norm(curves.unit(across) * anatomy.spacing), 0)
     middles = (anterior + posterior) / 2
-    return Chords(middles, widths, curves.arc_positions(curves.smooth(middles, 1.5)))
+    return Chords(middles, widths, anatomy.classes_at(middles), curves.arc_positions(curves.smooth(middles, 1.5)))

@@ -11,7 +11,7 @@ from cervikit.ultrasound.model import Calibration, Prediction
 from cervikit.ultrasound.scan_area import ScanArea
 
 _SURE = 0.8
-_BAND = 0.3  # around the trace, as a share of the cervix's size
+_BAND = 0.11  # the width around the trace, as a share of the scan's: fixed, so that a short cervix is not penalised
 
 
 def check_view(prediction: Prediction) -> None:
@@ -35,7 +35,7 @@ def judge(
     """The doubt and, from a calibrated model, the half-width of a 90% interval for the length."""
     # The posterior lip sets the size: it includes no lower segment, and unlike the closed canal it is never 0.
     size = float(np.sqrt(cv2.countNonZero(geometry.anatomy.regions[POSTERIOR])))
-    doubt = _doubt(prediction, area, geometry, size)
+    doubt = _doubt(prediction, area, geometry)
     quality = {"doubt": round(doubt, 3)}
     if calibration is None:
         return quality
@@ -50,14 +50,14 @@ def judge(
     return quality
 
 
-def _doubt(prediction: Prediction, area: ScanArea, geometry: Geometry, size: float) -> float:
+def _doubt(prediction: Prediction, area: ScanArea, geometry: Geometry) -> float:
     """Near the canal: the probability not given to the winning class, plus how far the opinions differ."""
     opinions = prediction.opinions
     mean = opinions.mean(axis=0)
     unsure = 1 - mean.max(axis=0) + np.abs(opinions - mean).sum(axis=1).mean(axis=0)
     cell = np.divide(area.box.size, unsure.shape[::-1])
     trace = (geometry.in_pixels(geometry.canal.axis[::5]) - area.box[:2] + 0.5) / cell - 0.5
-    width = max(round(2 * _BAND * size / np.sqrt(cell.prod())), 2)
+    width = round(_BAND * unsure.shape[1])
     band = cv2.polylines(
         np.zeros(unsure.shape, np.uint8), [np.rint(trace * 8).astype(np.int32)], False, (1,), width, shift=3
     )

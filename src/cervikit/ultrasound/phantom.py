@@ -91,7 +91,7 @@ class Phantom:
                 depth = (in_wall - self.lower_segment) / self.bladder
                 mask[(depth > 0) & (depth < 1.2 * (1 - ((up_wall - 30) / 17) ** 2)) & (depth < 1)] = BLADDER
             segment = (up_wall >= 0) & (up_wall <= _SEGMENT_LENGTH_MM) & (in_wall <= self.lower_segment)
-            anterior = (anterior | segment & (above >= parted)) & ((in_wall >= 0) | (up_wall < 0))
+            anterior = (anterior | segment & ((above >= parted) | (along < 0))) & ((in_wall >= 0) | (up_wall < 0))
         mask[anterior] = ANTERIOR
         mask[alongside & (-above > parted) & (-above <= self.posterior + spread - corner)] = POSTERIOR
         mask[alongside & (np.abs(above) < half_lumen)] = CANAL

@@ -30,7 +30,7 @@ def scan(phantom: Phantom, seed: int = 0) -> PhantomScan:
     phantom = replace(phantom, centre=(phantom.centre[0], canal_depth / (height * mm_y)))
     layout = phantom.layout()
     mask = phantom.mask(layout)
-    outer_wall = (layout.in_wall >= 0) & (layout.above > 3) & (layout.along < phantom.total - 1)
+    outer_wall = (layout.in_wall >= 0) & ((layout.above > 3) | (layout.along < 0)) & (layout.along < phantom.total - 1)
     mask[outer_wall & (mask == BACKGROUND) & ((layout.up_wall > 0) | (layout.along > 0))] = ANTERIOR
 
     x, y = np.meshgrid((np.arange(width) - (width - 1) / 2) * mm_x, np.arange(height) * mm_y)

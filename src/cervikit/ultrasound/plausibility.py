@@ -46,7 +46,7 @@ def check_canal(anatomy: Anatomy, canal: Canal) -> None:
         if value == OUTSIDE:
             raise Refusal(f"the canal runs out of view: the {name} os is not in the image")
     wide = canal.chords.widths > max(CLOSED_WIDTH_MM + anatomy.pixel, 3 * anatomy.pixel)
-    if wide.sum() > 2 and (anatomy.classes_at(canal.chords.middles[wide]) != CANAL).mean() > 0.5:
+    if wide.sum() > 2 and (canal.chords.classes[wide] != CANAL).mean() > 0.5:
         raise Refusal("the lips part widely between two contacts, and the space is not labelled as canal")
     if canal.chords.widths.max(initial=0) > WIDEST_PLUG_MM:
         raise Refusal("the canal is too wide between two contacts for a mucus plug")

@@ -73,7 +73,9 @@ def measure(
         raise CervikitError(f"a salt needs at least 16 bytes to be hard to guess, not {len(salt)}")
     common_scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel, "option")
     mapping, sources, notes = ClassMapping(classes), find_inputs(inputs), list(notes)
-    listed, unmatched = ({}, []) if scales is None else read_scales(scales, (source.name for source in sources))
+    listed, unmatched = (
+        ({}, []) if scales is None else read_scales(scales, {source.name: source.path for source in sources})
+    )
     if unmatched:
         notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
     # Frames are spread over the cores already, so each runs its network on one.

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 from itertools import accumulate, combinations
 from pathlib import Path
 
+import cv2
 import pydicom
-from pydicom.pixels import apply_color_lut, iter_pixels
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGBaseline8Bit
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
@@ -36,10 +37,12 @@ def read(path: Path) -> Iterator[Frame]:
     undecodable = f"the DICOM pixels are truncated, damaged or in a form that can't be decoded ({_known_name(syntax)})"
     with _damage(undecodable):
         _check_whole(dataset, count)
-    decoded = iter_pixels(dataset)
+        # Pillow's JPEG decoder and OpenCV's colour conversion are several times as fast as pydicom's choices.
+        plugin = "pillow" if syntax == JPEGBaseline8Bit else ""
+        decoded = get_decoder(syntax).iter_array(dataset, raw=True, decoding_plugin=plugin, **as_pixel_options(dataset))
     for index in range(count):
         with _damage(undecodable):
-            values = _as_displayed(next(decoded), dataset)
+            values = _as_displayed(*next(decoded), dataset)
         yield Frame(values, index, count > 1, times[index], None, regions, scale_note, patient, study)
 
 
@@ -85,11 +88,14 @@ def _raw(dataset: pydicom.Dataset, keyword: str) -> bytes:
     return element.value.strip(b" \0") if element is not None and isinstance(element.value, bytes) else b""
 
 
-def _as_displayed(values: Array, dataset: pydicom.Dataset) -> Array:
-    if dataset.PhotometricInterpretation == "PALETTE COLOR":
-        return apply_color_lut(values, dataset)
-    if dataset.PhotometricInterpretation == "MONOCHROME1":
-        return values.max() - values
+def _as_displayed(values: Array, properties: dict[str, str | int], dataset: pydicom.Dataset) -> Array:
+    match properties["photometric_interpretation"]:
+        case "PALETTE COLOR":
+            return apply_color_lut(values, dataset)
+        case "MONOCHROME1":
+            return values.max() - values
+        case "YBR_FULL" | "YBR_FULL_422":
+            return cv2.cvtColor(values[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
     return values
 
 

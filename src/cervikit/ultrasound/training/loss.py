@@ -17,6 +17,8 @@ _HIDES_IN = torch.tensor(
     ],
     dtype=torch.float32,
 )
+# Full credit would let a network call everything by a class that nobody labelled, at no cost.
+_CREDIT = 0.7
 
 
 def one_hot(masks: Tensor) -> Tensor:
@@ -24,12 +26,12 @@ def one_hot(masks: Tensor) -> Tensor:
 
 
 def forgive_unlabelled(probabilities: Tensor, targets: Tensor, labelled: Tensor) -> Tensor:
-    """Count a predicted class that the rater did not label as right, wherever it could be hiding in their label."""
+    """Count a predicted class that the rater did not label as mostly right, wherever it could hide in their label."""
     if labelled.all():
         return probabilities
-    known = labelled[:, :, None, None]
+    known = labelled[:, :, None, None] | (targets > 0)  # augmentation paints in funnels and bladders of its own
     hidden = torch.einsum("nmhw,mc->nchw", probabilities * ~known, _HIDES_IN.to(probabilities.device))
-    return probabilities * known + hidden * targets
+    return probabilities * known + _CREDIT * hidden * targets
 
 
 def segmentation_loss(logits: Tensor, masks: Tensor, labelled: Tensor) -> Tensor:

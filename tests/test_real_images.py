@@ -1,0 +1,61 @@
+"""The bundled model on real images. It was trained on them, so these guard the pipeline and prove no accuracy."""
+
+import cv2
+import numpy as np
+import pytest
+
+from cervikit.ultrasound import measure, measure_image, measure_mask, read_image
+
+
+@pytest.fixture(scope="module")
+def frames(data):
+    paths = sorted((data / "fugc/train/unlabeled_data/images").iterdir())[::12]
+    return [read_image(path).pixels for path in paths + sorted((data / "fetal-planes/cervix").iterdir())]
+
+
+def test_a_folder_of_real_frames_is_measured(data, tmp_path):
+    run = measure(data / "fugc/train/unlabeled_data/images", tmp_path)
+    assert run.counts["failed"] == 0
+    assert run.counts["measured"] >= 0.95 * len(run.rows)
+    assert all(100 < row["length_px"] < 290 and row["uterus_side"] == "left" for row in run.rows if row["length_px"])
+
+
+def test_lengths_follow_the_radiologists(data):
+    for path in sorted((data / "fugc/train/labeled_data/images").iterdir())[::5]:
+        truth = measure_mask(cv2.imread(str(path.parents[1] / "labels" / path.name), cv2.IMREAD_GRAYSCALE))
+        assert measure_image(path).length_px == pytest.approx(truth.length_px, rel=0.1), path.name
+
+
+def test_other_anatomy_is_refused(data, tmp_path):
+    assert measure(data / "fetal-planes/other", tmp_path).counts == {"measured": 0, "refused": 19, "failed": 0}
+
+
+def test_a_photograph_is_refused(data):
+    assert {measure_image(path).status for path in sorted(data.glob("annocerv/*/frames/*"))[::6]} == {"refused"}
+
+
+def test_an_overturned_frame_is_refused(frames):
+    assert {measure_image(pixels[::-1]).status for pixels in frames} == {"refused"}
+
+
+@pytest.mark.parametrize(
+    ("change", "factor"),
+    [
+        (lambda pixels: pixels[:, ::-1], 1),
+        (lambda pixels: cv2.resize(pixels, None, fx=1.6, fy=1.6), 1.6),
+        (lambda pixels: np.pad(pixels, ((70, 20), (30, 110))), 1),
+        (lambda pixels: (pixels * 0.55).astype(np.uint8), 1),
+    ],
+    ids=["mirrored", "enlarged", "framed", "darkened"],
+)
+def test_the_length_does_not_depend_on_the_presentation(frames, change, factor):
+    pairs = [(measure_image(pixels).length_px, measure_image(change(pixels)).length_px) for pixels in frames]
+    changes = [abs(after / factor / before - 1) for before, after in pairs if before and after]
+    assert len(changes) >= 0.9 * len(frames)
+    assert np.median(changes) < 0.015
+
+
+def test_a_mirrored_frames_ora_are_mirrored(frames):
+    result, mirrored = measure_image(frames[0]), measure_image(frames[0][:, ::-1])
+    assert mirrored.values["uterus_side"] == "right"
+    assert mirrored.trace * (-1, 1) + (frames[0].shape[1] - 1, 0) == pytest.approx(result.trace, abs=3)
