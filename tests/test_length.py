@@ -102,6 +102,18 @@ def test_rough_edges_and_islands_do_not_add_length():
     assert measure_mask(mask, BASE.mm_per_pixel).length_mm == pytest.approx(BASE.length, abs=0.7)
 
 
+def test_a_mask_resized_with_interpolation_keeps_its_length():
+    phantom = replace(BASE, length=22, funnel_length=9, funnel_width=10, turn=20)
+    blurred = cv2.resize(phantom.mask(), None, fx=1.3, fy=1.3, interpolation=cv2.INTER_LINEAR)
+    assert measure_mask(blurred, (0.2 / 1.3, 0.28 / 1.3)).length_mm == pytest.approx(22, abs=0.8)
+
+
+def test_a_hair_of_one_lip_along_the_other_is_not_canal():
+    mask = blocks()
+    mask[100:140, 220] = 1
+    assert measure_mask(mask, 0.2).length_mm == pytest.approx(30, abs=0.4)
+
+
 def test_every_radiologists_mask_gives_a_trace_on_the_canal(data):
     paths = sorted((data / "fugc/train/labeled_data/labels").glob("*.png"))
     assert len(paths) == 50

@@ -220,11 +220,15 @@ def test_agreement_with_sonographers(tmp_path):
         mask[:, 70 + pixels :] = 0
         save(tmp_path / f"masks/{name}.png", mask)
     measure(tmp_path / "masks", tmp_path / "run", from_masks=True, mm_per_pixel=0.2)
-    (tmp_path / "theirs.csv").write_text("File;Length (cm)\na;2,7\na;2,9\nb;2,1\nc;2,3\nrefused;3\nmissing;3\n")
+    (tmp_path / "theirs.csv").write_text(
+        "File;Length (cm)\na;2,7\na;2,9\nb;2,1\nc;2,3\nrefused;3\nmissing;3\n;cm\nTotal;16\n"
+    )
     agreement = study.evaluate_lengths(tmp_path / "run", tmp_path / "theirs.csv", tmp_path / "out", length="traced")
     assert {row["file"]: row["status"] for row in agreement.rows if row["status"] != "compared"} == {
         "refused.png": "refused",
         "missing": "unmatched",
+        "": "unmatched",
+        "Total": "unmatched",
         "unlisted.png": "unmatched",
     }
     found = agreement.statistics

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from helpers import rows_of
 
@@ -6,7 +8,12 @@ from cervikit.core.image import Scale
 from cervikit.core.scale_table import read_scales
 from cervikit.core.tables import read_table, write_table
 
-FILES = ["site/a.png", "b.png"]
+
+def below(folder, *names):
+    return {name: Path(folder) / name for name in names}
+
+
+FILES = below("data", "site/a.png", "b.png")
 EXPECTED = {"site/a.png": Scale(0.15, 0.15, "table"), "b.png": Scale(0.2, 0.2, "table")}
 
 
@@ -59,7 +66,7 @@ def test_faults_name_the_file_and_cause(tmp_path, text, message):
 
 def test_a_name_that_fits_two_files_is_not_guessed(tmp_path):
     with pytest.raises(CervikitError, match=r"could be x/a\.png or y/a\.png"):
-        scales(tmp_path, "file,mm_per_pixel\na.png,0.1\n", ["x/a.png", "y/a.png"])
+        scales(tmp_path, "file,mm_per_pixel\na.png,0.1\n", below("data", "x/a.png", "y/a.png"))
 
 
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
@@ -75,7 +82,7 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
 
 def test_a_row_for_another_folders_file_of_the_same_name_does_not_match(tmp_path):
     table = "file,mm_per_pixel\nleft/a.png,0.1\nright/a.png,0.2\n"
-    assert scales(tmp_path, table, {"a.png": tmp_path / "right/a.png"}) == (
+    assert scales(tmp_path, table, below("right", "a.png")) == (
         {"a.png": Scale(0.2, 0.2, "table")},
         ["left/a.png"],
     )

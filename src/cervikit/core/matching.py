@@ -14,13 +14,13 @@ FILE_COLUMN = {"file": ("filename", "file name", "image", "image name", "path", 
 class FileIndex:
     """Looks names up whatever their case or slashes, with or without their extension and folders."""
 
-    def __init__(self, names: Iterable[str] | Mapping[str, Path]) -> None:
+    def __init__(self, names: Iterable[str], paths: Mapping[str, Path] | None = None) -> None:
         """Given each name's path too, "left/a.png" can't be taken for the a.png of an input folder called right."""
         self._by_stem: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
         for name in dict.fromkeys(names):
             parts = _parts(name)
-            if isinstance(names, Mapping):
-                parts = _parts(names[name].as_posix())[-len(parts) - 1 :]
+            if paths:
+                parts = _parts(paths[name].as_posix())[-len(parts) - 1 :]
             self._by_stem[without_suffix(parts[-1])].append((name, parts))
 
     def find(self, typed: str, place: str) -> str | None:

@@ -1,6 +1,6 @@
 """A table of scales by file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
@@ -15,9 +15,9 @@ _SCALE_COLUMNS = {
 }
 
 
-def read_scales(table: TableLike, names: Iterable[str] | Mapping[str, Path]) -> tuple[dict[str, Scale], list[str]]:
+def read_scales(table: TableLike, files: Mapping[str, Path]) -> tuple[dict[str, Scale], list[str]]:
     """The scale of each named file that the table lists, and the table's entries that match no file."""
-    index = FileIndex(names)
+    index = FileIndex(files, files)
     scales: dict[str, Scale] = {}
     unmatched = []
     rows = read_table(table, FILE_COLUMN, _SCALE_COLUMNS)

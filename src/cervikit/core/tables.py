@@ -28,14 +28,17 @@ class Row:
     cells: Mapping[str, str]
 
     def text(self, column: str) -> str:
+        """Empty if the cell is missing, however that is spelled."""
         value = self.cells.get(column, "")
+        if value.casefold() in _MISSING:
+            return ""
         # Undo `write_table`'s guard, so that our own tables can be read back.
         return value[1:] if value.startswith("'") and value[1:].startswith(_FORMULA_STARTS) else value
 
     def number(self, column: str, unit: str = "") -> float | None:
         """None if missing. A comma is a decimal mark: nothing that we read runs into thousands."""
         text = self.text(column)
-        if text.casefold() in _MISSING:
+        if text.strip("()[]") in ("", unit):  # a row of units may stand below the header
             return None
         match = re.fullmatch(rf"([+-]?[0-9]*[.,]?[0-9]+(?:e[+-]?[0-9]+)?)\s*(?:{unit})?", text, re.IGNORECASE)
         if not match or not math.isfinite(value := float(match[1].replace(",", "."))):

@@ -14,6 +14,7 @@ OUTSIDE = 255
 # Sets the tolerances when the scale is unknown. No result is ever given in these assumed millimetres.
 TYPICAL_LIP_MM = 14.0
 _SMALLEST_LIP_PIXELS = 60
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Anatomy:
@@ -26,6 +27,10 @@ class Anatomy:
         self.mask, self.scale, self._view = mask, scale, view
         self.is_predicted = view is not None
         self.regions = {value: (mask == value).view(np.uint8) for value in (ANTERIOR, POSTERIOR, CANAL, BLADDER)}
+        # Resizing a mask with interpolation leaves a hair of one lip around the other, which would pass for canal.
+        for lip in LIPS:
+            solid = cv2.morphologyEx(self.regions[lip], cv2.MORPH_OPEN, _NEIGHBOURS)
+            self.regions[lip] &= cv2.dilate(solid, _NEIGHBOURS)
         self.pixel_outlines = {value: _outlines(region) for value, region in self.regions.items()}
         missing = [NAMES[lip] for lip in LIPS if cv2.countNonZero(self.regions[lip]) < _SMALLEST_LIP_PIXELS]
         if missing:

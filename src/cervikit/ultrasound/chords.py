@@ -50,14 +50,19 @@ def _dividing_lines(anatomy: Anatomy) -> tuple[list[Array], float]:
     extent = anatomy.spacing * box.size
     cell = extent.max() / _GRID_SIDE
     size = np.maximum(np.rint(extent / cell), 1).astype(int)
-    coarse = cv2.resize(anatomy.mask[box.slices], size.tolist(), interpolation=cv2.INTER_NEAREST_EXACT)
-    coarse = np.pad(coarse, _GRID_MARGIN)
-    to_anterior, to_posterior = (cv2.distanceTransform((coarse != lip).view(np.uint8), cv2.DIST_L2, 5) for lip in LIPS)
+    coarse = [
+        np.pad(
+            cv2.resize(anatomy.regions[lip][box.slices], size.tolist(), interpolation=cv2.INTER_NEAREST_EXACT),
+            _GRID_MARGIN,
+        )
+        for lip in LIPS
+    ]
+    to_anterior, to_posterior = (cv2.distanceTransform(1 - lip, cv2.DIST_L2, 5) for lip in coarse)
     outlines, _ = cv2.findContours((to_posterior < to_anterior).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     lines = []
     for outline in outlines:
         points = outline[:, 0]
-        on_edge = ((points == 0) | (points == np.array(coarse.shape[::-1]) - 1)).any(axis=1)
+        on_edge = ((points == 0) | (points == np.array(to_anterior.shape[::-1]) - 1)).any(axis=1)
         if not on_edge.any():
             continue  # a closed loop: one lip inside the other
         start = int(on_edge.argmax())

@@ -119,8 +119,6 @@ def evaluate_lengths(
 def _reading(row: TableRow) -> float | None:
     for column, factor in _UNITS.items():
         if (value := row.number(column, column[-2:])) is not None:
-            if not 0 <= value * factor <= LONGEST_MM + 25:
-                raise CervikitError(f"{row.place}: {value:g} {column[-2:]} is not a cervical length")
             return value * factor
     return None
 
@@ -136,6 +134,8 @@ def _paired(readings: list[tuple[TableRow, float | None]], measured: list[Row], 
         if name is None or value is None or (frame is not None and frame not in frames[name]):
             reason = "the row gives no length" if value is None else "no such image or frame was measured"
             rows.append({"file": typed.text("file"), "status": "unmatched", "reason": reason, "sonographer_mm": value})
+        elif not 0 <= value <= LONGEST_MM + 25:
+            raise CervikitError(f"{typed.place}: {value:g} mm is not a cervical length; check the column's unit")
         else:
             by_image[name, None if frame is None else int(frame)].append(value)
     for (name, number), values in by_image.items():
