@@ -70,7 +70,7 @@ def funnelled(pixels: Array, trace: Array, millimetres: float, rng: np.random.Ge
 
 
 def degraded(pixels: Array, trace: Array, rng: np.random.Generator) -> Trial:
-    """A poor scan: blurred, noisy and partly in shadow. These give the errors that refusal is calibrated on."""
+    """A poor scan: blurred, noisy and partly in shadow."""
     y, x = np.indices(pixels.shape)
     shadow = np.exp(-(((x - rng.uniform(trace[:, 0].min(), trace[:, 0].max())) / rng.uniform(15, 60)) ** 2))
     shaded = pixels * (1 - rng.uniform(0.5, 1) * shadow * (y > rng.uniform(0.4, 1) * trace[:, 1].mean()))

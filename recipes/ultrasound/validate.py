@@ -14,7 +14,7 @@ from trials import CHANGES, NOMINAL_MM_PER_PIXEL, Trial, trials_of
 from cervikit.core import curves
 from cervikit.core.metrics import dice
 from cervikit.ultrasound import Image, Model, measure_image, measure_mask
-from cervikit.ultrasound.classes import LIPS, POSTERIOR
+from cervikit.ultrasound.classes import LIPS
 from cervikit.ultrasound.model import Calibration
 from cervikit.ultrasound.segment import raw_mask
 from cervikit.ultrasound.study.scores import as_labelled
@@ -65,14 +65,15 @@ def run_trials(model: Model, frames: list[Frame]) -> list[Outcome]:
             if result.trace is not None:
                 outcome.error = result.length_px - curves.length(trial.trace)
                 outcome.os_error = curves.norm(result.trace[[0, -1]] - trial.trace[[0, -1]]).max()
-                outcome.doubt, outcome.size = result.values["doubt"], np.sqrt(np.sum(result.mask == POSTERIOR))
+                outcome.doubt, outcome.size = result.values["doubt"], result.geometry.anatomy.posterior_pixels
             outcomes.append(outcome)
     return outcomes
 
 
 def calibrate(outcomes: list[Outcome]) -> Calibration:
     """Refuse from a little below the least doubt that came with a gross error; cover 9 errors in 10 of the rest."""
-    limit = MARGIN * min(outcome.doubt for outcome in outcomes if outcome.gross)
+    # Some degraded frames keep no trace of the anatomy, and a limit that caught them all would refuse good scans.
+    limit = MARGIN * min(outcome.doubt for outcome in outcomes if outcome.gross and outcome.kind != "degraded")
     ratios = [abs(outcome.error) / (outcome.doubt * outcome.size) for outcome in outcomes if outcome.doubt <= limit]
     return Calibration(error_per_doubt=round(float(np.quantile(ratios, 0.9)), 2), refuse_above=round(limit, 3))
 

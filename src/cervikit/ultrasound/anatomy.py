@@ -35,7 +35,7 @@ class Anatomy:
         missing = [NAMES[lip] for lip in LIPS if cv2.countNonZero(self.regions[lip]) < _SMALLEST_LIP_PIXELS]
         if missing:
             raise Refusal(f"no {' or '.join(missing)} lip was found")
-        self.spacing = np.array((scale.x, scale.y) if scale else [TYPICAL_LIP_MM / self._posterior_pixels()] * 2)
+        self.spacing = np.array((scale.x, scale.y) if scale else [TYPICAL_LIP_MM / self.posterior_pixels] * 2)
         self.pixel = float(self.spacing.max())
 
     @cached_property
@@ -62,7 +62,9 @@ class Anatomy:
         seen: Array = self.mask if self._view is None else self.mask | ~self._view
         return cv2.copyMakeBorder(seen, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(OUTSIDE,))
 
-    def _posterior_pixels(self) -> float:
+    @cached_property
+    def posterior_pixels(self) -> float:
+        """The widest circle in the posterior lip: a size that includes no lower segment, and does not shorten."""
         lip = self.regions[POSTERIOR]
         box = Box.around(lip)
         stride = 1 + min(box.size) // 250

@@ -5,13 +5,11 @@ import numpy as np
 
 from cervikit.core.errors import Refusal
 from cervikit.ultrasound.canal import Side
-from cervikit.ultrasound.classes import POSTERIOR
 from cervikit.ultrasound.measurement import Geometry
 from cervikit.ultrasound.model import Calibration, Prediction
 from cervikit.ultrasound.scan_area import ScanArea
 
 _SURE = 0.8
-_BAND = 0.11  # the width around the trace, as a share of the scan's: fixed, so that a short cervix is not penalised
 
 
 def check_view(prediction: Prediction) -> None:
@@ -33,8 +31,6 @@ def judge(
     prediction: Prediction, area: ScanArea, geometry: Geometry, calibration: Calibration | None
 ) -> dict[str, float]:
     """The doubt and, from a calibrated model, the half-width of a 90% interval for the length."""
-    # The posterior lip sets the size: it includes no lower segment, and unlike the closed canal it is never 0.
-    size = float(np.sqrt(cv2.countNonZero(geometry.anatomy.regions[POSTERIOR])))
     doubt = _doubt(prediction, area, geometry)
     quality = {"doubt": round(doubt, 3)}
     if calibration is None:
@@ -43,7 +39,7 @@ def judge(
         # It stays refused, since the opening may be a shadow; but nobody should pass over it.
         urgent = "; it may be open throughout, so review this image first" if geometry.canal.is_open else ""
         raise Refusal(f"the model is unsure where the canal runs{urgent}")
-    pixels = calibration.error_per_doubt * doubt * size
+    pixels = calibration.error_per_doubt * doubt * geometry.anatomy.posterior_pixels
     quality["uncertainty_px"] = round(pixels, 1)
     if geometry.anatomy.scale:
         quality["uncertainty_mm"] = round(pixels * float(np.sqrt(geometry.anatomy.spacing.prod())), 1)
@@ -51,13 +47,13 @@ def judge(
 
 
 def _doubt(prediction: Prediction, area: ScanArea, geometry: Geometry) -> float:
-    """Near the canal: the probability not given to the winning class, plus how far the opinions differ."""
+    """Within half a lip of the canal: the probability not given to the winning class, plus the opinions' spread."""
     opinions = prediction.opinions
     mean = opinions.mean(axis=0)
     unsure = 1 - mean.max(axis=0) + np.abs(opinions - mean).sum(axis=1).mean(axis=0)
     cell = np.divide(area.box.size, unsure.shape[::-1])
     trace = (geometry.in_pixels(geometry.canal.axis[::5]) - area.box[:2] + 0.5) / cell - 0.5
-    width = round(_BAND * unsure.shape[1])
+    width = max(round(geometry.anatomy.posterior_pixels / np.sqrt(cell.prod())), 2)
     band = cv2.polylines(
         np.zeros(unsure.shape, np.uint8), [np.rint(trace * 8).astype(np.int32)], False, (1,), width, shift=3
     )
