@@ -59,3 +59,13 @@ def test_a_mirrored_frames_ora_are_mirrored(frames):
     result, mirrored = measure_image(frames[0]), measure_image(frames[0][:, ::-1])
     assert mirrored.values["uterus_side"] == "right"
     assert mirrored.trace * (-1, 1) + (frames[0].shape[1] - 1, 0) == pytest.approx(result.trace, abs=3)
+
+
+def test_an_internal_os_that_can_only_be_guessed_is_refused(data):
+    assert "unsure" in measure_image(data / "fetal-planes/cervix/Patient00101_Plane4_1_of_2.png").reason
+
+
+def test_a_canal_cut_off_by_the_frame_is_refused(frames):
+    for pixels in frames[:30:3]:
+        left, right = np.quantile(measure_image(pixels).trace[:, 0], [0.25, 0.75]).astype(int)
+        assert (measure_image(pixels[:, left:]).status, measure_image(pixels[:, :right]).status) == ("refused",) * 2

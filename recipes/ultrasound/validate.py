@@ -22,7 +22,7 @@ from cervikit.ultrasound.study.scores import as_labelled
 LIPS_ONLY = (True, True, True, False, False)
 # As shares of the unaltered canal's length: about 5, 10 and 8 mm.
 OS_IN_PLACE, OS_GROSS, LENGTH_GROSS = 0.15, 0.3, 0.25
-MARGIN = 0.95
+MARGIN = 0.85  # gross errors are few, so the least doubt among them is itself uncertain
 
 
 @dataclass

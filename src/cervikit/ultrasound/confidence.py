@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.measurement import Geometry
@@ -10,6 +11,7 @@ from cervikit.ultrasound.model import Calibration, Prediction
 from cervikit.ultrasound.scan_area import ScanArea
 
 _SURE = 0.8
+_AT_OS = 0.6  # three classes meet there, so even a clear os leaves more doubt than the canal does
 
 
 def check_view(prediction: Prediction) -> None:
@@ -54,7 +56,11 @@ def _doubt(prediction: Prediction, area: ScanArea, geometry: Geometry) -> float:
     cell = np.divide(area.box.size, unsure.shape[::-1])
     trace = (geometry.in_pixels(geometry.canal.axis[::5]) - area.box[:2] + 0.5) / cell - 0.5
     width = max(round(geometry.anatomy.posterior_pixels / np.sqrt(cell.prod())), 2)
-    band = cv2.polylines(
-        np.zeros(unsure.shape, np.uint8), [np.rint(trace * 8).astype(np.int32)], False, (1,), width, shift=3
-    )
-    return float(cv2.mean(unsure, band)[0])
+    points = np.rint(trace * 8).astype(np.int32)
+
+    def around(line: Array) -> float:
+        band = cv2.polylines(np.zeros(unsure.shape, np.uint8), [line], False, (1,), width, shift=3)
+        return float(cv2.mean(unsure, band)[0])
+
+    # An os that was guessed spoils the length even if the rest of the canal is plain.
+    return max(around(points), *(_AT_OS * around(points[[end, end]]) for end in (0, -1)))

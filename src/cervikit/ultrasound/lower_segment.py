@@ -11,6 +11,7 @@ from cervikit.ultrasound.rays import cross, median_line
 
 FOLLOWED_MM = 30.0
 SHORTEST_MM = 20.0  # a shorter wall could be just the end of the lip
+_THINNEST_PREDICTED_MM = 2.0  # about two of the network's cells
 _CORNER = np.radians(50)
 _TURN_SPAN = 3  # samples, which are 1 mm apart
 
@@ -23,16 +24,16 @@ def measure_lower_segment(anatomy: Anatomy, start: Array, canal_middle: Array) -
     sites = np.arange(int(0.65 * len(wall)), len(wall) - _TURN_SPAN)
     normals = inward * curves.perpendicular(curves.unit(wall[sites + _TURN_SPAN] - wall[sites - _TURN_SPAN]))
     across = cross(anatomy, wall[sites] - normals, normals, ANTERIOR)
-    usable = across.met & (across.beyond == BLADDER)
-    if usable.mean() < 0.5:
-        # With no bladder to end at, only a second wall that runs alongside the first is the uterus's own.
-        # The bundled model's anterior class never has one: it runs on to the edge of the sector.
-        past_wall = anatomy.classes_at(across.lines[:, 1] + 4 * normals)
-        usable = across.met & (across.beyond == BACKGROUND) & (past_wall == BACKGROUND)
-        if anatomy.is_predicted or not (
-            usable.all() and np.ptp(across.lengths) < 0.2 * across.lengths.min() + anatomy.pixel
-        ):
-            return wall[[0, -1]], None
+    at_bladder = across.met & (across.beyond == BLADDER)
+    # Any other edge counts only if it runs alongside the inner wall; the edge of the sector does not.
+    past_wall = anatomy.classes_at(across.lines[:, 1] + 4 * normals)
+    at_outer_wall = across.met & (across.beyond == BACKGROUND) & (past_wall == BACKGROUND)
+    parallel = np.ptp(across.lengths) < 0.2 * across.lengths.min() + anatomy.pixel
+    if anatomy.is_predicted:
+        # The network's anterior class has no outer wall, and its bladder can spill into any dark corner.
+        usable = at_bladder & (at_bladder.all() and parallel and across.lengths.min() >= _THINNEST_PREDICTED_MM)
+    else:
+        usable = at_bladder if at_bladder.mean() >= 0.5 else at_outer_wall & (at_outer_wall.all() and parallel)
     return wall[[0, -1]], median_line(across.lines[usable])
 
 

@@ -17,7 +17,7 @@ def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
     for area in result.areas:
         grey[area.box.slices] |= area.echoes
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    pen = max(1, round(max(size) / 700))
+    pen = max(1, round(max(size) / 450))
     if result.mask is not None:
         if not result.areas:
             picture = (np.array(COLOURS) * 0.4).astype(np.uint8).take(result.mask, axis=0)

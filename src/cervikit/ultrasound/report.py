@@ -41,6 +41,7 @@ def write_measure_report(
         notes=notes,
         counts=Counter(row["status"] for row in rows),
         short_count=len(short),
+        judged=sum(row["short"] is not None for row in measured),
         failed=[row for row in rows if row["status"] == FAILED],
         galleries={
             f"Short: {SHORT_MM:.0f} mm or less": short,

@@ -46,7 +46,7 @@ def summarise_studies(records: Iterable[Record]) -> list[Row]:
         if not summary["measured"] and any(file["measured"] for file in files):
             summary["note"] = "no image has both a good length and a scale"
         keys = {name: rows[0][name] for name in ("patient_key", "study_key")}
-        studies.append({"study": study, "files": len(files)} | keys | summary | _lowest(rows))
+        studies.append({"study": study, "files": len(files), "file": rows[0]["file"]} | keys | summary | _lowest(rows))
     return studies
 
 
