@@ -64,6 +64,14 @@ def test_a_funnels_tip_is_the_os_even_inside_an_unlabelled_gap():
     assert measure_mask(mask, 0.2).length_mm == pytest.approx(18, abs=0.4)
 
 
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_narrow_wedge_of_mucus_at_the_external_os_is_closed_canal(mirrored):
+    mask = blocks()
+    cv2.fillPoly(mask, [np.array([(70, 70), (140, 100), (70, 130)])], 3)
+    cv2.fillPoly(mask, [np.array([(219, 93), (150, 100), (219, 106)])], 3)
+    assert measure_mask(mask[:, ::-1] if mirrored else mask, 0.2).length_mm == pytest.approx(16, abs=0.6)
+
+
 def test_a_plug_beside_a_much_larger_funnel_is_still_traced_through_its_middle():
     phantom = replace(BASE, length=16, funnel_length=18, funnel_width=20, funnel_shape="U", plug_width=5)
     result = measured(phantom)

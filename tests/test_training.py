@@ -20,7 +20,7 @@ from cervikit.ultrasound.training.architectures import Settings, search_space
 from cervikit.ultrasound.training.deform import Deformation
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
 from cervikit.ultrasound.training.export import to_onnx
-from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot
+from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot, segmentation_loss
 from cervikit.ultrasound.training.network import CervixNet
 
 
@@ -77,10 +77,20 @@ def test_the_majority_wins_and_a_tie_goes_to_the_highest_mean_probability():
     assert Prediction(opinions, None, vote=True).mask((2, 1)).tolist() == [[1, 2]]
 
 
-def test_a_class_that_was_not_labelled_is_mostly_forgiven_where_it_could_be():
+def test_a_class_that_was_not_labelled_is_partly_forgiven_where_it_could_be():
     predicted, truth = one_hot(torch.tensor([[[4, 4, 3, 2, 1, 3]]])), one_hot(torch.tensor([[[1, 2, 2, 1, 1, 3]]]))
     forgiven = forgive_unlabelled(predicted, truth, torch.tensor([[True, True, True, False, False]]))
-    assert (forgiven * truth).sum(1).flatten().tolist() == pytest.approx([0.7, 0, 0.7, 0, 1, 1])
+    assert (forgiven * truth).sum(1).flatten().tolist() == pytest.approx([0.25, 0, 0.25, 0, 1, 1])
+
+
+def test_an_unlabelled_canal_is_never_the_safe_guess_at_an_os():
+    equally_likely_truths = torch.arange(3).repeat_interleave(8).reshape(3, 1, 8).expand(3, 8, 8)
+    labelled = torch.tensor([[True, True, True, False, False]] * 3)
+    honest, hedged = (
+        segmentation_loss(torch.tensor(logits)[:, None, None].expand(3, 5, 8, 8), equally_likely_truths, labelled)
+        for logits in ([9.0, 9, 9, 0, 0], [0.0, 0, 0, 9, 0])
+    )
+    assert honest < hedged
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ LEVEL_SLOPE = 0.15  # mm of narrowing per mm along the canal
 _WIDTH_NOISE_MM = 0.35
 _SMOOTHING_MM = 0.8
 _PREDICTED_SMOOTHING_MM = 2.0  # a network's boundary wanders where the canal is faint, which would add length
+_FACING_MM = 25.0  # walls this much further apart than at the narrowest are no longer the canal's
 _TRACE_POINTS = 101
 
 
@@ -49,21 +50,34 @@ def find_canal(anatomy: Anatomy, uterus: Side | None = None) -> Canal:
     limit = max(closed_width, narrowest + noise)
     start = _level_off(chords, limit, noise, anatomy.pixel)
     end = chords.positions[-1] - _level_off(chords.reversed(), limit, noise, anatomy.pixel)
-    is_open = narrowest > closed_width or end - start < 2 * noise
 
-    if is_open:
-        facing = np.flatnonzero(chords.widths <= narrowest + 25)
-        axis = _smooth_curve(chords, chords.positions[facing[0]], chords.positions[facing[-1]], anatomy)
-    else:
-        axis = _smooth_curve(chords, start, end, anatomy)
+    def passage(start: float, end: float) -> tuple[Array, bool]:
+        is_open = narrowest > closed_width or end - start < 2 * noise
+        if is_open:
+            start, end = chords.positions[chords.widths <= narrowest + _FACING_MM][[0, -1]]
+        return _smooth_curve(chords, start, end, anatomy), is_open
+
+    axis, is_open = passage(start, end)
     from_start, uterus_from = _starts_at_uterus(axis, anatomy, uterus, is_open)
-    if is_open:
-        external = max(start, end) if from_start else min(start, end)
-        trace = curves.interpolate(np.array([external]), chords.positions, chords.middles)
+    if from_start and (further := _mucus_past(chords, end, closed_width)):
+        end += further
+        axis, is_open = passage(start, end)
+    elif not from_start and (further := _mucus_past(chords.reversed(), chords.positions[-1] - start, closed_width)):
+        start -= further
+        axis, is_open = passage(start, end)
     axis = axis if from_start else axis[::-1]
+    external = max(start, end) if from_start else min(start, end)
+    trace = curves.interpolate(np.array([external]), chords.positions, chords.middles) if is_open else axis
     between = (chords.positions >= start) & (chords.positions <= end)
-    kept = Chords(*(values[between] for values in chords))
-    return Canal(trace if is_open else axis, axis, kept, narrowest, uterus_from)
+    return Canal(trace, axis, Chords(*(values[between] for values in chords)), narrowest, uterus_from)
+
+
+def _mucus_past(chords: Chords, position: float, closed_width: float) -> float:
+    """How far labelled canal goes on past `position`, if it never opens. At the external os that is no funnel."""
+    beyond = (chords.positions > position) & (chords.classes == CANAL)
+    if not beyond.any() or chords.widths[beyond].max() > closed_width:
+        return 0.0
+    return float(chords.positions[beyond][-1] - position)
 
 
 def _level_off(chords: Chords, limit: float, noise: float, pixel: float) -> float:

@@ -17,8 +17,8 @@ _HIDES_IN = torch.tensor(
     ],
     dtype=torch.float32,
 )
-# Full credit would let a network call everything by a class that nobody labelled, at no cost.
-_CREDIT = 0.7
+# Above 1/3, an unlabelled class would become the network's safest guess wherever both lips and background meet.
+_CREDIT = 0.25
 
 
 def one_hot(masks: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ def one_hot(masks: Tensor) -> Tensor:
 
 
 def forgive_unlabelled(probabilities: Tensor, targets: Tensor, labelled: Tensor) -> Tensor:
-    """Count a predicted class that the rater did not label as mostly right, wherever it could hide in their label."""
+    """Count a predicted class that the rater did not label as partly right, wherever it could hide in their label."""
     if labelled.all():
         return probabilities
     known = labelled[:, :, None, None] | (targets > 0)  # augmentation paints in funnels and bladders of its own
