@@ -91,6 +91,12 @@ def main() -> None:
     }
     # A fold's model is what the figures and calibration are made from, so it has neither.
     card |= {"name": f"fold {options.fold}"} if options.fold else json.loads(FIGURES.read_text())
+    if not any(frame.name.startswith("fetal-planes") for frame in frames):
+        card["figures"], card["checked_on"] = (
+            {},
+            ["Nothing: it was built from FUGC alone, unlike the validated models."],
+        )
+        card["training_data"] = [source for source in card["training_data"] if source["name"] != "FETAL_PLANES_DB"]
     write_default_model(network, pool, options.work / "model", card)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from cervikit.core import curves
 from cervikit.core.arrays import Array
 
-# FUGC has no scale. This one makes its probe's face about 9 mm in radius, and its cervices 22 to 42 mm long.
+# FUGC has no scale. This one makes its probe's face about 9 mm in radius, and its cervices about 20 to 45 mm long.
 NOMINAL_MM_PER_PIXEL = 0.17
 
 # Each change, and the factor by which it multiplies a length in pixels.
