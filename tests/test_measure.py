@@ -288,3 +288,15 @@ def test_a_damaged_model_is_refused_by_name(tmp_path, file, change, message):
     (folder / file).write_bytes(change((folder / file).read_bytes()))
     with pytest.raises(CervikitError, match=message):
         Model(folder)
+
+
+def test_a_doubtful_image_is_refused_and_one_that_may_be_open_stays_in_sight(tmp_path, out, scanned):
+    save(tmp_path / "in/closed.png", scanned.pixels)
+    save(tmp_path / "in/open.png", scan(replace(scanned.phantom, canal_width=7), 3).pixels)
+    model = Model()
+    model.calibration = replace(model.calibration, refuse_above=0)
+    closed, opened = measure(tmp_path / "in", out, model=model).rows
+    assert (closed["status"], closed["length_px"], "unsure" in closed["reason"]) == ("refused", None, True)
+    assert "may be open" in opened["reason"]
+    report = (out / "report.html").read_text()
+    assert report.index("overlays/open.png") < report.index("overlays/closed.png")

@@ -26,6 +26,7 @@ def write_measure_report(
     # A cine is shown by the frame that its summary chose, or else by its first; short frames are all shown.
     shown = {cine["file"]: cine.get("frame") or 0 for cine in cines}
     others = [row for row in rows if not row["short"] and row["frame"] == shown.get(row["file"], row["frame"])]
+    urgent = [row for row in rows if row["may_be_open"]]
     if unscaled := sum(row["length_mm"] is None for row in measured):
         notes = [
             *notes,
@@ -45,7 +46,8 @@ def write_measure_report(
         failed=[row for row in rows if row["status"] == FAILED],
         galleries={
             f"Short: {SHORT_MM:.0f} mm or less": short,
-            "Refused": [row for row in others if row["status"] == REFUSED],
+            "Refused, but may be open throughout": urgent,
+            "Refused": [row for row in others if row["status"] == REFUSED and not row["may_be_open"]],
             "Measured": [row for row in others if row["status"] == "measured"],
         },
         cines=[defaultdict(lambda: None, cine) for cine in cines],

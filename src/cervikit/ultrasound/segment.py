@@ -93,6 +93,8 @@ def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Mode
     try:
         quality: dict[str, Any] = confidence.judge(prediction, area, result.geometry, model.calibration)
     except Refusal as refusal:
-        return replace(result, geometry=None, reason=str(refusal))
+        return replace(
+            result, geometry=None, reason=str(refusal), quality={"may_be_open": result.geometry.canal.is_open}
+        )
     quality |= clear_criteria(area, result.geometry)
     return replace(result, quality=quality | ({"uterus_side_source": "model"} if side and not uterus else {}))
