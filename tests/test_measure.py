@@ -300,3 +300,10 @@ def test_a_doubtful_image_is_refused_and_one_that_may_be_open_stays_in_sight(tmp
     assert "may be open" in opened["reason"]
     report = (out / "report.html").read_text()
     assert report.index("overlays/open.png") < report.index("overlays/closed.png")
+
+
+def test_a_dicom_file_cut_within_its_preamble_is_listed(tmp_path, out):
+    for name, content in {"IM1": b"", "IM2": bytes(90), "1.2.840.7": bytes(128) + b"DI", "VERSION": b"2"}.items():
+        (tmp_path / name).write_bytes(content)
+    rows = measure(tmp_path, out).rows
+    assert {row["file"]: row["status"] for row in rows} == dict.fromkeys(["IM1", "IM2", "1.2.840.7"], "failed")

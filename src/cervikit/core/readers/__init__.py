@@ -20,7 +20,9 @@ def is_readable(path: Path) -> bool:
     if path.suffix.lower() in SUFFIXES:
         return True
     try:
-        return path.name.upper() != "DICOMDIR" and (_is_dicom(path) or not (path.suffix or path.stat().st_size))
+        # A DICOM file that was cut within its preamble is empty or all zeros, and must be listed as failed.
+        cut = not path.suffix.strip(".0123456789") and path.stat().st_size < 132 and not any(path.read_bytes()[:128])
+        return path.name.upper() != "DICOMDIR" and (cut or _is_dicom(path))
     except OSError:
         return True  # so that it is listed as failed
 

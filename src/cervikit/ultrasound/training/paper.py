@@ -27,7 +27,7 @@ from cervikit.ultrasound.training.device import best_device, fast_precision
 from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot
 
 log = logging.getLogger(__name__)
-EPOCHS, PATIENCE, BATCH = 50, 5, 4
+PATIENCE, BATCH = 5, 4
 
 
 @dataclass(frozen=True)
