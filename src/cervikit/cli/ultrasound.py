@@ -1,8 +1,9 @@
 """`cervikit ultrasound`."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -10,9 +11,6 @@ from typer import Argument, Option
 from cervikit import CervikitError
 from cervikit.cli import options
 from cervikit.cli.options import parse_names, parse_scale
-
-if TYPE_CHECKING:
-    from cervikit.ultrasound.study.evaluation import Evaluation
 
 app = typer.Typer(help="Cervical length and shape from transvaginal ultrasound.", no_args_is_help=True)
 _FAILURES_SHOWN = 10
@@ -179,13 +177,7 @@ def evaluate(
     if not lengths:
         if mm_per_pixel or scales or length != "caliper":
             raise CervikitError("--length, --mm-per-pixel and --scales apply only with --lengths")
-        selection: dict[str, Any] = {
-            "split": split,
-            "patients": patients,
-            "classes": classes,
-            "labelled": parse_names(labelled),
-        }
-        _show(study.evaluate(data, out, model=model, remove_islands=remove_islands, progress=True, **selection))
+        _score_masks(data, out, [model], split, patients, classes, labelled, remove_islands)
         return
     if split or patients or classes or labelled or remove_islands:
         raise CervikitError(
@@ -219,20 +211,34 @@ def compare(
     remove_islands: options.RemoveIslands = False,
 ) -> None:
     """Score several models on the same masks, and test their differences."""
-    from cervikit.ultrasound import study
-
     if len(model) < 2:
         raise CervikitError("give --model at least twice; `evaluate` scores a single model")
-    selection: dict[str, Any] = {
-        "split": split,
-        "patients": patients,
-        "classes": classes,
-        "labelled": parse_names(labelled),
-    }
-    _show(study.compare(data, out, models=model, remove_islands=remove_islands, progress=True, **selection))
+    _score_masks(data, out, model, split, patients, classes, labelled, remove_islands)
 
 
-def _show(evaluation: "Evaluation") -> None:
+def _score_masks(
+    data: list[Path],
+    out: Path,
+    models: Sequence[str | None],
+    split: str | None,
+    patients: Path | None,
+    classes: str | None,
+    labelled: str | None,
+    remove_islands: bool,
+) -> None:
+    from cervikit.ultrasound import study
+
+    evaluation = study.compare(
+        data,
+        out,
+        models=models,
+        split=split,
+        patients=patients,
+        classes=classes,
+        labelled=parse_names(labelled),
+        remove_islands=remove_islands,
+        progress=True,
+    )
     for row in evaluation.models:
         scores = (
             ""
