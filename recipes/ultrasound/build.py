@@ -94,7 +94,7 @@ def main() -> None:
     if not any(frame.name.startswith("fetal-planes") for frame in frames):
         card["figures"], card["checked_on"] = (
             {},
-            ["Nothing: it was built from FUGC alone, unlike the validated models."],
+            ["Nothing: it was built from FUGC alone, so the bundled model's figures do not hold."],
         )
         card["training_data"] = [source for source in card["training_data"] if source["name"] != "FETAL_PLANES_DB"]
     write_default_model(network, pool, options.work / "model", card)

@@ -119,11 +119,27 @@ def stability(models: dict[str, Model], frames: list[Frame]) -> dict[str, Any]:
     return {name: np.percentile(found, [50, 95]).round(1).tolist() for name, found in changes.items()}
 
 
+def unseen_scanners(model: Model, frames: list[Frame], calibration: Calibration) -> dict[str, Any]:
+    """A model built from FUGC alone, on every labelled image of the other data set."""
+    foreign = [frame for frame in frames if frame.name.startswith("fetal-planes")]
+    cervices = [frame for frame in foreign if frame.labeller == "model"]
+    model.calibration = None
+    summary = summarise(run_trials(model, cervices), calibration, millimetres=False)
+    model.calibration = calibration
+    others = [measure_image(frame.pixels(), model=model).status for frame in foreign if frame.labeller == "no cervix"]
+    return summary | {
+        "dice": lip_dice(model, cervices),
+        "other_anatomy": len(others),
+        "refused": others.count("refused"),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--default", nargs=2, type=Path, required=True, metavar=("A", "B"), help="the folds' models")
     parser.add_argument("--paper", nargs=2, type=Path, required=True, metavar=("A", "B"), help="the folds' ensembles")
+    parser.add_argument("--fugc-only", type=Path, required=True, help="a model built without fetal-planes/")
     options = parser.parse_args()
     frames = find_frames(options.data)
     models, ensembles = (dict(zip(FOLDS, map(Model, paths), strict=True)) for paths in (options.default, options.paper))
@@ -161,6 +177,7 @@ def main() -> None:
             for fold in FOLDS
         },
         "lengths": lengths,
+        "unseen_scanners": unseen_scanners(Model(options.fugc_only), frames, calibration),
         "uncertainty": by_uncertainty(outcomes, calibration),
         "median_and_95th_percent_change": stability(models, frames),
         "other_anatomy": {"images": len(other_anatomy), "refused": other_anatomy.count("refused")},
