@@ -4,13 +4,17 @@ from pathlib import Path
 
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
-from cervikit.ultrasound.demo import SIMULATED, demonstrate
+from cervikit.labor import demo as labor
+from cervikit.ultrasound import demo as ultrasound
 
 
 def run_demo(out: Path | str) -> list[str]:
     """Write the demo's inputs and results below `out`, and return a line about each result."""
-    folder = RunFolder(out, "demo", folders=("phantoms", "ultrasound"))
-    rows = demonstrate(folder.path / "phantoms", folder.path / "ultrasound")
-    write_report(folder.path, "ultrasound/demo.html", title="cervikit demo", notes=[SIMULATED], rows=rows)
-    folder.describe(options={}, model=rows[0]["model"], simulated=True)
-    return [f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in rows]
+    folder = RunFolder(out, "demo", folders=("phantoms", "ultrasound", "cohort", "labor"))
+    images = ultrasound.demonstrate(folder.path / "phantoms", folder.path / "ultrasound")
+    labors = labor.demonstrate(folder.path / "cohort", folder.path / "labor")
+    notes = ["Everything here is simulated. It shows how cervikit works, not how accurate it is."]
+    write_report(folder.path, "core/demo.html", title="cervikit demo", notes=notes, images=images, labors=labors)
+    folder.describe(options={}, model=images[0]["model"], simulated=True)
+    lines = [f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in images]
+    return lines + [f"  {row['description']:<34}{row['result']}" for row in labors]

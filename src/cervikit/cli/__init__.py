@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cervikit import CervikitError, __version__
-from cervikit.cli import ultrasound
+from cervikit.cli import labor, ultrasound
 
 app = typer.Typer(
     help="Measure the uterine cervix, offline. Research software, not a medical device.",
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, and with them patient data
 )
 app.add_typer(ultrasound.app, name="ultrasound")
+app.add_typer(labor.app, name="labor")
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,10 +38,10 @@ def _options(
 
 @app.command()
 def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("cervikit-demo")) -> None:
-    """Try cervikit on simulated images that it generates."""
+    """Try cervikit on simulated data that it generates."""
     from cervikit.demo import run_demo
 
-    print("These are simulated phantoms, not patients.")
+    print("These are simulated, not patients.")
     for line in run_demo(out):
         print(line)
     print(f"Report: {out / 'report.html'}")

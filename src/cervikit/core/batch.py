@@ -52,7 +52,7 @@ def run_batch(
         try:
             outcome = job(source, frame)
         except Exception as error:
-            outcome = _explain(error)
+            outcome = explain(error)
         stem = f"{source.stem}_frame{frame.index:04d}" if frame.in_sequence else source.stem
         names = {kind: kind.replace("/", f"/{stem}") for kind in outcome.files}
         outputs = {kind.partition("/")[0]: name for kind, name in names.items()}
@@ -103,11 +103,11 @@ def _frames(source: Input, blank: Record) -> Iterator[tuple[Frame | None, Record
                 record = replace(record, content_hash=hash_file(source.path))
             yield frame, record
     except Exception as error:
-        outcome = _explain(error)
+        outcome = explain(error)
         yield None, replace(record, status=outcome.status, reason=outcome.reason)
 
 
-def _explain(error: Exception) -> Outcome:
+def explain(error: Exception) -> Outcome:
     if isinstance(error, CervikitError):
         return Outcome(REFUSED if isinstance(error, Refusal) else FAILED, str(error))
     # Another library's message may hold an absolute path, or the file's contents.

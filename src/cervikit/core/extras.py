@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from cervikit.core.errors import CervikitError
 
-_MODULES = {"train": ("torch", "monai", "onnx", "onnxscript", "pycocotools", "safetensors")}
+_MODULES = {"train": ("torch", "monai", "onnx", "onnxscript", "pycocotools")}
 
 
 def require(extra: str) -> None:

@@ -29,18 +29,20 @@ def as_paths(paths: Paths) -> list[Path]:
     return listed
 
 
-def find_inputs(paths: Paths) -> list[Input]:
-    """Every image below `paths`, once each, in natural order."""
+def find_inputs(
+    paths: Paths, wanted: Callable[[Path], bool] | None = None, what: str = "image, DICOM or video file"
+) -> list[Input]:
+    """Every image below `paths`, or every file that is `wanted`, once each, in natural order."""
     given = as_paths(paths)
     depths: dict[Path, int] = {}
     for root in given:
         if not root.exists():
             raise CervikitError(f"{root}: there is no such file or folder")
         root = Path(os.path.normpath(root.absolute()))
-        for path in _walk(root) if root.is_dir() else [root]:
+        for path in _walk(root, wanted or is_readable) if root.is_dir() else [root]:
             depths.setdefault(path, max(len(path.parts) - len(root.parts), 1))
     if not depths:
-        raise CervikitError(f"no image, DICOM or video file was found in {', '.join(map(str, given))}")
+        raise CervikitError(f"no {what} was found in {', '.join(map(str, given))}")
     files = list(depths)
     names = _unique(files, lambda path, extra: "/".join(path.parts[1:][-depths[path] - extra :]))
     order = sorted(range(len(files)), key=lambda index: natural_order(names[index]))
@@ -60,7 +62,7 @@ def without_suffix(name: str) -> str:
     return name.removesuffix(suffix) if suffix.lower() in SUFFIXES else name
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def _walk(root: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
     def unreadable(error: OSError) -> None:
         raise CervikitError(f"{error.filename}: the folder could not be listed: {error.strerror}")
 
@@ -74,7 +76,7 @@ def _walk(root: Path) -> Iterator[Path]:
         ours = output_folders(here)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ours)
         for path in (here / name for name in files if not name.startswith(".")):
-            if (path.is_file() or not path.exists()) and is_readable(path):
+            if (path.is_file() or not path.exists()) and wanted(path):
                 yield path
 
 

@@ -16,7 +16,12 @@ from cervikit.core.files import write_atomically
 def _environment(instrument: str) -> Environment:
     loader = PrefixLoader({name: PackageLoader(f"cervikit.{name}") for name in ("core", instrument)})
     environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=loader,
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["number"] = lambda value, digits=1: "–" if value is None else f"{value:.{digits}f}"
     environment.filters["url"] = lambda name: quote(os.fsencode(name))
@@ -25,6 +30,9 @@ def _environment(instrument: str) -> Environment:
 
 def write_report(folder: Path, template: str, *, title: str, notes: list[str] | None = None, **content: Any) -> None:
     """`template` is like "ultrasound/measure.html": a package, then a file in its templates folder."""
-    page = _environment(template.split("/")[0]).get_template(template)
-    html = page.render(title=title, notes=notes or [], version=cervikit.__version__, **content)
+    html = render(template, title=title, notes=notes or [], version=cervikit.__version__, **content)
     write_atomically(folder / "report.html", html)
+
+
+def render(template: str, **content: Any) -> str:
+    return _environment(template.split("/")[0]).get_template(template).render(**content)

@@ -95,6 +95,10 @@ class RunFolder:
         if not marker and (foreign := [name for name in names if (self.path / name).exists()]):
             raise CervikitError(f"{self.path}: its {foreign[0]} was not written by cervikit; choose another folder")
         written = [(self.path / name).resolve() for name in folders]
+        inputs, replaced = list(inputs), {name.casefold() for name in files}
+        for clash in (path for path in inputs if path.name.casefold() in replaced):
+            if clash.resolve().parent == self.path.resolve():
+                raise CervikitError(f"{clash}: the results would overwrite this input; choose another output folder")
         for parent in {path.parent for path in inputs}:
             if any(map(parent.resolve().is_relative_to, written)):
                 raise CervikitError(f"{parent}: the results would overwrite these inputs; choose another output folder")
@@ -106,8 +110,11 @@ class RunFolder:
     def save(self, record: Record, files: dict[str, bytes]) -> None:
         """The record goes last, so that one which exists has all its outputs."""
         for name, content in files.items():
-            write_atomically(self.path / name, content)
+            self.write(name, content)
         write_json(self.path / _RECORDS / f"{record.key}.json", vars(record))
+
+    def write(self, name: str, content: bytes | str) -> None:
+        write_atomically(self.path / name, content)
 
     def discard(self, stale: Iterable[Record], current: Sequence[Record]) -> None:
         """Delete what `stale` records wrote, except where a current record has taken its place."""

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import Scale
 from cervikit.core.matching import FILE_COLUMN, FileIndex
-from cervikit.core.tables import Row, TableLike, read_table
+from cervikit.core.tables import Row, read_table
 
 _SCALE_COLUMNS = {
     "mm_per_pixel": ("mm per px", "mm/pixel", "mm/px", "pixel size (mm)", "pixel spacing (mm)"),

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from cervikit.core.batch import FAILED, Outcome, run_batch
+from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import Box, Image, Scale, ScaleLike
 from cervikit.core.inputs import Input, Paths, find_inputs
 from cervikit.core.readers import Frame
 from cervikit.core.run_folder import Record, RunFolder, salted_key
 from cervikit.core.scale_table import read_scales
-from cervikit.core.tables import TableLike, write_table
+from cervikit.core.tables import write_table
 from cervikit.ultrasound import measurement
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.clear import CRITERIA

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cervikit.core.arrays import Array
+from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import ScaleLike
 from cervikit.core.inputs import Paths, as_paths
@@ -15,7 +16,7 @@ from cervikit.core.plots import panels, save_figure
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder, read_records
 from cervikit.core.tables import Row as TableRow
-from cervikit.core.tables import TableLike, read_table, write_table
+from cervikit.core.tables import read_table, write_table
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.plausibility import LONGEST_MM
 from cervikit.ultrasound.run import COMMAND, measure

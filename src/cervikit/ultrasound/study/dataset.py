@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from cervikit.core.arrays import Array
+from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import Image
 from cervikit.core.inputs import Paths, as_paths
 from cervikit.core.matching import FILE_COLUMN, FileIndex
 from cervikit.core.readers import read_image, read_single_frame
-from cervikit.core.tables import TableLike, read_table
+from cervikit.core.tables import read_table
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.masks import ClassesLike
 from cervikit.ultrasound.study.layouts import SPLITS, Entry, find_entries

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from cervikit.core.arrays import Array
+from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.inputs import Paths
 from cervikit.core.metrics import METRICS
 from cervikit.core.plots import panels, plain, save_figure
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
-from cervikit.core.tables import TableLike, write_table
+from cervikit.core.tables import write_table
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.masks import ClassesLike
 from cervikit.ultrasound.model import Model

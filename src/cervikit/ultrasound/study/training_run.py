@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.extras import require
 from cervikit.core.files import hash_json
@@ -16,7 +17,7 @@ from cervikit.core.model_folder import ModelFolder
 from cervikit.core.plots import panels, save_figure
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
-from cervikit.core.tables import TableLike, write_table
+from cervikit.core.tables import write_table
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.masks import ClassesLike
 from cervikit.ultrasound.model import TASK, Model

@@ -1,0 +1,122 @@
+"""`cervikit labor evaluate`."""
+
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from cervikit.core.batch import usable_cores
+from cervikit.core.cells import TableLike
+from cervikit.core.errors import CervikitError
+from cervikit.core.progress import progress_bar
+from cervikit.core.report import write_report
+from cervikit.core.run_folder import RunFolder
+from cervikit.core.tables import write_table
+from cervikit.labor.columns import Charting
+from cervikit.labor.evaluation import folds as protocol
+from cervikit.labor.evaluation.selection import SELECTION_COLUMNS, features_of, select_predictors
+from cervikit.labor.evaluation.tables import COLUMNS, tabulate
+from cervikit.labor.export import table_paths
+from cervikit.labor.fitting import read_cohort
+from cervikit.labor.scores import Row
+
+PAPERS_CHOICE = ("dilation", "effacement", "station", "contractions", "epidural", "induced")
+_LEAST_BIRTHS_A_FOLD = 5
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`tables` has the rows of each CSV file, by its stem."""
+
+    folder: Path
+    tables: dict[str, list[Row]]
+    notes: list[str]
+
+
+def evaluate(
+    exams: TableLike,
+    out: Path | str,
+    *,
+    births: TableLike | None = None,
+    preselected: bool = False,
+    traces: TableLike | None = None,
+    external: TableLike | None = None,
+    external_births: TableLike | None = None,
+    external_traces: TableLike | None = None,
+    folds: int = 10,
+    predictors: Sequence[str] | None = None,
+    select: bool = False,
+    charting: Charting | None = None,
+    skip_rules: Collection[str] = (),
+    skip_invalid: bool = False,
+    seed: int = 0,
+    progress: bool = False,
+) -> Evaluation:
+    """`predictors` are those of the paper's models. `select` chooses them from the data instead."""
+    if not 3 <= folds <= 50 or seed < 0:
+        raise CervikitError(f"expected 3 to 50 folds and a seed of 0 or more, not {folds} and {seed}")
+    if select and predictors:
+        raise CervikitError("give --predictors or --select-predictors, not both")
+    if external is None and (external_births is not None or external_traces is not None):
+        raise CervikitError("--external-births and --external-traces belong to the exams of --external")
+    predictors = list(predictors or PAPERS_CHOICE)
+    features_of(predictors)
+    rules = (charting, preselected, skip_rules, skip_invalid)
+    export, cohort = read_cohort(exams, births, traces, *rules, max(_LEAST_BIRTHS_A_FOLD * folds, 50))
+    notes = ["These births are simulated: the figures say nothing about real labors."] * export.simulated + export.notes
+    others, outside = {}, None
+    if external is not None:
+        more, outside = read_cohort(external, external_births, external_traces, *rules, _LEAST_BIRTHS_A_FOLD)
+        others[protocol.EXTERNAL] = outside.births
+        notes += [f"External set: {note}" for note in more.notes + ["its births are simulated."] * more.simulated]
+        seen = {repr(birth.exams) for birth in cohort.births if len(birth.exams) > 3}
+        if shared := sum(repr(birth.exams) in seen for birth in outside.births):
+            raise CervikitError(f"{shared} births of the external set are also in the cohort, exam for exam")
+    columns = COLUMNS | {"selection": SELECTION_COLUMNS}
+    inputs = table_paths(exams, births, traces, external, external_births, external_traces)
+    folder = RunFolder(
+        out, "labor evaluate", folders=("plots",), files=[f"{name}.csv" for name in columns], inputs=inputs
+    )
+
+    assigned = protocol.assign_folds(len(cohort.births), folds, seed)
+    selection = select_predictors(cohort.births, assigned, seed) if select else []
+    predictors = [row["predictor"] for row in selection if row["chosen"]] or predictors
+
+    def run(fold: int) -> protocol.Fold:
+        training, validation, test = protocol.split(cohort.births, assigned, fold)
+        sets = {protocol.TEST: test, protocol.VALIDATION: validation} | others
+        sets |= {protocol.CAESAREANS: cohort.caesareans[fold::folds]} if cohort.caesareans else {}
+        return protocol.run_fold(training, sets, features_of(predictors), (seed, fold))
+
+    results = []
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(min(usable_cores(), 4)) as pool,
+        progress_bar(folds, progress) as advance,
+    ):
+        for result in pool.map(run, range(folds)):
+            results.append(result)
+            advance()
+    tables = tabulate(results) | {"selection": selection}
+    for name, rows in tables.items():
+        write_table(folder.path / f"{name}.csv", columns[name], rows)
+
+    from cervikit.labor.evaluation.plots import draw_plots
+
+    draw_plots(tables, folder.path / "plots")
+    cohorts = {"cohort": cohort.describe(), "external": outside and outside.describe()}
+    write_report(
+        folder.path,
+        "labor/evaluate.html",
+        title="Labor models compared",
+        notes=notes,
+        tables=tables,
+        folds=folds,
+        predictors=predictors,
+        cohorts=cohorts,
+    )
+    options = {"folds": folds, "predictors": predictors, "select": select, "preselected": preselected, "seed": seed}
+    folder.describe(model=None, options=options, simulated=export.simulated, **cohorts)
+    return Evaluation(folder.path, tables, notes)

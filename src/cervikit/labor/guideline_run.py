@@ -1,0 +1,54 @@
+"""`cervikit labor guidelines`: the time rules alone, for those who have no model."""
+
+from math import inf, isnan
+from pathlib import Path
+
+from cervikit.core.cells import TableLike
+from cervikit.core.report import write_report
+from cervikit.core.run_folder import RunFolder
+from cervikit.core.tables import write_table
+from cervikit.labor.columns import Charting
+from cervikit.labor.export import PROBLEM_COLUMNS, read_export, table_paths
+from cervikit.labor.prediction import Predictions
+from cervikit.labor.rows import GUIDELINE_COLUMNS
+from cervikit.labor.time_rules import ALERT, ARREST, Guidelines
+
+_COLUMNS = ("birth", "time", "dilation", *GUIDELINE_COLUMNS)
+_SHOWN = 200
+
+
+def guidelines(
+    exams: TableLike,
+    out: Path | str | None = None,
+    *,
+    births: TableLike | None = None,
+    charting: Charting | None = None,
+) -> Predictions:
+    """One row for each exam. Fatal problems are treated as `predict` treats them."""
+    charting = charting or Charting()
+    export, rows = read_export(exams, births, None, charting), []
+    if out is None or not export.births:
+        export.check("")
+    for birth in export.births:
+        rules = Guidelines(birth.facts.get("rupture_time", inf))
+        for exam in birth.exams:
+            values = (birth.id, exam.time, None if isnan(exam.dilation) else exam.dilation, *rules.add(exam))
+            rows.append(dict(zip(_COLUMNS, values, strict=True)))
+    if out is not None:
+        folder = RunFolder(
+            out, "labor guidelines", files=("guidelines.csv", "problems.csv"), inputs=table_paths(exams, births)
+        )
+        write_table(folder.path / "guidelines.csv", _COLUMNS, rows)
+        write_table(folder.path / "problems.csv", PROBLEM_COLUMNS, export.problem_rows())
+        met = [row for row in rows if row["who"] == ALERT or row["acog"] == ARREST]
+        counts = {"exams": len(rows), "meet a rule": len(met), "births left out": len(export.invalid)}
+        write_report(
+            folder.path,
+            "labor/guidelines.html",
+            title="WHO and ACOG time rules",
+            notes=export.notes,
+            counts=counts,
+            met=met[:_SHOWN],
+        )
+        folder.describe(model=None, options=charting.describe(), counts=counts)
+    return Predictions(rows, [], export.problems, export.notes)
