@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 
@@ -48,6 +50,9 @@ def beside_gpflow(work, cohort):
     process = GaussianProcess.fit(training, PAPER_PREDICTORS, [0, 1], np.random.default_rng(0))
     seconds, errors = time.perf_counter() - started, process.standard(test) - test.findings
     print(f"our process: fit {seconds:.1f} s, RMSE", np.sqrt((errors**2).mean(axis=0)).round(3))
+    rows = [test[index : index + 1] for index in range(2000)]
+    times = [timeit(partial(process.standard, row), number=1) for row in rows]
+    print(f"  its mean for one exam: {1000 * np.median(times):.3f} ms")
     inputs, tested = (process.inputs(design.features) for design in (training, test))
     np.savez(work / "design.npz", inputs=inputs, findings=training.findings, test=tested, truth=test.findings)
     peer = subprocess.run(

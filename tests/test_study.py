@@ -9,14 +9,15 @@ from scipy.spatial.distance import directed_hausdorff
 from test_length import blocks
 
 from cervikit import CervikitError
+from cervikit.core.labelled.cases import Case
+from cervikit.core.labelled.layouts import Entry
+from cervikit.core.labelled.split import split_cases
 from cervikit.core.metrics import mask_metrics, region_hausdorff
 from cervikit.ultrasound import measure, study
 from cervikit.ultrasound.phantom import Phantom
-from cervikit.ultrasound.study.dataset import Case, load_cases
-from cervikit.ultrasound.study.layouts import Entry
+from cervikit.ultrasound.study.dataset import SHARES, load_cases
 from cervikit.ultrasound.study.raters import fleiss_kappa, majority_vote
 from cervikit.ultrasound.study.scores import as_labelled
-from cervikit.ultrasound.study.split import split_cases
 from cervikit.ultrasound.study.statistics import compare_models
 
 MASK = blocks(10, 3)
@@ -152,6 +153,7 @@ def case(index, patient, stratum="", split="", digest=None):
     return Case(
         str(index),
         Entry("", None, {"": None}),
+        None,
         digest or str(index),
         "",
         patient=str(patient),
@@ -164,7 +166,7 @@ def case(index, patient, stratum="", split="", digest=None):
 def test_the_split_is_grouped_balanced_and_seeded(seed):
     patients = np.random.default_rng(seed).integers(0, 110, 250)
     cases = [case(index, patient, "6899999889"[patient % 10]) for index, patient in enumerate(patients)]
-    dealt = split_cases(cases, seed=seed)
+    dealt = split_cases(cases, SHARES, seed=seed)
     sides = defaultdict(set)
     for patient, found in zip(patients, dealt, strict=True):
         sides[patient].add(found.split)
@@ -174,11 +176,11 @@ def test_the_split_is_grouped_balanced_and_seeded(seed):
         assert [counts[name] for name in ("train", "val", "test")] == pytest.approx(
             np.array([0.7, 0.2, 0.1]) * counts.total(), abs=2
         )
-    assert dealt == split_cases(cases, seed=seed) != split_cases(cases, seed=seed + 1)
+    assert dealt == split_cases(cases, SHARES, seed=seed) != split_cases(cases, SHARES, seed=seed + 1)
 
 
 def test_copies_of_one_image_stay_on_one_side():
-    dealt = split_cases([case(index, index, digest=str(index % 3)) for index in range(12)])
+    dealt = split_cases([case(index, index, digest=str(index % 3)) for index in range(12)], SHARES)
     assert len({(found.digest, found.split) for found in dealt}) == len({found.split for found in dealt}) == 3
 
 
@@ -192,7 +194,7 @@ def test_copies_of_one_image_stay_on_one_side():
 )
 def test_a_split_that_could_leak_is_refused(cases, message):
     with pytest.raises(CervikitError, match=message):
-        split_cases(cases)
+        split_cases(cases, SHARES)
 
 
 def test_evaluate_on_the_fugc_archives_layout_counts_refusals(tmp_path, scanned):

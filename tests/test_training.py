@@ -11,6 +11,7 @@ torch = pytest.importorskip("torch")
 from cervikit import CervikitError
 from cervikit.core import curves
 from cervikit.core.onnx_network import OnnxNetwork
+from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound import Model, measure_image, measure_mask, study
 from cervikit.ultrasound.model import Prediction
 from cervikit.ultrasound.phantom_scan import scan
@@ -19,7 +20,6 @@ from cervikit.ultrasound.training import paper, student
 from cervikit.ultrasound.training.architectures import Settings, search_space
 from cervikit.ultrasound.training.deform import Deformation
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
-from cervikit.ultrasound.training.export import to_onnx
 from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot, segmentation_loss
 from cervikit.ultrasound.training.network import CervixNet
 
@@ -52,7 +52,7 @@ def assert_shareable(model):
 def test_each_architecture_exports_to_the_same_probabilities(architecture):
     network = Settings(architecture).network().eval()
     images = np.random.default_rng(0).random((2, 1, 256, 256), np.float32)
-    content, _ = to_onnx(network, images[:1], batch=1)
+    content, _ = to_onnx(Probabilities(network), images[:1], batch=1)
     with torch.no_grad():
         expected = network(torch.from_numpy(images[1:])).softmax(1).numpy()
     assert np.abs(OnnxNetwork(content, "", 1)(images[1:])[0] - expected).max() < 1e-3

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from cervikit.colposcopy import demo as colposcopy
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
 from cervikit.labor import demo as labor
@@ -10,11 +11,22 @@ from cervikit.ultrasound import demo as ultrasound
 
 def run_demo(out: Path | str) -> list[str]:
     """Write the demo's inputs and results below `out`, and return a line about each result."""
-    folder = RunFolder(out, "demo", folders=("phantoms", "ultrasound", "cohort", "labor"))
-    images = ultrasound.demonstrate(folder.path / "phantoms", folder.path / "ultrasound")
-    labors = labor.demonstrate(folder.path / "cohort", folder.path / "labor")
-    notes = ["Everything here is simulated. It shows how cervikit works, not how accurate it is."]
-    write_report(folder.path, "core/demo.html", title="cervikit demo", notes=notes, images=images, labors=labors)
-    folder.describe(options={}, model=images[0]["model"], simulated=True)
-    lines = [f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in images]
-    return lines + [f"  {row['description']:<34}{row['result']}" for row in labors]
+    with RunFolder(
+        out, "demo", folders=("phantoms", "ultrasound", "cohort", "labor", "sequence", "colposcopy")
+    ) as folder:
+        images = ultrasound.demonstrate(folder.path / "phantoms", folder.path / "ultrasound")
+        labors = labor.demonstrate(folder.path / "cohort", folder.path / "labor")
+        lesion = colposcopy.demonstrate(folder.path / "sequence", folder.path / "colposcopy")
+        notes = ["Everything here is simulated. It shows how cervikit works, not how accurate it is."]
+        write_report(
+            folder.path,
+            "core/demo.html",
+            title="cervikit demo",
+            notes=notes,
+            images=images,
+            labors=labors,
+            lesion=lesion,
+        )
+        folder.describe(options={}, model=images[0]["model"], simulated=True)
+        lines = [f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in (*images, lesion)]
+        return lines + [f"  {row['description']:<34}{row['result']}" for row in labors]

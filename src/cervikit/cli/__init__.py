@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cervikit import CervikitError, __version__
-from cervikit.cli import labor, ultrasound
+from cervikit.cli import colposcopy, labor, ultrasound
 
 app = typer.Typer(
     help="Measure the uterine cervix, offline. Research software, not a medical device.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.add_typer(ultrasound.app, name="ultrasound")
 app.add_typer(labor.app, name="labor")
+app.add_typer(colposcopy.app, name="colposcopy")
 
 
 def _show_version(wanted: bool) -> None:

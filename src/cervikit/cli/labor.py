@@ -1,7 +1,5 @@
 """`cervikit labor`."""
 
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,13 +7,12 @@ import typer
 from typer import Argument, Option
 
 from cervikit import CervikitError
-from cervikit.cli.options import Out, parse_names
+from cervikit.cli.options import Out, Scheduler, finish, parse_names
 
 if TYPE_CHECKING:
     from cervikit.labor import Charting, Predictions
 
 app = typer.Typer(help="Expected dilation and station in labor, from pelvic exams.", no_args_is_help=True)
-_PROBLEMS_SHOWN = 10
 
 Exams = Annotated[
     Path, Argument(metavar="EXAMS", help="CSV, Excel or Parquet: birth, time, dilation, effacement, station.")
@@ -77,14 +74,12 @@ def fit(
         skip_invalid=skip_invalid,
         seed=seed,
     )
-    _warn(model.notes)
     cohort = model.folder.card["cohort"]
     removed = ", ".join(f"{name} {count}" for name, count in cohort["births_removed"].items() if count)
     print(f"{cohort['births']} births, {cohort['exams']} exams" + (f"; births removed: {removed}" if removed else ""))
-    for row in model.folder.card["figures"]["groups"]:
-        if row["by"] == "all":
-            print("On births set aside, {output}: RMSE {rmse:.2f}; {coverage:.0f}% in the 90% interval".format(**row))
-    print(f"Report: {out / 'report.html'}")
+    rows = (row for row in model.folder.card["figures"]["groups"] if row["by"] == "all")
+    line = "On births set aside, {output}: RMSE {rmse:.2f}; {coverage:.0f}% in the 90% interval"
+    finish(out, "\n".join(line.format(**row) for row in rows), notes=model.notes)
 
 
 @app.command()
@@ -137,16 +132,17 @@ def contractions(
     columns: Columns = None,
     date_order: DateOrder = None,
     timezone: Timezone = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the contractions in uterine pressure."""
     from cervikit import labor
 
-    result = labor.contractions(traces, out, charting=_charting(columns, date_order, timezone), progress=True)
+    result = labor.contractions(
+        traces, out, charting=_charting(columns, date_order, timezone), scheduler=scheduler, progress=True
+    )
     failed = [row["reason"] for row in result.recordings if row["status"] == "failed"]
-    _warn(failed[:_PROBLEMS_SHOWN])
-    print(f"{len(result.rows)} contractions in {len(result.recordings)} recordings, of which {len(failed)} failed")
-    print(f"Report: {out / 'report.html'}")
-    raise typer.Exit(1 if failed else 0)
+    summary = f"{len(result.rows)} contractions in {len(result.recordings)} recordings, of which {len(failed)} failed"
+    finish(out, summary, failures=failed)
 
 
 @app.command()
@@ -186,6 +182,7 @@ def evaluate(
     skip_rules: SkipRules = None,
     skip_invalid: SkipInvalid = False,
     seed: int = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate the default, the paper's model and its baselines."""
     from cervikit import labor
@@ -206,13 +203,15 @@ def evaluate(
         skip_rules=parse_names(skip_rules) or (),
         skip_invalid=skip_invalid,
         seed=seed,
+        scheduler=scheduler,
         progress=True,
     )
-    _warn(evaluation.notes)
-    for row in evaluation.tables["models"]:
-        if row["protocol"] == "as charted":
-            print("{data:18}{model:27}{output:10}RMSE {rmse:.3f}".format(**row))
-    print(f"Report: {out / 'report.html'}")
+    rows = (row for row in evaluation.tables["models"] if row["protocol"] == "as charted")
+    finish(
+        out,
+        "\n".join("{data:18}{model:27}{output:10}RMSE {rmse:.3f}".format(**row) for row in rows),
+        notes=evaluation.notes,
+    )
 
 
 def _charting(
@@ -232,14 +231,5 @@ def _charting(
     return Charting(columns=mapping, date_order=date_order, timezone=timezone, station=station)
 
 
-def _warn(lines: Iterable[object]) -> None:
-    for line in lines:
-        print(line, file=sys.stderr)
-
-
 def _finish(result: "Predictions", summary: str, out: Path) -> None:
-    fatal = [problem for problem in result.problems if problem.fatal]
-    _warn([*fatal[:_PROBLEMS_SHOWN], *result.notes])
-    print(summary)
-    print(f"Report: {out / 'report.html'}")
-    raise typer.Exit(1 if fatal else 0)
+    finish(out, summary, notes=result.notes, failures=[problem for problem in result.problems if problem.fatal])

@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from cervikit import CervikitError
 
@@ -27,6 +29,16 @@ Split = Annotated[str | None, Option(metavar="NAME", help="Score only train, val
 RemoveIslands = Annotated[
     bool, Option("--remove-islands", help="Score after island removal. The paper scores before it.")
 ]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+_FAILURES_SHOWN = 10
+
+
+def finish(out: Path, summary: str, *, notes: Iterable[object] = (), failures: Sequence[object] = ()) -> None:
+    """End a command: with status 1 if some input failed."""
+    for line in (*failures[:_FAILURES_SHOWN], *notes):
+        print(line, file=sys.stderr)
+    print(f"{summary}\nReport: {out / 'report.html'}")
+    raise Exit(1 if failures else 0)
 
 
 def parse_scale(text: str | None) -> tuple[float, float] | None:

@@ -1,6 +1,5 @@
 """`cervikit ultrasound`."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,7 +12,6 @@ from cervikit.cli import options
 from cervikit.cli.options import parse_names, parse_scale
 
 app = typer.Typer(help="Cervical length and shape from transvaginal ultrasound.", no_args_is_help=True)
-_FAILURES_SHOWN = 10
 
 
 @app.command()
@@ -37,6 +35,7 @@ def measure(
         Path | None,
         Option(metavar="FILE", help="A secret that makes patient keys equal across runs.", exists=True, dir_okay=False),
     ] = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Segment each image and measure its cervix."""
     from cervikit import ultrasound
@@ -52,19 +51,17 @@ def measure(
         model=model,
         uterus=uterus,
         salt=salt_file.read_bytes() if salt_file else None,
+        scheduler=scheduler,
         progress=True,
     )
-    failed = [row for row in run.rows if row["status"] == "failed"]
-    for line in run.notes + [f"{row['file']}: {row['reason']}" for row in failed[:_FAILURES_SHOWN]]:
-        print(line, file=sys.stderr)
-    if len(run.rows) == 1 and not failed:
+    failures = [f"{row['file']}: {row['reason']}" for row in run.rows if row["status"] == "failed"]
+    if len(run.rows) == 1 and not failures:
         print(_one_result(run.rows[0]))
-    short = sum(bool(row["short"]) for row in run.rows)
-    print(
-        ", ".join(f"{count} {status}" for status, count in run.counts.items()) + (f"; {short} short" if short else "")
+    short, counts = (
+        sum(bool(row["short"]) for row in run.rows),
+        (f"{count} {status}" for status, count in run.counts.items()),
     )
-    print(f"Report: {out / 'report.html'}")
-    raise typer.Exit(1 if failed else 0)
+    options.finish(out, ", ".join(counts) + (f"; {short} short" if short else ""), notes=run.notes, failures=failures)
 
 
 def _one_result(row: dict[str, Any]) -> str:

@@ -1,10 +1,9 @@
-"""Run one job over every frame of many files, on all cores. One bad file never stops the rest."""
+"""Run one job over every frame of many files. One bad file never stops the rest, and a second run does what is left."""
 
-import os
+import sys
 import traceback
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,14 @@ from typing import Any
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.files import hash_file, hash_json
 from cervikit.core.inputs import Input
-from cervikit.core.progress import progress_bar
+from cervikit.core.progress import Progress, progress_bar
 from cervikit.core.readers import Frame, read_frames
-from cervikit.core.run_folder import Record, RunFolder, read_records
+from cervikit.core.records import FAILED, REFUSED, Record
+from cervikit.core.run_folder import RunFolder, check_reachable
+from cervikit.core.workers import in_threads, run_tasks, threads_per_task
 
-FAILED, REFUSED = "failed", "refused"
+CRASHED = "reading it killed the worker; it may need more memory than there is"
+_SECONDS_A_FILE = 0.015
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,58 @@ class Outcome:
     files: dict[str, bytes] = field(default_factory=dict)
 
 
-Job = Callable[[Input, Frame], Outcome]
+Job = Callable[[Input, Frame], Outcome]  # sent to workers, so an object of a module's class and no closure
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@dataclass(frozen=True)
+class _FileTask:
+    job: Job
+    out: Path
+    threads: int
+
+    def __call__(self, item: tuple[Input, Record]) -> list[Record]:
+        source, wanted = item
+        check_reachable(self.out)
+        with suppress(OSError):  # reading it will say why
+            wanted = replace(wanted, content_hash=hash_file(source.path))
+        if (first := self._finished(wanted)) and first.frames:
+            rest = [self._finished(replace(wanted, frame=frame)) for frame in range(1, first.frames)]
+            if all(rest):
+                return [first, *filter(None, rest)]
+        faults: list[Outcome] = []
+        records = list(
+            in_threads(lambda frame: self._process(source, frame, wanted), _frames(source, faults), self.threads)
+        )
+        if faults:
+            # A file that broke off is failed as a whole, whatever its first frames gave.
+            for record in records or [wanted.stored(self.out) or wanted]:
+                record.withdraw(self.out)
+            records = [replace(wanted, status=faults[0].status, reason=faults[0].reason)]
+        if records[0].frames != len(records):
+            records[0] = replace(records[0], frames=len(records))
+            records[0].save(self.out)
+        return records
+
+    def _finished(self, wanted: Record) -> Record | None:
+        return earlier if (earlier := wanted.stored(self.out)) and earlier.still_holds(wanted, self.out) else None
+
+    def _process(self, source: Input, frame: Frame, wanted: Record) -> Record:
+        wanted = replace(wanted, frame=frame.index, frames=int(not frame.in_sequence))
+        if earlier := wanted.stored(self.out):
+            if earlier.still_holds(wanted, self.out):
+                return earlier
+            earlier.withdraw(self.out)
+        try:
+            outcome = self.job(source, frame)
+        except Exception as error:
+            outcome = explain(error)
+        stem = f"{source.stem}_frame{frame.index:04d}" if frame.in_sequence else source.stem
+        names = {kind: kind.replace("/", f"/{stem}") for kind in outcome.files}
+        outputs = {kind.partition("/")[0]: name for kind, name in names.items()}
+        record = replace(wanted, status=outcome.status, reason=outcome.reason, values=outcome.values, outputs=outputs)
+        # Outside the `try`: a full disk is no fault of this file's, and must stop the run.
+        record.save(self.out, {names[kind]: content for kind, content in outcome.files.items()})
+        return record
 
 
 def run_batch(
@@ -42,74 +91,57 @@ def run_batch(
     folder: RunFolder,
     *,
     options: dict[str, Any],
+    own_options: Mapping[str, Any] | None = None,
     model_hash: str = "",
-    progress: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = False,
 ) -> list[Record]:
-    """The records, in the inputs' order. They replace those of any earlier run in the folder."""
-    blank = Record("", 0, "", options_hash=hash_json(options), model_hash=model_hash)
-
-    def process(source: Input, frame: Frame, record: Record) -> Record:
-        try:
-            outcome = job(source, frame)
-        except Exception as error:
-            outcome = explain(error)
-        stem = f"{source.stem}_frame{frame.index:04d}" if frame.in_sequence else source.stem
-        names = {kind: kind.replace("/", f"/{stem}") for kind in outcome.files}
-        outputs = {kind.partition("/")[0]: name for kind, name in names.items()}
-        record = replace(
-            record,
-            frame=frame.index,
-            status=outcome.status,
-            reason=outcome.reason,
-            values=outcome.values,
-            outputs=outputs,
+    """The records, in the inputs' order. `own_options` are by file name. Records of any other input are discarded."""
+    shared, threads, records = folder.hash_options(options), threads_per_task(len(inputs), scheduler), []
+    items = (
+        (
+            source,
+            Record(
+                source.name,
+                0,
+                "",
+                options_hash=hash_json([shared, source.stem, (own_options or {}).get(source.name)]),
+                model_hash=model_hash,
+            ),
         )
-        # Outside the `try`: a full disk is no fault of this file's, and must stop the run.
-        folder.save(record, {names[kind]: content for kind, content in outcome.files.items()})
-        return record
+        for source in inputs
+    )
 
-    stale, records = read_records(folder.path, folder.command), []
-    workers = usable_cores()
-    with ThreadPoolExecutor(workers) as pool, progress_bar(len(inputs), progress) as advance:
-        in_flight: deque[Future[Record]] = deque()
-        unreadable: dict[str, Record] = {}
-        for source in inputs:
-            for frame, record in _frames(source, blank):
-                if frame is None:
-                    unreadable[source.name] = record
-                    continue
-                in_flight.append(pool.submit(process, source, frame, record))
-                if len(in_flight) > 2 * workers:
-                    records.append(in_flight.popleft().result())
+    def crashed(item: tuple[Input, Record]) -> list[Record]:
+        record = replace(item[1], status=FAILED, reason=CRASHED)
+        record.save(folder.path)
+        return [record]
+
+    task, work_s = _FileTask(job, folder.path.absolute(), threads), _SECONDS_A_FILE * len(inputs)
+    with progress_bar(len(inputs), progress) as advance:
+        for found in run_tasks(task, items, scheduler=scheduler, alone=threads > 1, work_s=work_s, crashed=crashed):
+            # Every record would otherwise keep its own copy of the columns' names.
+            records += [
+                replace(record, values=dict(zip(map(sys.intern, record.values), record.values.values(), strict=True)))
+                for record in found
+            ]
             advance()
-        records += [future.result() for future in in_flight]
-
-    # A file that broke off is failed as a whole, whatever its first frames gave.
-    stale += [record for record in records if record.file in unreadable]
-    records = [record for record in records if record.file not in unreadable] + list(unreadable.values())
-    for record in unreadable.values():
-        folder.save(record, {})
-    folder.discard(stale, records)
-    order = {source.name: index for index, source in enumerate(inputs)}
-    return sorted(records, key=lambda record: (order[record.file], record.frame))
+    folder.keep_only(records)
+    return records
 
 
-def _frames(source: Input, blank: Record) -> Iterator[tuple[Frame | None, Record]]:
-    """Each frame with its record so far; then, if the file could not be read to its end, a record that says why."""
-    record = replace(blank, file=source.name)
+def _frames(source: Input, faults: list[Outcome]) -> Iterator[Frame]:
     try:
-        for frame in read_frames(source.path):
-            if not record.content_hash:
-                record = replace(record, content_hash=hash_file(source.path))
-            yield frame, record
+        yield from read_frames(source.path)
     except Exception as error:
-        outcome = explain(error)
-        yield None, replace(record, status=outcome.status, reason=outcome.reason)
+        faults.append(explain(error))
 
 
 def explain(error: Exception) -> Outcome:
     if isinstance(error, CervikitError):
         return Outcome(REFUSED if isinstance(error, Refusal) else FAILED, str(error))
+    if isinstance(error, MemoryError):
+        return Outcome(FAILED, "there was not enough memory for it")
     # Another library's message may hold an absolute path, or the file's contents.
     place = traceback.extract_tb(error.__traceback__)[-1]
     return Outcome(FAILED, f"a fault in cervikit: {type(error).__name__} at {Path(place.filename).name}:{place.lineno}")

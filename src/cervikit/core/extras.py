@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from cervikit.core.errors import CervikitError
 
-_MODULES = {"train": ("torch", "monai", "onnx", "onnxscript", "pycocotools")}
+_MODULES = {
+    "train": ("torch", "monai", "onnx", "onnxscript", "pycocotools", "transformers"),
+    "cluster": ("distributed",),
+    "serve": ("fastapi", "uvicorn"),
+}
 
 
 def require(extra: str) -> None:

@@ -114,6 +114,11 @@ def to_grey(pixels: Array) -> Array:
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
+def encode_png(pixels: Array) -> bytes:
+    """Grey or RGB."""
+    return cv2.imencode(".png", pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
 def _displayed(pixels: Array) -> Array:
     """8-bit grey or RGB, from any depth, with transparent parts shown as black."""
     if pixels.ndim not in (2, 3) or not pixels.size or pixels.dtype.kind not in "biuf" or pixels.shape[2:] > (4,):

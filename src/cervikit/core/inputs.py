@@ -44,10 +44,10 @@ def find_inputs(
     if not depths:
         raise CervikitError(f"no {what} was found in {', '.join(map(str, given))}")
     files = list(depths)
-    names = _unique(files, lambda path, extra: "/".join(path.parts[1:][-depths[path] - extra :]))
+    names = unique_names(files, lambda path, extra: "/".join(path.parts[1:][-depths[path] - extra :]))
     order = sorted(range(len(files)), key=lambda index: natural_order(names[index]))
     files, names = [files[index] for index in order], [names[index] for index in order]
-    return list(map(Input, files, names, _stems(names)))
+    return list(map(Input, files, names, output_stems(names)))
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -73,14 +73,14 @@ def _walk(root: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
             folders.clear()
             continue
         visited.add(here.resolve())
-        ours = output_folders(here)
+        ours = set(output_folders(here))
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ours)
         for path in (here / name for name in files if not name.startswith(".")):
             if (path.is_file() or not path.exists()) and wanted(path):
                 yield path
 
 
-def _unique(items: Sequence[Path], name_of: Callable[[Path, int], str]) -> list[str]:
+def unique_names(items: Sequence[Path], name_of: Callable[[Path, int], str]) -> list[str]:
     """Lengthen names one step at a time, and only those that collide, while that still changes them."""
     extras = [0] * len(items)
     while True:
@@ -97,13 +97,13 @@ def _unique(items: Sequence[Path], name_of: Callable[[Path, int], str]) -> list[
             extras[index] += 1
 
 
-def _stems(names: list[str]) -> list[str]:
+def output_stems(names: list[str]) -> list[str]:
     def stem_of(path: Path, extra: int) -> str:
         parts = [*path.parts[:-1], without_suffix(path.name)]
         stem = "_".join(parts[-1 - extra :]) + (path.suffix.replace(".", "_") if extra >= len(parts) else "")
         return os.fsencode(stem)[-_LONGEST_STEM:].decode(errors="ignore")
 
-    stems = _unique([Path(name) for name in names], stem_of)
+    stems = unique_names([Path(name) for name in names], stem_of)
     # Any file may turn out to be a cine, whose frames add numbers to its stem.
     taken = {match[1].casefold() for stem in stems if (match := re.fullmatch(r"(.*)_frame[0-9]+", stem))}
     for index, stem in enumerate(stems):

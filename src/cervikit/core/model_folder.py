@@ -52,6 +52,10 @@ class ModelFolder:
         write_json(self.path / CARD, self.card | entries, indent=2)
 
     @property
+    def bundled(self) -> bool:
+        return self.path.is_relative_to(BUNDLED)
+
+    @property
     def hash(self) -> str:
         """Covers the card, and through it every file."""
         return hash_json(self.card)

@@ -3,6 +3,9 @@
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 
+# By name, since the list that ONNX Runtime offers includes a remote one.
+_PROVIDERS = ("CUDAExecutionProvider", "CPUExecutionProvider")
+
 
 class OnnxNetwork:
     """Safe to call from several threads at once."""
@@ -16,8 +19,9 @@ class OnnxNetwork:
         options.log_severity_level = 3
         # Idle threads would otherwise spin on, taking the cores from the work between two runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        providers = [name for name in _PROVIDERS if name in onnxruntime.get_available_providers()]
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(content, options, providers=providers)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise CervikitError(f"{name}: the network could not be loaded: {error}") from error
         self._input = self._session.get_inputs()[0].name

@@ -1,13 +1,21 @@
-"""A progress bar on standard error."""
+"""Progress: a bar on standard error, or a caller's own function."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
+
+# A function is given the steps done and their total, if known. It may raise to stop the run.
+Progress = bool | Callable[[int, int | None], None]
 
 
 @contextmanager
-def progress_bar(total: int, wanted: bool) -> Iterator[Callable[[], None]]:
+def progress_bar(total: int | None, wanted: Progress) -> Iterator[Callable[[], None]]:
     """Yields a function to call after each of `total` steps. Logs and pipes get no bar."""
+    if callable(wanted):
+        done = count(1)
+        yield lambda: wanted(next(done), total)
+        return
     if not wanted or not sys.stderr.isatty():
         yield lambda: None
         return

@@ -6,45 +6,21 @@ import json
 import platform
 import secrets
 import sys
-import threading
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
 
 import cervikit
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import hash_json, write_atomically, write_json
+from cervikit.core.files import PARTIAL, hash_json, write_atomically, write_json
+from cervikit.core.records import FORMAT_VERSION, RECORDS, Record
 
-FORMAT_VERSION = 1
-_MARKER = ".cervikit-run.json"
-_SALT = ".salt"
-_RECORDS = "records"
+_MARKER, _SALT, _LOCK = ".cervikit-run.json", ".salt", ".cervikit-lock"
 _LIBRARIES = ("numpy", "cv2", "onnxruntime", "PIL", "pydicom", "av", "scipy", "torch", "monai")
-
-
-@dataclass(frozen=True)
-class Record:
-    """One image or frame. `outputs` are its files by folder, as paths below the run folder."""
-
-    file: str
-    frame: int
-    status: str
-    reason: str = ""
-    values: dict[str, Any] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)
-    content_hash: str = ""
-    options_hash: str = ""
-    model_hash: str = ""
-    format_version: int = FORMAT_VERSION
-
-    @property
-    def key(self) -> str:
-        return hash_json([self.file, self.frame])[:24]
-
-    def row(self) -> dict[str, Any]:
-        return {"file": self.file, "frame": self.frame, "status": self.status, "reason": self.reason} | self.values
 
 
 def output_folders(folder: Path) -> list[str]:
@@ -52,27 +28,39 @@ def output_folders(folder: Path) -> list[str]:
     return _marker(folder).get("folders", [])
 
 
+def command_of(folder: Path) -> str | None:
+    marker = _marker(folder)
+    if marker.get("format_version", 0) > FORMAT_VERSION:
+        raise CervikitError(f"{folder}: this folder was written by a newer cervikit; upgrade, or choose another")
+    return marker.get("command")
+
+
 def read_records(folder: Path, command: str) -> list[Record]:
     """The records that `command` left in `folder`, by file and frame; none if it is not that command's folder."""
-    records = []
-    for path in (folder / _RECORDS).glob("*.json") if _marker(folder).get("command") == command else ():
-        try:
-            records.append(Record(**json.loads(path.read_bytes())))
-        except (TypeError, ValueError) as error:
-            raise CervikitError(f"{path}: the record is damaged; delete it and run the command again") from error
+    records = map(Record.read, (folder / RECORDS).glob("*.json") if command_of(folder) == command else ())
     return sorted(records, key=lambda record: (record.file, record.frame))
+
+
+def check_reachable(folder: Path) -> None:
+    """A worker without the shared drive would otherwise write results that nobody gets."""
+    if not (folder / _MARKER).exists():
+        raise CervikitError(
+            f"{folder}: the output folder is gone, or a worker can't see it; it must be on shared storage"
+        )
 
 
 def _marker(folder: Path) -> dict[str, Any]:
     try:
-        return json.loads((folder / _MARKER).read_bytes())
+        return dict(json.loads((folder / _MARKER).read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise CervikitError(f"{folder / _MARKER}: the file is damaged") from error
 
 
 class RunFolder:
+    """Within a `with` block, the folder is this run's alone."""
+
     def __init__(
         self,
         path: Path | str,
@@ -82,64 +70,87 @@ class RunFolder:
         files: Sequence[str] = (),
         inputs: Iterable[Path] = (),
     ) -> None:
-        """Claim `path` for a command that writes these `folders` and `files`, unless that would harm anything."""
+        """Check that a command which writes these `folders` and `files` would harm nothing in `path`."""
         self.path, self.command, self._started = Path(path), command, time.perf_counter()
-        self._salt_lock = threading.Lock()
-        folders = [*folders, _RECORDS]
-        marker = _marker(self.path)
-        if marker.get("format_version", 0) > FORMAT_VERSION:
-            raise CervikitError(f"{self.path}: this folder was written by a newer cervikit; upgrade, or choose another")
-        if marker.get("command", command) != command:
-            raise CervikitError(f"{self.path}: this folder holds the results of `{marker['command']}`; choose another")
-        names = [*folders, *files, "report.html", "run.json"]
-        if not marker and (foreign := [name for name in names if (self.path / name).exists()]):
+        self._lock, folders = FileLock(self.path / _LOCK, timeout=0), [*folders, RECORDS]
+        if (earlier := command_of(self.path)) not in (None, command):
+            raise CervikitError(f"{self.path}: this folder holds the results of `{earlier}`; choose another")
+        known = output_folders(self.path)
+        names = sorted(set(folders) - set(known)) + ([] if earlier else [*files, "report.html", "run.json"])
+        if foreign := [name for name in names if (self.path / name).exists()]:
             raise CervikitError(f"{self.path}: its {foreign[0]} was not written by cervikit; choose another folder")
-        written = [(self.path / name).resolve() for name in folders]
-        inputs, replaced = list(inputs), {name.casefold() for name in files}
-        for clash in (path for path in inputs if path.name.casefold() in replaced):
-            if clash.resolve().parent == self.path.resolve():
-                raise CervikitError(f"{clash}: the results would overwrite this input; choose another output folder")
+        self._folders = list(dict.fromkeys([*known, *folders]))
+        inputs, replaced, here = list(inputs), {name.casefold() for name in files}, self.path.resolve()
+        for clash in (path for path in inputs if path.name.casefold() in replaced and path.resolve().parent == here):
+            raise CervikitError(f"{clash}: the results would overwrite this input; choose another output folder")
+        written = {(self.path / name).resolve() for name in folders}
         for parent in {path.parent for path in inputs}:
-            if any(map(parent.resolve().is_relative_to, written)):
+            if not written.isdisjoint([parent.resolve(), *parent.resolve().parents]):
                 raise CervikitError(f"{parent}: the results would overwrite these inputs; choose another output folder")
-        try:
-            write_json(self.path / _MARKER, {"format_version": FORMAT_VERSION, "command": command, "folders": folders})
-        except OSError as error:
-            raise CervikitError(f"{self.path}: the output folder could not be written: {error.strerror}") from error
 
-    def save(self, record: Record, files: dict[str, bytes]) -> None:
-        """The record goes last, so that one which exists has all its outputs."""
-        for name, content in files.items():
-            self.write(name, content)
-        write_json(self.path / _RECORDS / f"{record.key}.json", vars(record))
+    def __enter__(self) -> Self:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+            write_json(
+                self.path / _MARKER,
+                {"format_version": FORMAT_VERSION, "command": self.command, "folders": self._folders},
+            )
+        except Timeout as error:
+            raise CervikitError(
+                f"{self.path}: another run is writing to this folder; wait for it, or choose another"
+            ) from error
+        except OSError as error:
+            self._lock.release()
+            raise CervikitError(f"{self.path}: the output folder could not be written: {error.strerror}") from error
+        for left_by_a_kill in (
+            path for name in ("", *self._folders) for path in (self.path / name).glob(f".*-*{PARTIAL}")
+        ):
+            left_by_a_kill.unlink(missing_ok=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
     def write(self, name: str, content: bytes | str) -> None:
         write_atomically(self.path / name, content)
 
-    def discard(self, stale: Iterable[Record], current: Sequence[Record]) -> None:
-        """Delete what `stale` records wrote, except where a current record has taken its place."""
-        kept = {name for record in current for name in self._files_of(record)}
-        ours = {self.path / name for name in output_folders(self.path)}
-        for name in {name for record in stale for name in self._files_of(record)} - kept:
-            if (self.path / name).parent in ours:
-                (self.path / name).unlink(missing_ok=True)
+    def replace(self, record: Record) -> None:
+        """For a command with one item: save its record, and delete the outputs that only the last run had."""
+        if earlier := record.stored(self.path):
+            earlier.withdraw(self.path, set(record.outputs.values()))
+        record.save(self.path)
+
+    def keep_only(self, records: Sequence[Record]) -> None:
+        """Delete every other record, with the outputs that none of these has taken over."""
+        keys, outputs = (
+            {record.key for record in records},
+            {name for record in records for name in record.outputs.values()},
+        )
+        for path in [path for path in (self.path / RECORDS).glob("*.json") if path.stem not in keys]:
+            with suppress(CervikitError):
+                Record.read(path).withdraw(self.path, outputs)
 
     @staticmethod
-    def _files_of(record: Record) -> list[str]:
-        return [f"{_RECORDS}/{record.key}.json", *record.outputs.values()]
+    def hash_options(options: dict[str, Any]) -> str:
+        """Another version may measure otherwise, so it counts as another option."""
+        return hash_json([cervikit.__version__, options])
 
     def salt(self) -> bytes:
         """A secret made once for this folder, and readable by its owner alone."""
         path = self.path / _SALT
-        with self._salt_lock:
-            if not path.exists():
-                write_atomically(path, secrets.token_hex(32))
-                path.chmod(0o600)
+        if not path.exists():
+            write_atomically(path, secrets.token_hex(32))
+            path.chmod(0o600)
         return path.read_bytes()
 
     def describe(self, **details: Any) -> None:
         """Write run.json."""
-        loaded = {name: str(sys.modules[name].__version__) for name in _LIBRARIES if sys.modules.get(name)}
+        loaded = {
+            name: str(sys.modules[name].__version__)
+            for name in _LIBRARIES
+            if hasattr(sys.modules.get(name), "__version__")
+        }
         versions = {"cervikit": cervikit.__version__, "python": platform.python_version()} | loaded
         run = {"format_version": FORMAT_VERSION, "command": self.command, "versions": versions} | details
         run["timings"] = {"total_s": round(time.perf_counter() - self._started, 3)}

@@ -44,40 +44,41 @@ def fit(
     if method not in get_args(Method) or seed < 0:
         raise CervikitError(f"expected a method among {', '.join(get_args(Method))} and a seed of 0 or more")
     export, cohort = read_cohort(exams, births, traces, charting, preselected, skip_rules, skip_invalid, _LEAST_BIRTHS)
-    folder = RunFolder(out, "labor fit", files=(CARD, WEIGHTS), inputs=table_paths(exams, births, traces))
-    rng, count = np.random.default_rng(seed), len(cohort.births)
-    aside = rng.permutation(count) < count // (10 if count >= _LARGE_COHORT else 5)
-    training, checking = (
-        [birth for birth, held in zip(cohort.births, aside, strict=True) if held == wanted] for wanted in (False, True)
-    )
-    # These matrices are too small to share among cores, and the result then does not depend on how many there are.
-    with threadpool_limits(1):
-        predictors, checked = Predictors.fit(training, method, rng), design_of(checking)
-        groups = calibration_rows(
-            forecast(predictors.own, checked), checked.findings, checked.column("gap"), least=_LEAST_GROUP
+    with RunFolder(out, "labor fit", files=(CARD, WEIGHTS), inputs=table_paths(exams, births, traces)) as folder:
+        rng, count = np.random.default_rng(seed), len(cohort.births)
+        aside = rng.permutation(count) < count // (10 if count >= _LARGE_COHORT else 5)
+        training, checking = (
+            [birth for birth, held in zip(cohort.births, aside, strict=True) if held == wanted]
+            for wanted in (False, True)
         )
-        how = f"On {len(checking)} births that were set aside, with every exam as `predict` meets it."
-        if count < _LARGE_COHORT:
-            training, how = cohort.births, f"{how} The model was then fitted again with them."
-            predictors = Predictors.fit(training, method, rng)
-    limits = [SIMULATED] * export.simulated + _limits(cohort, preselected)
-    card: dict[str, Any] = {
-        "name": f"{method}, SIMULATED births" if export.simulated else method,
-        "method": method,
-        "simulated": export.simulated,
-        "labelled_by": "the simulator" if export.simulated else "the cohort's own examiners",
-        "cohort": cohort.describe() | {"preselected": preselected},
-        "scope": asdict(Scope.of(design_of(training), cohort.not_applied)),
-        "figures": {"method": how, "groups": groups},
-        "limits": limits,
-        "seed": seed,
-    }
-    model = Model.write(folder.path, predictors, card)
-    write_report(folder.path, "labor/fit.html", title="A labor model", notes=limits, card=card)
-    options = {"method": method, "preselected": preselected, "skip_rules": sorted(skip_rules), "seed": seed}
-    folder.describe(model=model.describe(), options=options)
-    model.notes = export.notes + limits
-    return model
+        # These matrices are too small to share among cores, and the result then does not depend on how many there are.
+        with threadpool_limits(1):
+            predictors, checked = Predictors.fit(training, method, rng), design_of(checking)
+            groups = calibration_rows(
+                forecast(predictors.own, checked), checked.findings, checked.column("gap"), least=_LEAST_GROUP
+            )
+            how = f"On {len(checking)} births that were set aside, with every exam as `predict` meets it."
+            if count < _LARGE_COHORT:
+                training, how = cohort.births, f"{how} The model was then fitted again with them."
+                predictors = Predictors.fit(training, method, rng)
+        limits = [SIMULATED] * export.simulated + _limits(cohort, preselected)
+        card: dict[str, Any] = {
+            "name": f"{method}, SIMULATED births" if export.simulated else method,
+            "method": method,
+            "simulated": export.simulated,
+            "labelled_by": "the simulator" if export.simulated else "the cohort's own examiners",
+            "cohort": cohort.describe() | {"preselected": preselected},
+            "scope": asdict(Scope.of(design_of(training), cohort.not_applied)),
+            "figures": {"method": how, "groups": groups},
+            "limits": limits,
+            "seed": seed,
+        }
+        model = Model.write(folder.path, predictors, card)
+        write_report(folder.path, "labor/fit.html", title="A labor model", notes=limits, card=card)
+        options = {"method": method, "preselected": preselected, "skip_rules": sorted(skip_rules), "seed": seed}
+        folder.describe(model=model.describe(), options=options)
+        model.notes = export.notes + limits
+        return model
 
 
 def read_cohort(

@@ -14,7 +14,7 @@ _SAME_VALUE = 0.02
 
 @dataclass(frozen=True)
 class Forecast:
-    """Each array is (N, 2), for dilation and station. The last two are NaN where nothing was found."""
+    """Each array is (..., N, 2), for dilation and station. The last two are NaN where nothing was found."""
 
     mean: Array
     low: Array
@@ -27,8 +27,8 @@ class Forecast:
         cumulative, outputs, offsets = probabilities.cumsum(axis=-1), (0, 1), grid.values - findings[..., None]
         low, high = (grid.values[outputs, (cumulative > level).argmax(axis=-1)] for level in (_TAIL, 1 - _TAIL))
         unknown = 0 * (findings + means)
-        below = (probabilities * (offsets < -_SAME_VALUE)).sum(axis=-1) + unknown
-        at_most = (probabilities * (offsets <= _SAME_VALUE)).sum(axis=-1) + unknown
+        below = np.vecdot(probabilities, offsets < -_SAME_VALUE) + unknown
+        at_most = np.vecdot(probabilities, offsets <= _SAME_VALUE) + unknown
         return cls(means, low + 0 * means, high + 0 * means, 50 * (below + at_most), at_most)
 
     @classmethod

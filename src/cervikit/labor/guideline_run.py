@@ -35,20 +35,20 @@ def guidelines(
             values = (birth.id, exam.time, None if isnan(exam.dilation) else exam.dilation, *rules.add(exam))
             rows.append(dict(zip(_COLUMNS, values, strict=True)))
     if out is not None:
-        folder = RunFolder(
+        with RunFolder(
             out, "labor guidelines", files=("guidelines.csv", "problems.csv"), inputs=table_paths(exams, births)
-        )
-        write_table(folder.path / "guidelines.csv", _COLUMNS, rows)
-        write_table(folder.path / "problems.csv", PROBLEM_COLUMNS, export.problem_rows())
-        met = [row for row in rows if row["who"] == ALERT or row["acog"] == ARREST]
-        counts = {"exams": len(rows), "meet a rule": len(met), "births left out": len(export.invalid)}
-        write_report(
-            folder.path,
-            "labor/guidelines.html",
-            title="WHO and ACOG time rules",
-            notes=export.notes,
-            counts=counts,
-            met=met[:_SHOWN],
-        )
-        folder.describe(model=None, options=charting.describe(), counts=counts)
+        ) as folder:
+            write_table(folder.path / "guidelines.csv", _COLUMNS, rows)
+            write_table(folder.path / "problems.csv", PROBLEM_COLUMNS, export.problem_rows())
+            met = [row for row in rows if row["who"] == ALERT or row["acog"] == ARREST]
+            counts = {"exams": len(rows), "meet a rule": len(met), "births left out": len(export.invalid)}
+            write_report(
+                folder.path,
+                "labor/guidelines.html",
+                title="WHO and ACOG time rules",
+                notes=export.notes,
+                counts=counts,
+                met=met[:_SHOWN],
+            )
+            folder.describe(model=None, options=charting.describe(), counts=counts)
     return Predictions(rows, [], export.problems, export.notes)

@@ -45,8 +45,12 @@ class Predictors:
             own = CalibratedProcess.fit(process, design, grid, rng, adapt=method == "paper-adapted")
         return cls(own, Network.on_population(design, grid, rng))
 
-    def forecast(self, design: Design, last: int = 0) -> tuple[Forecast, Forecast]:
-        return forecast(self.own, design, last), forecast(self.population, design, last)
+    def forecast(self, design: Design, last: int = 0) -> Forecast:
+        """Both at once, along a first axis: the birth's own, then the population's."""
+        means, probabilities = map(
+            np.array, zip(self.own.predict(design, last), self.population.predict(design, last), strict=True)
+        )
+        return Forecast.of(means, probabilities, self.population.network.grid, design.findings[-last:])
 
 
 def training_design(births: list[Birth], rng: np.random.Generator) -> tuple[Design, Grid]:

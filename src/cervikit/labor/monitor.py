@@ -2,7 +2,8 @@
 
 from collections import deque
 from datetime import datetime
-from math import isnan, nan
+from functools import lru_cache
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from cervikit.core.cells import as_text
 from cervikit.core.errors import CervikitError
 from cervikit.core.tables import cleaned
-from cervikit.labor.charting import Habits, parse_cell
+from cervikit.labor.charting import Habits, StationScale, parse_cell
 from cervikit.labor.columns import Charting
 from cervikit.labor.exam import FINDINGS, Birth, Exam
 from cervikit.labor.exams import PARSERS, second_delivery
@@ -31,7 +32,6 @@ class Monitor:
     ) -> None:
         self._model = model if isinstance(model, Model) else Model(model)
         self._charting = charting or Charting()
-        self._parsers = Habits(self._charting.station).parsers() | PARSERS
         self._birth = Birth(birth, [], facts={"parity": self._parsed("parity", parity)})
         self._history, self._count = History(self._birth.fact("parity")), 0.0
         self._rows: BirthRows | None = None
@@ -66,7 +66,7 @@ class Monitor:
         line = np.array([*features, exam.dilation, exam.station])
         table = np.array([*self._recent, line])
         design = Design(table[:, :-2], table[:, -2:], np.zeros(len(table), int))
-        return features, next(numbers_of(table[-1:, -2:], *self._model.predictors.forecast(design, last=1))), line
+        return features, next(numbers_of(table[-1:, -2:], self._model.predictors.forecast(design, last=1))), line
 
     def _exam(self, time: Time, values: dict[str, Any]) -> Exam:
         if unknown := values.keys() - Exam._fields[1:-2]:
@@ -91,6 +91,11 @@ class Monitor:
 
     def _parsed(self, name: str, value: Any) -> float:
         try:
-            return nan if value is None else parse_cell(self._parsers[name], cleaned(as_text(value)))
+            return _read(name, as_text(value), self._charting.station)
         except ValueError as error:
             raise CervikitError(f"{name} {value!r} {error}") from error
+
+
+@lru_cache(4096)
+def _read(name: str, text: str, station: StationScale) -> float:
+    return parse_cell((Habits(station).parsers() | PARSERS)[name], cleaned(text))

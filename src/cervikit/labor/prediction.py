@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cervikit.core.cells import TableLike
 from cervikit.core.files import hash_json
-from cervikit.core.progress import progress_bar
+from cervikit.core.progress import Progress, progress_bar
+from cervikit.core.records import Record
 from cervikit.core.report import write_report
-from cervikit.core.run_folder import Record, RunFolder, read_records
+from cervikit.core.run_folder import RunFolder
 from cervikit.core.tables import write_table
 from cervikit.labor.chart import draw_chart
 from cervikit.labor.columns import Charting
@@ -46,33 +48,38 @@ def predict(
     traces: TableLike | None = None,
     charting: Charting | None = None,
     charts: bool = True,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> Predictions:
     """With `out`, a birth with a fatal problem is listed there and left out. Without it, such a birth is an error."""
     model, charting = model if isinstance(model, Model) else Model(model), charting or Charting()
     export = read_export(exams, births, traces, charting)
     if out is None or not export.births:
         export.check("")
-    folder = (
-        None
+    inputs = table_paths(exams, births, traces)
+    with (
+        nullcontext()
         if out is None
-        else RunFolder(
-            out, COMMAND, folders=("charts",), files=list(_TABLES), inputs=table_paths(exams, births, traces)
-        )
-    )
+        else RunFolder(out, COMMAND, folders=("charts",), files=list(_TABLES), inputs=inputs) as folder
+    ):
+        return _predict(export, model, folder, charting.describe() | {"charts": charts}, progress)
+
+
+def _predict(
+    export: Export, model: Model, folder: RunFolder | None, options: dict[str, Any], progress: Progress
+) -> Predictions:
     result = Predictions([], [], export.problems, [SIMULATED] * model.simulated + export.notes)
     drawn: dict[str, str] = {}
     with progress_bar(len(export.births), progress) as advance:
         for birth, rows in predict_births(export.births, model):
             result.rows.extend(rows)
             result.births.append(_summary(birth, rows, model))
-            if folder and charts and rows:
+            if folder and options["charts"] and rows:
                 result.births[-1]["chart"] = name = _chart_name(birth.id, drawn)
                 folder.write(name, draw_chart(birth, rows, simulated=model.simulated))
             advance()
     result.notes.extend(_notes(result, export, model))
     if folder:
-        _write(folder, result, export, model, charting.describe() | {"charts": charts}, drawn)
+        _write(folder, result, export, model, options, drawn)
     return result
 
 
@@ -81,7 +88,7 @@ def predict_births(births: Sequence[Birth], model: Model) -> Iterator[tuple[Birt
         part = births[start : start + _BIRTHS_AT_ONCE]
         design = design_of(part)
         numbers, features = (
-            numbers_of(design.findings, *model.predictors.forecast(design)),
+            numbers_of(design.findings, model.predictors.forecast(design)),
             iter(design.features.tolist()),
         )
         for birth in part:
@@ -130,12 +137,10 @@ def _write(
 ) -> None:
     for (name, columns), rows in zip(_TABLES.items(), (result.rows, result.births, export.problem_rows()), strict=True):
         write_table(folder.path / name, columns, rows)
-    stale = read_records(folder.path, COMMAND)
     record = Record(
         "exams", 0, "measured", outputs=charts, options_hash=hash_json(options), model_hash=model.folder.hash
     )
-    folder.save(record, {})
-    folder.discard(stale, [record])
+    folder.replace(record)
     flags = _SUMMARY_COLUMNS[2:6]
     counts = {"births": len(result.births), "predictions": len(result.rows), "left_out": len(export.invalid)}
     counts |= {flag: sum(bool(birth[flag]) for birth in result.births) for flag in flags}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cervikit.core.arrays import Array
 from cervikit.labor.exam import COMPLETE, OUTPUTS, Birth, Exam
 from cervikit.labor.forecast import Forecast
 from cervikit.labor.model import Model
@@ -22,10 +23,10 @@ COLUMNS = (
 _SLOW_BELOW = 5
 
 
-def numbers_of(findings: np.ndarray, own: Forecast, population: Forecast) -> Iterator[list[float]]:
+def numbers_of(findings: Array, both: Forecast) -> Iterator[list[float]]:
     """For each exam: the table's numbers, then the population's chance of no more dilation than was found."""
-    table = np.stack([findings, own.mean, own.low, own.high, own.percentile, population.percentile], axis=-1)
-    return iter(np.concatenate([table.reshape(len(table), 12).round(3), population.at_most[:, :1]], axis=1).tolist())
+    table = np.array([findings, both.mean[0], both.low[0], both.high[0], *both.percentile]).round(3)
+    return iter(np.concatenate([table[..., 0], table[..., 1], both.at_most[1:, :, 0]]).T.tolist())
 
 
 class BirthRows:

@@ -79,14 +79,14 @@ def simulate(
 
 def _write(out: Path, cohort: Simulation, options: dict[str, Any]) -> None:
     tables = {"exams.csv": cohort.exams, "births.csv": cohort.births}
-    folder = RunFolder(out, "labor simulate", files=list(tables))
-    for name, rows in tables.items():
-        write_table(out / name, list(rows[0]), rows)
-    counts = {"births": len(cohort.births), "exams": len(cohort.exams)}
-    counts["arrested"] = sum(bool(birth["arrest_time"]) for birth in cohort.births)
-    notes = ["These births are simulated. A model fitted to them says nothing about real labors."]
-    write_report(out, "labor/simulate.html", title="A simulated cohort", notes=notes, counts=counts)
-    folder.describe(model=None, options=options, counts=counts, simulated=True)
+    with RunFolder(out, "labor simulate", files=list(tables)) as folder:
+        for name, rows in tables.items():
+            write_table(out / name, list(rows[0]), rows)
+        counts = {"births": len(cohort.births), "exams": len(cohort.exams)}
+        counts["arrested"] = sum(bool(birth["arrest_time"]) for birth in cohort.births)
+        notes = ["These births are simulated. A model fitted to them says nothing about real labors."]
+        write_report(out, "labor/simulate.html", title="A simulated cohort", notes=notes, counts=counts)
+        folder.describe(model=None, options=options, counts=counts, simulated=True)
 
 
 def _labor(name: str, parous: bool, arrested: bool, rng: np.random.Generator) -> tuple[list[Row], Row]:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from cervikit.core.files import write_atomically
+from cervikit.core.image import encode_png
 from cervikit.ultrasound.model import Model
-from cervikit.ultrasound.overlay import encode_png
 from cervikit.ultrasound.phantom import Phantom
 from cervikit.ultrasound.phantom_scan import scan
 from cervikit.ultrasound.run import measure

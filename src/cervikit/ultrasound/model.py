@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.core.batch import usable_cores
 from cervikit.core.errors import CervikitError
 from cervikit.core.model_folder import BUNDLED, CARD, ModelFolder
 from cervikit.core.onnx_network import OnnxNetwork
+from cervikit.core.workers import usable_cores
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.scan_area import ScanArea, normalise
 

@@ -45,8 +45,3 @@ def _caption(result: Measurement) -> str:
     if result.length_mm is None:
         return f"{result.length_px:.0f} px"
     return f"{result.length_mm:.1f} mm" + (", short" if result.short else "")
-
-
-def encode_png(pixels: Array) -> bytes:
-    """Grey or RGB."""
-    return cv2.imencode(".png", pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cervikit.core.arrays import Array
+from cervikit.core.noise import smooth_noise
 from cervikit.ultrasound.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, POSTERIOR
 from cervikit.ultrasound.phantom import Layout, Phantom
 
@@ -65,11 +66,6 @@ def random_phantom(rng: np.random.Generator) -> Phantom:
         size=(448, 304),
         centre=(rng.uniform(0.48, 0.58), 0.5),
     )
-
-
-def smooth_noise(rng: np.random.Generator, size: tuple[int, int], cells: int) -> Array:
-    """A random field of deviation near 1, with about `cells` features a side."""
-    return cv2.resize(rng.standard_normal((cells, cells), np.float32), size, interpolation=cv2.INTER_CUBIC)
 
 
 def speckle(rng: np.random.Generator, size: tuple[int, int], grain: float) -> Array:

@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from cervikit.core.batch import FAILED, REFUSED
+from cervikit.core.records import FAILED, REFUSED, Record
 from cervikit.core.report import write_report
-from cervikit.core.run_folder import Record
 from cervikit.ultrasound import overlay
 from cervikit.ultrasound.classes import COLOURS, NAMES
 from cervikit.ultrasound.clear import CRITERIA

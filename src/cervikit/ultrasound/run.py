@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cervikit.core.batch import FAILED, Outcome, run_batch
+from cervikit.core.batch import Outcome, run_batch
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
-from cervikit.core.image import Box, Image, Scale, ScaleLike
+from cervikit.core.image import Box, Image, Scale, ScaleLike, encode_png
 from cervikit.core.inputs import Input, Paths, find_inputs
+from cervikit.core.progress import Progress
 from cervikit.core.readers import Frame
-from cervikit.core.run_folder import Record, RunFolder, salted_key
+from cervikit.core.records import FAILED, Record
+from cervikit.core.run_folder import RunFolder, salted_key
 from cervikit.core.scale_table import read_scales
 from cervikit.core.tables import write_table
+from cervikit.core.workers import Shipped
 from cervikit.ultrasound import measurement
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.clear import CRITERIA
@@ -23,7 +26,7 @@ from cervikit.ultrasound.masks import ClassesLike, ClassMapping
 from cervikit.ultrasound.measurement import Measurement, measure_mask
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.outlines import export_geometry
-from cervikit.ultrasound.overlay import draw_overlay, encode_png
+from cervikit.ultrasound.overlay import draw_overlay
 from cervikit.ultrasound.report import write_measure_report
 from cervikit.ultrasound.segment import OUTSIDE_REGION, measure_image
 from cervikit.ultrasound.summary import CINE_COLUMNS, STUDY_COLUMNS, Row, summarise_cines, summarise_studies
@@ -48,6 +51,29 @@ class Run:
         return {status: found[status] for status in ("measured", "refused", FAILED)}
 
 
+@dataclass(frozen=True)
+class _Job:
+    model: Shipped[Model] | None  # None for masks
+    mapping: ClassMapping
+    scales: dict[str, Scale]
+    common_scale: Scale | None
+    override_scale: bool
+    uterus: Side | None
+    salt: bytes
+
+    def __call__(self, source: Input, frame: Frame) -> Outcome:
+        image = frame.image().with_scale(self.scales.get(source.name, self.common_scale), override=self.override_scale)
+        if self.model:
+            result = measure_image(image, model=self.model.get(), uterus=self.uterus)
+        else:
+            result = _measure_mask(frame, image, self.mapping, self.uterus)
+        values = result.values | {"time_s": frame.time_s, "in_sequence": frame.in_sequence}
+        if frame.study:
+            values["patient_key"] = salted_key(frame.patient, self.salt) if frame.patient else None
+            values["study_key"] = salted_key(frame.patient + b"\0" + frame.study, self.salt)
+        return Outcome(result.status, result.reason, values, _files(result, Box.of(image.pixels).size))
+
+
 def measure(
     inputs: Paths,
     out: Path | str,
@@ -61,7 +87,8 @@ def measure(
     uterus: Side | None = None,
     salt: bytes | None = None,
     notes: Sequence[str] = (),
-    progress: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = False,
 ) -> Run:
     """Measure every image, cine or mask below `inputs`. The options are the command's; `notes` head the report."""
     if from_masks and model:
@@ -79,50 +106,50 @@ def measure(
     )
     if unmatched:
         notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
-    # Frames are spread over the cores already, so each runs its network on one.
-    loaded = None if from_masks else model if isinstance(model, Model) else Model(model, threads=1)
+    shipped = None if from_masks else Shipped(Model, model)
+    loaded = shipped.get() if shipped else None
     tables = ("measurements.csv", "cines.csv", "studies.csv")
-    folder = RunFolder(
+    with RunFolder(
         out,
         COMMAND,
         folders=("masks", "overlays", "geometry"),
         files=tables,
         inputs=(source.path for source in sources),
-    )
-
-    def job(source: Input, frame: Frame) -> Outcome:
-        image = frame.image().with_scale(listed.get(source.name, common_scale), override=override_scale)
-        result = (
-            measure_image(image, model=loaded, uterus=uterus)
-            if loaded
-            else _measure_mask(frame, image, mapping, uterus)
+    ) as folder:
+        own_scales = {name: [scale.x, scale.y] for name, scale in listed.items()}
+        options = {
+            "mm_per_pixel": common_scale and [common_scale.x, common_scale.y],
+            "scales": own_scales,
+            "override_scale": override_scale,
+            "from_masks": from_masks,
+            "classes": mapping.describe() if from_masks else None,
+            "uterus": uterus,
+        }
+        model_hash = loaded.folder.hash if loaded else ""
+        job = _Job(shipped, mapping, listed, common_scale, override_scale, uterus, salt or folder.salt())
+        shared = options | {"scales": None, "salt": salted_key(b"", job.salt)}
+        records = run_batch(
+            sources,
+            job,
+            folder,
+            options=shared,
+            own_options=own_scales,
+            model_hash=model_hash,
+            scheduler=scheduler,
+            progress=progress,
         )
-        values = result.values | {"time_s": frame.time_s, "in_sequence": frame.in_sequence}
-        if frame.study:
-            secret = salt or folder.salt()
-            values["patient_key"] = salted_key(frame.patient, secret) if frame.patient else None
-            values["study_key"] = salted_key(frame.patient + b"\0" + frame.study, secret)
-        return Outcome(result.status, result.reason, values, _files(result, Box.of(image.pixels).size))
-
-    options = {
-        "mm_per_pixel": common_scale and [common_scale.x, common_scale.y],
-        "scales": {name: [scale.x, scale.y] for name, scale in listed.items()},
-        "override_scale": override_scale,
-        "from_masks": from_masks,
-        "classes": mapping.describe() if from_masks else None,
-        "uterus": uterus,
-    }
-    model_hash = loaded.folder.hash if loaded else ""
-    records = _numbered(run_batch(sources, job, folder, options=options, model_hash=model_hash, progress=progress))
-    rows = [{column: row.get(column) for column in COLUMNS} for row in map(Record.row, records)]
-    run = Run(folder.path, rows, summarise_cines(records), summarise_studies(records), notes)
-    for name, columns, content in zip(
-        tables, (COLUMNS, CINE_COLUMNS, STUDY_COLUMNS), (rows, run.cines, run.studies), strict=True
-    ):
-        write_table(folder.path / name, columns, content)
-    write_measure_report(folder.path, records, run.cines, run.studies, notes, loaded)
-    folder.describe(model=loaded and {"name": loaded.name, "sha256": model_hash}, options=options, counts=run.counts)
-    return run
+        records = _numbered(records)
+        rows = [{column: row.get(column) for column in COLUMNS} for row in map(Record.row, records)]
+        run = Run(folder.path, rows, summarise_cines(records), summarise_studies(records), notes)
+        for name, columns, content in zip(
+            tables, (COLUMNS, CINE_COLUMNS, STUDY_COLUMNS), (rows, run.cines, run.studies), strict=True
+        ):
+            write_table(folder.path / name, columns, content)
+        write_measure_report(folder.path, records, run.cines, run.studies, notes, loaded)
+        folder.describe(
+            model=loaded and {"name": loaded.name, "sha256": model_hash}, options=options, counts=run.counts
+        )
+        return run
 
 
 def _measure_mask(frame: Frame, image: Image, mapping: ClassMapping, uterus: Side | None) -> Measurement:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cervikit.core.run_folder import Record
+from cervikit.core.records import Record
 
 Row = dict[str, Any]
 

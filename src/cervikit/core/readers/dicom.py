@@ -5,6 +5,7 @@ pydicom's own messages can quote header bytes, so none of them is passed on.
 
 import math
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate, combinations
@@ -12,13 +13,21 @@ from pathlib import Path
 
 import cv2
 import pydicom
+from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGBaseline8Bit
+from pydicom.uid import (
+    UID,
+    DeflatedExplicitVRLittleEndian,
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+)
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.image import Box, Region, Scale
-from cervikit.core.readers.frame import Frame, check_size
+from cervikit.core.limits import MOST_FRAMES, MOST_INFLATED_BYTES, check_limit, check_size
+from cervikit.core.readers.frame import Frame
 
 _TWO_DIMENSIONAL = 1
 _CENTIMETRES = 3
@@ -27,9 +36,10 @@ _OVERHANG = 2  # pixels; scanners give a region's last column as the image's wid
 
 def read(path: Path) -> Iterator[Frame]:
     with _damage("the DICOM header is truncated or damaged"):
-        dataset = _open(path)
+        dataset = open_dataset(path)
         check_size(dataset.Columns, dataset.Rows)
         count = int(dataset.get("NumberOfFrames") or 1)
+        check_limit(count, MOST_FRAMES, "frames")
         regions, scale_note = _regions(dataset)
         times = _times(dataset, count)
         patient, study = (_raw(dataset, keyword) for keyword in ("PatientID", "StudyInstanceUID"))
@@ -57,8 +67,21 @@ def _damage(cause: str) -> Iterator[None]:
         raise CervikitError(cause) from None
 
 
-def _open(path: Path) -> pydicom.Dataset:
-    dataset = pydicom.dcmread(path, force=True)
+def _check_inflated_size(path: Path) -> None:
+    """pydicom inflates a deflated file whole, before its header can be looked at."""
+    with path.open("rb") as file:
+        read_preamble(file, force=True)
+        meta = read_dataset(file, False, True, stop_when=lambda tag, *_: tag.group != 2)
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while meta.get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian and (chunk := file.read(16384)):
+            size += len(inflater.decompress(chunk))
+            check_limit(size, MOST_INFLATED_BYTES, "bytes in the deflated DICOM file")
+
+
+def open_dataset(path: Path) -> pydicom.Dataset:
+    """Its pixels are read only when asked for."""
+    _check_inflated_size(path)
+    dataset = pydicom.dcmread(path, force=True, defer_size="4 MB")
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit, _ = dataset.original_encoding
         dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian

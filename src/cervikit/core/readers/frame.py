@@ -3,10 +3,7 @@
 from dataclasses import dataclass, field
 
 from cervikit.core.arrays import Array
-from cervikit.core.errors import CervikitError
 from cervikit.core.image import Image, Region
-
-MOST_PIXELS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -23,12 +20,8 @@ class Frame:
     # Identifiers, for salted keys only.
     patient: bytes = field(default=b"", repr=False)
     study: bytes = field(default=b"", repr=False)
+    taken_s: float | None = field(default=None, repr=False)  # on the camera's clock; only differences may be shown
 
     def image(self) -> Image:
         pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
         return Image(pixels, self.regions, scale_note=self.scale_note)
-
-
-def check_size(width: int, height: int) -> None:
-    if width * height > MOST_PIXELS:
-        raise CervikitError(f"the image is {width} × {height} pixels; the limit is {MOST_PIXELS // 10**6} megapixels")

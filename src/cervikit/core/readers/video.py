@@ -7,7 +7,8 @@ import av
 import numpy as np
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.readers.frame import Frame, check_size
+from cervikit.core.limits import MOST_FRAMES, MOST_PIXELS, check_limit, check_size
+from cervikit.core.readers.frame import Frame
 
 # A playlist named like a video would otherwise make FFmpeg open other files, or the network.
 _CONTAINERS = {"format_whitelist": "avi,mov,matroska,asf,mpeg,mpegts,mpegvideo", "protocol_whitelist": "none"}
@@ -26,7 +27,8 @@ def read(path: Path) -> Iterator[Frame]:
 def _frames(container: av.container.InputContainer) -> Iterator[Frame]:
     stream = container.streams.video[0]
     check_size(stream.width, stream.height)
-    stream.codec_context.options = {"err_detect": "explode"}
+    check_limit(stream.frames, MOST_FRAMES, "frames")
+    stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MOST_PIXELS)}
     interval = 1 / float(stream.average_rate or 25)
     count, packets, start, end = 0, 0, None, 0.0
     for packet in container.demux():
@@ -41,6 +43,8 @@ def _frames(container: av.container.InputContainer) -> Iterator[Frame]:
         if packet.is_corrupt:
             raise CervikitError(f"the video is truncated or damaged after frame {count}")
         for picture in stream.decode(packet):
+            check_size(picture.width, picture.height)
+            check_limit(count + 1, MOST_FRAMES, "frames")
             start = picture.time if start is None else start
             pixels = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
             yield Frame(pixels, count, True, None if picture.time is None else picture.time - start)

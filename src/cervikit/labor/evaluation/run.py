@@ -1,19 +1,18 @@
 """`cervikit labor evaluate`."""
 
-from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import operator
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
-from cervikit.core.batch import usable_cores
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.progress import progress_bar
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
 from cervikit.core.tables import write_table
+from cervikit.core.workers import run_tasks
 from cervikit.labor.columns import Charting
 from cervikit.labor.evaluation import folds as protocol
 from cervikit.labor.evaluation.selection import SELECTION_COLUMNS, features_of, select_predictors
@@ -52,6 +51,7 @@ def evaluate(
     skip_rules: Collection[str] = (),
     skip_invalid: bool = False,
     seed: int = 0,
+    scheduler: str | None = None,
     progress: bool = False,
 ) -> Evaluation:
     """`predictors` are those of the paper's models. `select` chooses them from the data instead."""
@@ -76,47 +76,42 @@ def evaluate(
             raise CervikitError(f"{shared} births of the external set are also in the cohort, exam for exam")
     columns = COLUMNS | {"selection": SELECTION_COLUMNS}
     inputs = table_paths(exams, births, traces, external, external_births, external_traces)
-    folder = RunFolder(
+    with RunFolder(
         out, "labor evaluate", folders=("plots",), files=[f"{name}.csv" for name in columns], inputs=inputs
-    )
+    ) as folder:
+        assigned = protocol.assign_folds(len(cohort.births), folds, seed)
+        selection = select_predictors(cohort.births, assigned, seed) if select else []
+        predictors = [row["predictor"] for row in selection if row["chosen"]] or predictors
 
-    assigned = protocol.assign_folds(len(cohort.births), folds, seed)
-    selection = select_predictors(cohort.births, assigned, seed) if select else []
-    predictors = [row["predictor"] for row in selection if row["chosen"]] or predictors
+        def job(fold: int) -> Callable[[], protocol.Fold]:
+            training, validation, test = protocol.split(cohort.births, assigned, fold)
+            sets = {protocol.TEST: test, protocol.VALIDATION: validation} | others
+            sets |= {protocol.CAESAREANS: cohort.caesareans[fold::folds]} if cohort.caesareans else {}
+            return partial(protocol.run_fold, training, sets, features_of(predictors), (seed, fold))
 
-    def run(fold: int) -> protocol.Fold:
-        training, validation, test = protocol.split(cohort.births, assigned, fold)
-        sets = {protocol.TEST: test, protocol.VALIDATION: validation} | others
-        sets |= {protocol.CAESAREANS: cohort.caesareans[fold::folds]} if cohort.caesareans else {}
-        return protocol.run_fold(training, sets, features_of(predictors), (seed, fold))
+        results, work_s = [], folds * (1 + len(cohort.births) / 400)
+        with progress_bar(folds, progress) as advance:
+            for result in run_tasks(operator.call, map(job, range(folds)), scheduler=scheduler, work_s=work_s):
+                results.append(result)
+                advance()
+        tables = tabulate(results) | {"selection": selection}
+        for name, rows in tables.items():
+            write_table(folder.path / f"{name}.csv", columns[name], rows)
 
-    results = []
-    with (
-        threadpool_limits(1),
-        ThreadPoolExecutor(min(usable_cores(), 4)) as pool,
-        progress_bar(folds, progress) as advance,
-    ):
-        for result in pool.map(run, range(folds)):
-            results.append(result)
-            advance()
-    tables = tabulate(results) | {"selection": selection}
-    for name, rows in tables.items():
-        write_table(folder.path / f"{name}.csv", columns[name], rows)
+        from cervikit.labor.evaluation.plots import draw_plots
 
-    from cervikit.labor.evaluation.plots import draw_plots
-
-    draw_plots(tables, folder.path / "plots")
-    cohorts = {"cohort": cohort.describe(), "external": outside and outside.describe()}
-    write_report(
-        folder.path,
-        "labor/evaluate.html",
-        title="Labor models compared",
-        notes=notes,
-        tables=tables,
-        folds=folds,
-        predictors=predictors,
-        cohorts=cohorts,
-    )
-    options = {"folds": folds, "predictors": predictors, "select": select, "preselected": preselected, "seed": seed}
-    folder.describe(model=None, options=options, simulated=export.simulated, **cohorts)
-    return Evaluation(folder.path, tables, notes)
+        draw_plots(tables, folder.path / "plots")
+        cohorts = {"cohort": cohort.describe(), "external": outside and outside.describe()}
+        write_report(
+            folder.path,
+            "labor/evaluate.html",
+            title="Labor models compared",
+            notes=notes,
+            tables=tables,
+            folds=folds,
+            predictors=predictors,
+            cohorts=cohorts,
+        )
+        options = {"folds": folds, "predictors": predictors, "select": select, "preselected": preselected, "seed": seed}
+        folder.describe(model=None, options=options, simulated=export.simulated, **cohorts)
+        return Evaluation(folder.path, tables, notes)

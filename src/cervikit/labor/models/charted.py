@@ -13,6 +13,7 @@ _SHAPES = 5
 _UNUSED = -1e4
 _CHUNK = 2048
 _CHECKS = 12
+_AMPLE_EXAMS = 250_000  # a larger cohort gets fewer passes, not more steps
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,10 @@ class ChartedNetwork:
 
     def probabilities(self, inputs: Array, anchors: Array) -> Array:
         """(N, 2, K), the mean over the members."""
-        parts = [
-            _softmax(
-                self._logits(inputs[start : start + _CHUNK], self._shapes(anchors[start : start + _CHUNK]))[0]
-            ).sum(0)
-            for start in range(0, max(len(inputs), 1), _CHUNK)
-        ]
-        return np.concatenate(parts) / len(self.layers.first)
+        if len(inputs) > _CHUNK:
+            chunks = (slice(start, start + _CHUNK) for start in range(0, len(inputs), _CHUNK))
+            return np.concatenate([self.probabilities(inputs[rows], anchors[rows]) for rows in chunks])
+        return _softmax(self._logits(inputs, self._shapes(anchors))[0]).sum(axis=0) / len(self.layers.first)
 
     def _shapes(self, anchors: Array) -> Array:
         """(N, 2, _SHAPES, K)"""
@@ -130,7 +128,7 @@ class ChartedNetwork:
             [np.resize(np.flatnonzero(part == member), len(inputs) // parts + 1) for member in range(members)]
         )
         batch = int(np.clip(len(inputs) // 100, 64, 256))
-        steps = max(epochs * len(inputs) // batch, 12 * epochs)
+        steps = max(epochs * min(len(inputs), _AMPLE_EXAMS) // batch, 12 * epochs)
         orders = np.array([_shuffled(np.flatnonzero(part != member), steps * batch, rng) for member in range(members)])
         # The fewer the exams, the harder the weights are held down.
         decay = float(np.clip(25 / np.sqrt(len(inputs)), 0.03, 2))

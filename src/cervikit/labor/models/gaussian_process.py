@@ -30,6 +30,7 @@ class GaussianProcess:
     outputs: Array
     mean: Layers
     within_birth: Covariance
+    population_mean: Layers
     population: Covariance
     inducing: Array
     weights: Array
@@ -40,7 +41,7 @@ class GaussianProcess:
         for start in range(0, len(design), _CHUNK):
             part = inputs[start : start + _CHUNK]
             pull = self.population.kernel(part, self.inducing)[0] @ self.weights
-            predicted[start : start + _CHUNK, self.outputs] = self.mean.forward(part)[0][0] + pull
+            predicted[start : start + _CHUNK, self.outputs] = self.population_mean.forward(part)[0][0] + pull
         return predicted
 
     def adapted(self, design: Design, *, last: int | None = None) -> Array:
@@ -84,13 +85,14 @@ class GaussianProcess:
         standardise = Inputs.fit(design, predictors, mark_unknown=False)
         inputs, findings = standardise(design.features), design.findings[:, outputs]
         mean, within_birth = _learn_prior(inputs, findings, design.births, rng)
-        residuals, inducing = findings - mean.forward(inputs)[0][0], _inducing_points(inputs, rng)
+        pooled = _pooled_mean(mean, inputs, findings, rng)
+        residuals, inducing = findings - pooled.forward(inputs)[0][0], _inducing_points(inputs, rng)
         population = Covariance.initial(inputs.shape[1], np.maximum(residuals.std(axis=0), 0.1))
         if refine:
             rows = rng.permutation(len(inputs))[:_REFINING_ROWS]
             population = _refined(population, inducing, inputs[rows], residuals[rows])
         weights = SparseFit(population, inducing, inputs, residuals).weights
-        return cls(standardise, np.array(outputs), mean, within_birth, population, inducing, weights)
+        return cls(standardise, np.array(outputs), mean, within_birth, pooled, population, inducing, weights)
 
 
 def _learn_prior(inputs: Array, findings: Array, births: Array, rng: np.random.Generator) -> tuple[Layers, Covariance]:
@@ -118,6 +120,17 @@ def _learn_prior(inputs: Array, findings: Array, births: Array, rng: np.random.G
         _, gradients, by_residual = births_loss(covariance, inputs[rows], residuals, present)
         adam.step(mean.backward(kept, -by_residual[present][None]) + gradients)
     return mean, covariance
+
+
+def _pooled_mean(mean: Layers, inputs: Array, findings: Array, rng: np.random.Generator) -> Layers:
+    """Without adaptation, the mean must also carry what the last findings tell of a birth's own offset."""
+    pooled, steps = Layers(*map(np.copy, mean.parameters)), int(np.clip(len(inputs) // 12, 50, 3000))
+    decay = min(500 / len(inputs), 2)
+    adam = Adam(pooled.parameters, [decay, 0, decay, 0, decay, 0, 0], 0.01, steps)
+    for rows in rng.integers(len(inputs), size=(steps, 256)):
+        predicted, kept = pooled.forward(inputs[rows])
+        adam.step(pooled.backward(kept, predicted - findings[rows]))
+    return pooled
 
 
 def _inducing_points(inputs: Array, rng: np.random.Generator) -> Array:
@@ -157,7 +170,15 @@ def _refined(start: Covariance, inducing: Array, inputs: Array, residuals: Array
         for column in range(size)
     ]
     flat = np.concatenate([value.ravel() for value in start.parameters])
+    iterations = int(np.clip(len(inputs) // 100, 15, 30))
     bounds = [(-9, 3)] * ends[-2] + mixing
     return unpacked(
-        minimize(objective, flat, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxfun": 20, "maxiter": 15}).x
+        minimize(
+            objective,
+            flat,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options={"maxfun": iterations + 10, "maxiter": iterations},
+        ).x
     )

@@ -28,7 +28,7 @@ class Network:
         """Means (N, 2) and probabilities (N, 2, K); with `last`, for that many rows at the end."""
         features = design.features[-last:]
         probabilities = self.network.probabilities(self.inputs(features), features[:, _ANCHORS])
-        return (probabilities * self.network.grid.values).sum(axis=-1) * self.network.grid.charted, probabilities
+        return np.vecdot(probabilities, self.network.grid.values) * self.network.grid.charted, probabilities
 
     @classmethod
     def fit(cls, design: Design, names: Sequence[str], grid: Grid, rng: np.random.Generator, **size: Any) -> Self:

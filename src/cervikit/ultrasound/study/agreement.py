@@ -78,43 +78,48 @@ def evaluate_lengths(
             f"{table[0].place if table else lengths}: expected lengths in a column length_mm or length_cm"
         )
     readings = [(row, _reading(row)) for row in table]
-    folder = RunFolder(
+    with RunFolder(
         out, "ultrasound evaluate --lengths", folders=["measured"], files=["agreement.csv", "agreement.png"]
-    )
-    records = read_records(sources[0], COMMAND) if len(sources) == 1 else []
-    if records and (model or mm_per_pixel or scales is not None):
-        raise CervikitError(
-            f"{sources[0]}: these are finished results, so a model or scale can't apply; give the images instead"
+    ) as folder:
+        records = read_records(sources[0], COMMAND) if len(sources) == 1 else []
+        if records and (model or mm_per_pixel or scales is not None):
+            raise CervikitError(
+                f"{sources[0]}: these are finished results, so a model or scale can't apply; give the images instead"
+            )
+        if records:
+            measured = [record.row() for record in records]
+        else:
+            measured = measure(
+                sources,
+                folder.path / "measured",
+                model=model,
+                mm_per_pixel=mm_per_pixel,
+                scales=scales,
+                progress=progress,
+            ).rows
+        column, description = LENGTHS[length]
+        rows = _paired(readings, measured, column)
+        ours, theirs = (
+            np.array([row[name] for row in rows if row["status"] == "compared"])
+            for name in ("measured_mm", "sonographer_mm")
         )
-    if records:
-        measured = [record.row() for record in records]
-    else:
-        measured = measure(
-            sources, folder.path / "measured", model=model, mm_per_pixel=mm_per_pixel, scales=scales, progress=progress
-        ).rows
-    column, description = LENGTHS[length]
-    rows = _paired(readings, measured, column)
-    ours, theirs = (
-        np.array([row[name] for row in rows if row["status"] == "compared"])
-        for name in ("measured_mm", "sonographer_mm")
-    )
-    statistics = {"length": length, "compared": len(ours), "not_compared": len(rows) - len(ours)} | _statistics(
-        ours, theirs
-    )
-    write_table(folder.path / "agreement.csv", _COLUMNS, rows)
-    _plot(ours, theirs, statistics, folder.path / "agreement.png")
-    left_out = [row for row in rows if row["status"] != "compared"]
-    title = "Agreement with sonographers"
-    write_report(
-        folder.path,
-        "ultrasound/agreement.html",
-        title=title,
-        statistics=statistics,
-        left_out=left_out,
-        length=description,
-    )
-    folder.describe(options={"length": length}, results=statistics)
-    return Agreement(folder.path, description, statistics, rows)
+        statistics = {"length": length, "compared": len(ours), "not_compared": len(rows) - len(ours)} | _statistics(
+            ours, theirs
+        )
+        write_table(folder.path / "agreement.csv", _COLUMNS, rows)
+        _plot(ours, theirs, statistics, folder.path / "agreement.png")
+        left_out = [row for row in rows if row["status"] != "compared"]
+        title = "Agreement with sonographers"
+        write_report(
+            folder.path,
+            "ultrasound/agreement.html",
+            title=title,
+            statistics=statistics,
+            left_out=left_out,
+            length=description,
+        )
+        folder.describe(options={"length": length}, results=statistics)
+        return Agreement(folder.path, description, statistics, rows)
 
 
 def _reading(row: TableRow) -> float | None:

@@ -74,43 +74,43 @@ def compare(
         raise CervikitError(
             f"no labelled image is in the split {split!r}; give a training run's split.csv as --patients"
         )
-    folder = RunFolder(out, "ultrasound evaluate", files=(*_TABLES, "scores.png"))
-    results = {
-        name: score_cases(model, cases, remove_islands=remove_islands, progress=progress)
-        for name, model in loaded.items()
-    }
-    images: list[Row] = [{"model": name} | row for name, rows in results.items() for row in rows]
-    scores = [
-        {"model": row["model"], "file": row["file"], "class": name} | metrics
-        for row in images
-        for name, metrics in row["classes"].items()
-    ]
-    tests = [
-        row
-        for metric in (METRICS[:3] if len(loaded) > 1 else ())
-        for row in compare_models({name: _by_patient(rows, metric) for name, rows in results.items()}, metric)
-    ]
-    evaluation = Evaluation(
-        folder.path, [_overall(name, rows) for name, rows in results.items()], _summary(scores), scores, tests
-    )
-    for (name, columns), rows in zip(_TABLES.items(), (scores, images, evaluation.summary, tests), strict=True):
-        write_table(folder.path / name, columns, rows)
-    _plot(evaluation.summary, folder.path / "scores.png")
-    unknown = "No patients table was given, so the tests treat each image as another patient."
-    write_report(
-        folder.path,
-        "ultrasound/evaluate.html",
-        title="Segmentation scores",
-        notes=[unknown] if tests and not all(case.patient for case in cases) else [],
-        evaluation=evaluation,
-        refused=[row for row in images if row["status"] != "measured"],
-        remove_islands=remove_islands,
-    )
-    hashes = {name: model.folder.hash for name, model in loaded.items()}
-    folder.describe(
-        models=hashes, options={"split": split, "remove_islands": remove_islands}, results=evaluation.models
-    )
-    return evaluation
+    with RunFolder(out, "ultrasound evaluate", files=(*_TABLES, "scores.png")) as folder:
+        results = {
+            name: score_cases(model, cases, remove_islands=remove_islands, progress=progress)
+            for name, model in loaded.items()
+        }
+        images: list[Row] = [{"model": name} | row for name, rows in results.items() for row in rows]
+        scores = [
+            {"model": row["model"], "file": row["file"], "class": name} | metrics
+            for row in images
+            for name, metrics in row["classes"].items()
+        ]
+        tests = [
+            row
+            for metric in (METRICS[:3] if len(loaded) > 1 else ())
+            for row in compare_models({name: _by_patient(rows, metric) for name, rows in results.items()}, metric)
+        ]
+        evaluation = Evaluation(
+            folder.path, [_overall(name, rows) for name, rows in results.items()], _summary(scores), scores, tests
+        )
+        for (name, columns), rows in zip(_TABLES.items(), (scores, images, evaluation.summary, tests), strict=True):
+            write_table(folder.path / name, columns, rows)
+        _plot(evaluation.summary, folder.path / "scores.png")
+        unknown = "No patients table was given, so the tests treat each image as another patient."
+        write_report(
+            folder.path,
+            "ultrasound/evaluate.html",
+            title="Segmentation scores",
+            notes=[unknown] if tests and not all(case.patient for case in cases) else [],
+            evaluation=evaluation,
+            refused=[row for row in images if row["status"] != "measured"],
+            remove_islands=remove_islands,
+        )
+        hashes = {name: model.folder.hash for name, model in loaded.items()}
+        folder.describe(
+            models=hashes, options={"split": split, "remove_islands": remove_islands}, results=evaluation.models
+        )
+        return evaluation
 
 
 def _named(models: Sequence[ModelLike] | Mapping[str, ModelLike]) -> dict[str, Model]:

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.core.batch import usable_cores
+from cervikit.core.labelled.cases import Case
 from cervikit.core.metrics import dice, mask_metrics, region_hausdorff
 from cervikit.core.progress import progress_bar
+from cervikit.core.workers import usable_cores
 from cervikit.ultrasound.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS, NAMES, POSTERIOR
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.segment import measure_image, raw_mask
-from cervikit.ultrasound.study.dataset import Case
 
 Row = dict[str, Any]
 

@@ -12,6 +12,8 @@ from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.extras import require
 from cervikit.core.files import hash_json
 from cervikit.core.inputs import Paths
+from cervikit.core.labelled.cases import Case
+from cervikit.core.labelled.split import split_cases
 from cervikit.core.metrics import dice
 from cervikit.core.model_folder import ModelFolder
 from cervikit.core.plots import panels, save_figure
@@ -22,11 +24,10 @@ from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.masks import ClassesLike
 from cervikit.ultrasound.model import TASK, Model
 from cervikit.ultrasound.scan_area import find_scan_areas
-from cervikit.ultrasound.study.dataset import Case, load_cases
+from cervikit.ultrasound.study.dataset import SHARES, load_cases
 from cervikit.ultrasound.study.options import TrainingOptions
 from cervikit.ultrasound.study.raters import fleiss_kappa, majority_vote
 from cervikit.ultrasound.study.scores import Row, score_cases
-from cervikit.ultrasound.study.split import SHARES, split_cases
 
 _EPOCH_COLUMNS = ("trial", "epoch", "loss", "validation_loss", "validation_dice")
 _LIMITS = [
@@ -70,39 +71,47 @@ def train(
         raise CervikitError("--model is the model to fine-tune; the paper's networks start from scratch")
     start = None if options.architectures else Model(base)
     cases = load_cases(data, classes=classes, labelled=labelled, patients=patients, balance=balance)
-    cases = split_cases(cases, seed=options.seed, one_image_per_patient=one_image_per_patient)
+    cases = split_cases(cases, SHARES, seed=options.seed, one_image_per_patient=one_image_per_patient)
     _check_trainable(cases, options)
     files = ("split.csv", "raters.csv", "epochs.csv", "epochs.png")
     inputs = [case.entry.path for case in cases] + ([start.folder.path / "card.json"] if start else [])
-    folder = RunFolder(out, "ultrasound train", folders=("model", "members", "checkpoints"), files=files, inputs=inputs)
-    write_table(
-        folder.path / "split.csv", ("file", "patient", "split"), ({"file": case.name} | vars(case) for case in cases)
-    )
-    splits, (raters, kappa) = _count_splits(cases), _rater_agreement(cases)
-    write_table(folder.path / "raters.csv", ("rater", "images", *NAMES[1:]), raters)
-    epochs, figures = [], []
-    if not check_only:
-        card = {"training_data": {"splits": splits, "licence": licence}, "labelled_by": labelled_by, "limits": _LIMITS}
-        epochs = _fit(cases, options, start, folder.path, card)
-        figures = _score(cases, folder.path, start)
-        write_table(folder.path / "epochs.csv", _EPOCH_COLUMNS, epochs)
-    if epochs:
-        _plot(epochs, folder.path / "epochs.png")
-    training = Training(folder.path, None if check_only else folder.path / "model", splits, raters, kappa, figures)
-    unused = options.architectures and not all(case.has_mask for case in cases)
-    notes = ["The paper's method has no use for unlabelled images, so they were left out."] if unused else []
-    write_report(
-        folder.path,
-        "ultrasound/train.html",
-        title="Training",
-        notes=notes,
-        training=training,
-        plot=bool(epochs),
-        classes=NAMES[1:],
-    )
-    model_hash = training.model and ModelFolder.open(training.model, TASK).hash
-    folder.describe(model={"sha256": model_hash}, options=asdict(options) | {"balance": balance}, results=figures)
-    return training
+    with RunFolder(
+        out, "ultrasound train", folders=("model", "members", "checkpoints"), files=files, inputs=inputs
+    ) as folder:
+        write_table(
+            folder.path / "split.csv",
+            ("file", "patient", "split"),
+            ({"file": case.name} | vars(case) for case in cases),
+        )
+        splits, (raters, kappa) = _count_splits(cases), _rater_agreement(cases)
+        write_table(folder.path / "raters.csv", ("rater", "images", *NAMES[1:]), raters)
+        epochs, figures = [], []
+        if not check_only:
+            card = {
+                "training_data": {"splits": splits, "licence": licence},
+                "labelled_by": labelled_by,
+                "limits": _LIMITS,
+            }
+            epochs = _fit(cases, options, start, folder.path, card)
+            figures = _score(cases, folder.path, start)
+            write_table(folder.path / "epochs.csv", _EPOCH_COLUMNS, epochs)
+        if epochs:
+            _plot(epochs, folder.path / "epochs.png")
+        training = Training(folder.path, None if check_only else folder.path / "model", splits, raters, kappa, figures)
+        unused = options.architectures and not all(case.has_mask for case in cases)
+        notes = ["The paper's method has no use for unlabelled images, so they were left out."] if unused else []
+        write_report(
+            folder.path,
+            "ultrasound/train.html",
+            title="Training",
+            notes=notes,
+            training=training,
+            plot=bool(epochs),
+            classes=NAMES[1:],
+        )
+        model_hash = training.model and ModelFolder.open(training.model, TASK).hash
+        folder.describe(model={"sha256": model_hash}, options=asdict(options) | {"balance": balance}, results=figures)
+        return training
 
 
 def _check_trainable(cases: Sequence[Case], options: TrainingOptions) -> None:

@@ -8,10 +8,10 @@ from safetensors.torch import load, save
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.model_folder import ModelFolder
+from cervikit.core.training.checkpoint import weights_of
+from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.model import TASK
-from cervikit.ultrasound.training.checkpoint import weights_of
-from cervikit.ultrasound.training.export import to_onnx
 from cervikit.ultrasound.training.network import INPUT_SIZE, CervixNet
 from cervikit.ultrasound.training.student import Pool
 
@@ -21,7 +21,7 @@ _CALIBRATION_VIEWS = 96
 
 def write_default_model(network: CervixNet, pool: Pool, path: Path, card: dict[str, Any]) -> ModelFolder:
     images = np.stack([view.echoes for view in pool.views(_CALIBRATION_VIEWS, np.random.default_rng(0))])[:, None]
-    content, check = to_onnx(network, images, batch=2, quantise=True)
+    content, check = to_onnx(Probabilities(network), images, batch=2, quantise=True)
     weights = {name: value.half() if value.dim() > 1 else value for name, value in weights_of(network).items()}
     technical = {
         "task": TASK,

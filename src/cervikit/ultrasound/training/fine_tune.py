@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from cervikit.core.labelled.cases import Case
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.segment import measure_image
-from cervikit.ultrasound.study.dataset import Case
 from cervikit.ultrasound.study.options import TrainingOptions
 from cervikit.ultrasound.training.default_model import read_default_network, write_default_model
 from cervikit.ultrasound.training.examples import make_example, phantom_examples

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from cervikit.core.labelled.cases import Case
 from cervikit.core.model_folder import ModelFolder
+from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.model import TASK, min_max
-from cervikit.ultrasound.study.dataset import Case
 from cervikit.ultrasound.study.options import TrainingOptions
 from cervikit.ultrasound.training.architectures import SIZE, Settings, search_space
-from cervikit.ultrasound.training.export import to_onnx
 from cervikit.ultrasound.training.paper import Sample, fit_paper_network
 
 _TECHNICAL = {
@@ -48,7 +48,7 @@ def train_paper_models(
             if (overlap := max(epoch["validation_dice"] for epoch in history)) > best["dice"]:
                 best = {"dice": overlap, "settings": settings, "network": network}
         name = f"{architecture}.onnx"
-        files[name], check = to_onnx(best["network"], images, batch=1)
+        files[name], check = to_onnx(Probabilities(best["network"]), images, batch=1)
         members.append(
             asdict(best["settings"]) | {"validation_dice": round(best["dice"], 4), "onnx_against_torch": check}
         )

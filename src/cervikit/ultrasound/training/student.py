@@ -1,7 +1,5 @@
 """Train the default network on random views of labelled frames."""
 
-import logging
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cervikit.core.training.device import fast_precision
+from cervikit.core.training.loop import train_steps
 from cervikit.ultrasound.training.augment import Size, View, random_view, view_without_cervix
-from cervikit.ultrasound.training.checkpoint import load_checkpoint, save_checkpoint
-from cervikit.ultrasound.training.device import best_device, fast_precision
 from cervikit.ultrasound.training.examples import Example
 from cervikit.ultrasound.training.loss import segmentation_loss
 from cervikit.ultrasound.training.network import INPUT_SIZE, CervixNet
 
-log = logging.getLogger(__name__)
 _BATCH = 12
 _ENCODER_RATE = 0.4  # so that a few patients do not wipe out what ImageNet taught
-_CHECKPOINT_EVERY = 100
 _MADE_UP_REFUSALS = 0.05
 
 
@@ -50,33 +46,15 @@ def stack(views: Sequence[View]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 def fit_student(
     network: CervixNet, pool: Pool, checkpoint: Path, *, steps: int, learning_rate: float, seed: int
 ) -> CervixNet:
-    """Each step's randomness comes from the seed and its number alone, so a resumed run ends with the same weights."""
-    device = best_device()
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(
-        [{"params": part} for part in network.pretrained_and_new()], weight_decay=0.05, fused=True
-    )
-    done = load_checkpoint(checkpoint, {"network": network}, optimiser).get("step", 0)
-    losses = []
-    for step in range(done + 1, steps + 1):
-        rng = np.random.default_rng([seed, step])
-        torch.manual_seed(int(rng.integers(2**62)))
-        warmed_up = min(step / min(100, steps / 10), 1)
-        for group, share in zip(optimiser.param_groups, (_ENCODER_RATE, 1), strict=True):
-            group["lr"] = share * learning_rate * warmed_up * (1 + math.cos(math.pi * step / steps)) / 2
+    def loss_of(rng: np.random.Generator, device: torch.device, _step: int) -> Tensor:
         echoes, masks, uterus_right, labelled = (batch.to(device) for batch in stack(pool.views(_BATCH, rng)))
         with fast_precision(device):
             logits, view = network(echoes)
-        loss = segmentation_loss(logits, masks, labelled) + 0.2 * _view_loss(view.float(), masks, uterus_right)
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        losses.append(loss.item())
-        if step % _CHECKPOINT_EVERY == 0 or step == steps:
-            save_checkpoint(checkpoint, {"network": network}, optimiser, {"step": step})
-            log.info("step %d of %d: loss %.3f", step, steps, np.mean(losses[-_CHECKPOINT_EVERY:]))
-    return network.cpu().eval()
+        return segmentation_loss(logits, masks, labelled) + 0.2 * _view_loss(view.float(), masks, uterus_right)
+
+    shares = network.rates(_ENCODER_RATE)
+    train_steps(network, loss_of, checkpoint, steps=steps, learning_rate=learning_rate, seed=seed, shares=shares)
+    return network
 
 
 def _view_loss(view: Tensor, masks: Tensor, uterus_right: Tensor) -> Tensor:

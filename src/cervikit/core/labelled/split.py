@@ -1,4 +1,4 @@
-"""The paper's 70:20:10 split, with each patient on one side only."""
+"""A split into train, val and test, with each patient on one side only."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,13 +9,14 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.ultrasound.study.dataset import Case
+from cervikit.core.labelled.cases import Case
 
-SHARES = {"train": 0.7, "val": 0.2, "test": 0.1}
 _MOST_STRATA = 10
 
 
-def split_cases(cases: Sequence[Case], *, seed: int = 0, one_image_per_patient: bool = False) -> list[Case]:
+def split_cases(
+    cases: Sequence[Case], wanted: dict[str, float], *, seed: int = 0, one_image_per_patient: bool = False
+) -> list[Case]:
     """Keep any splits that the data gives, and deal out the other patients. Patients come back as numbers."""
     if not one_image_per_patient and (nameless := [case.name for case in cases if not case.patient]):
         raise CervikitError(
@@ -27,7 +28,7 @@ def split_cases(cases: Sequence[Case], *, seed: int = 0, one_image_per_patient: 
     counts = _stratum_counts(cases, groups)
     free = [index for index, split in enumerate(splits) if not split and counts[index].any()]
     # Where the data has its own test set, the rest is dealt to training and validation alone.
-    shares = {name: share for name, share in SHARES.items() if name == "train" or name not in splits}
+    shares = {name: share for name, share in wanted.items() if name == "train" or name not in splits}
     if free and len(free) < len(shares.keys() - set(splits)):
         raise CervikitError(
             f"{len(free)} labelled patients are too few to split into {', '.join(shares)}; "

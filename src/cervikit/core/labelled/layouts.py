@@ -1,13 +1,12 @@
 """Find the images and masks of a labelled set: folders, nnU-Net's layout, or COCO."""
 
 import json
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,10 +14,8 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.extras import require
 from cervikit.core.inputs import find_inputs, without_suffix
-from cervikit.core.readers import SUFFIXES, read_single_frame
+from cervikit.core.readers import SUFFIXES, Frame, read_single_frame
 from cervikit.core.run_folder import output_folders
-from cervikit.ultrasound.classes import BLADDER, CANAL, NAMES
-from cervikit.ultrasound.masks import ClassesLike, ClassMapping
 
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 
@@ -33,18 +30,34 @@ class Entry:
     split: str = ""
 
 
-def find_entries(source: Path, classes: ClassesLike | None, problems: list[str]) -> list[Entry]:
+class MaskValues(Protocol):
+    def read(self, frame: Frame) -> Array: ...
+
+    def class_of(self, code: int) -> int | None: ...
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """An instrument's classes, and how a set's masks map onto them."""
+
+    names: Sequence[str]
+    values: Callable[[dict[str, Any] | None, Path], MaskValues]  # given the set's own names for its values, if any
+    combine: Callable[[Sequence[Array]], Array]  # several raters' masks into one
+    on_top: Collection[int] = ()  # the classes that are drawn over others
+
+
+def find_entries(source: Path, scheme: Scheme, problems: list[str]) -> list[Entry]:
     if not source.exists():
         raise CervikitError(f"{source}: there is no such file or folder")
     if source.is_file():
-        return _coco(source, classes)
+        return _coco(source, scheme)
     if (source / "dataset.json").exists() and any(source.glob("imagesT[rs]")):
-        return _nnunet(source, classes, problems)
+        return _nnunet(source, scheme, problems)
     entries = []
     for images in _image_folders(source):
         masks = next((child for child in images.parent.iterdir() if child.name.lower() in ("masks", "labels")), None)
         split = next((SPLITS[part.lower()] for part in images.relative_to(source).parts if part.lower() in SPLITS), "")
-        entries += _paired(source, images, masks, ClassMapping(classes), split, problems)
+        entries += _paired(source, images, masks, scheme.values(None, source), split, problems)
     if not entries:
         raise CervikitError(
             f"{source}: expected images/ and masks/ folders, nnU-Net's dataset.json, or a COCO .json file"
@@ -64,7 +77,7 @@ def _paired(
     root: Path,
     images: Path,
     masks: Path | None,
-    mapping: ClassMapping,
+    mapping: MaskValues,
     split: str,
     problems: list[str],
     channel: str = "",
@@ -86,7 +99,7 @@ def _paired(
     return list(entries.values())
 
 
-def _read_mask(path: Path, mapping: ClassMapping) -> Array:
+def _read_mask(path: Path, mapping: MaskValues) -> Array:
     frame = read_single_frame(path)
     try:
         return mapping.read(frame)
@@ -102,22 +115,11 @@ def _load_json(path: Path, *keys: str) -> dict[str, Any]:
         raise CervikitError(f"{path}: expected JSON with the entries {', '.join(keys)}") from error
 
 
-def _by_name(labels: dict[str, Any], path: Path) -> ClassMapping:
-    """Recognise classes in names like "Anterior cervix + LUS"."""
-    classes: dict[str, list[Any]] = defaultdict(list)
-    for label, value in labels.items():
-        names = [name for name in NAMES if re.search(name, label, re.IGNORECASE)]
-        if len(names) != 1:
-            raise CervikitError(f"{path}: the label {label!r} is not one of {', '.join(NAMES)}; map it with --classes")
-        classes[names[0]].append(value)
-    return ClassMapping(classes)
-
-
-def _nnunet(root: Path, classes: ClassesLike | None, problems: list[str]) -> list[Entry]:
+def _nnunet(root: Path, scheme: Scheme, problems: list[str]) -> list[Entry]:
     description = _load_json(root / "dataset.json", "labels")
     if (ending := description.get("file_ending", ".png")).lower() not in SUFFIXES:
         raise CervikitError(f"{root}: expected 2D images as .png, .tif or .bmp, not {ending}")
-    mapping = ClassMapping(classes) if classes else _by_name(description["labels"], root / "dataset.json")
+    mapping = scheme.values(description["labels"], root / "dataset.json")
     entries = []
     for part, split in (("Tr", ""), ("Ts", "test")):
         images, masks = root / f"images{part}", root / f"labels{part}"
@@ -126,7 +128,7 @@ def _nnunet(root: Path, classes: ClassesLike | None, problems: list[str]) -> lis
     return entries
 
 
-def _coco(path: Path, classes: ClassesLike | None) -> list[Entry]:
+def _coco(path: Path, scheme: Scheme) -> list[Entry]:
     require("train")
     content = _load_json(path, "images", "annotations", "categories")
     try:
@@ -137,7 +139,7 @@ def _coco(path: Path, classes: ClassesLike | None) -> list[Entry]:
             )
         used = {annotation["category_id"] for annotation in content["annotations"]}
         names = {category["name"]: category["id"] for category in content["categories"] if category["id"] in used}
-        mapping = ClassMapping(classes) if classes else _by_name(names, path)
+        mapping = scheme.values(names, path)
         entries = []
         for image in content["images"]:
             name = image["file_name"].replace("\\", "/")
@@ -145,13 +147,13 @@ def _coco(path: Path, classes: ClassesLike | None) -> list[Entry]:
             shape = (int(image["height"]), int(image["width"]))
             entries.append(Entry(name, folder / name))
             for rater, annotations in drawn[image["id"]].items():
-                entries[-1].masks[rater] = partial(_draw, annotations, shape, mapping, f"{path}, {name}")
+                entries[-1].masks[rater] = partial(_draw, annotations, shape, mapping, scheme, f"{path}, {name}")
     except (KeyError, TypeError, ValueError) as error:
         raise CervikitError(f"{path}: a COCO entry is missing or malformed: {error}") from error
     return entries
 
 
-def _draw(annotations: list[Any], shape: tuple[int, int], mapping: ClassMapping, place: str) -> Array:
+def _draw(annotations: list[Any], shape: tuple[int, int], mapping: MaskValues, scheme: Scheme, place: str) -> Array:
     from pycocotools import mask as coco
 
     mask = np.zeros(shape, np.uint8)
@@ -160,10 +162,7 @@ def _draw(annotations: list[Any], shape: tuple[int, int], mapping: ClassMapping,
         raise CervikitError(
             f"{place}: category {annotations[values.index(None)]['category_id']} has no class in --classes"
         )
-    # The canal and bladder are often drawn on top of a lip.
-    for value, annotation in sorted(
-        zip(values, annotations, strict=True), key=lambda pair: pair[0] in (CANAL, BLADDER)
-    ):
+    for value, annotation in sorted(zip(values, annotations, strict=True), key=lambda pair: pair[0] in scheme.on_top):
         try:
             outline = annotation["segmentation"]
             if isinstance(outline, list):

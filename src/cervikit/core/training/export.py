@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,9 @@ _FLOAT_TOLERANCE = 2e-3
 _QUANTISED_AGREEMENT = 0.98
 
 
-class _Probabilities(nn.Module):
+class Probabilities(nn.Module):
+    """A network of class logits, and perhaps of further yes-or-no logits, as one of probabilities."""
+
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
@@ -36,27 +38,44 @@ class _Probabilities(nn.Module):
         return odds / odds.sum(1, keepdim=True), *(judged.sigmoid() for judged in view)
 
 
-def to_onnx(network: nn.Module, images: Array, *, batch: int, quantise: bool = False) -> tuple[bytes, dict[str, float]]:
-    """The ONNX file, and how closely it follows torch on `images` (N, 1, H, W), which also set the 8-bit ranges."""
-    wrapped = _Probabilities(network.cpu()).eval()
+def _same_class(first: Array, second: Array) -> float:
+    return float((first.argmax(1) == second.argmax(1)).mean())
+
+
+def to_onnx(
+    network: nn.Module,
+    images: Array,
+    *,
+    batch: int,
+    quantise: bool = False,
+    any_size: bool = False,
+    agreement: Callable[[Array, Array], float] = _same_class,
+) -> tuple[bytes, dict[str, float]]:
+    """The ONNX file, and how closely it follows torch on `images` (N, C, H, W), which also set the 8-bit ranges.
+
+    With `any_size`, the height and width may be any multiples of 16.
+    """
+    network = network.cpu().eval()
     batches = [images[start : start + batch] for start in range(0, len(images) - batch + 1, batch)]
-    with _quiet():
+    sizes = [{2: 16 * torch.export.Dim("rows"), 3: 16 * torch.export.Dim("columns")}] if any_size else None
+    with _quiet(), torch.no_grad():
+        example = (torch.from_numpy(batches[0]),)
         program = torch.onnx.export(
-            wrapped, (torch.from_numpy(batches[0]),), input_names=[_INPUT], opset_version=18, dynamo=True, verbose=False
+            network, example, input_names=[_INPUT], opset_version=18, dynamo=True, dynamic_shapes=sizes, verbose=False
         )
+        outputs = [network(torch.from_numpy(images)) for images in batches]
     assert program is not None
     content = _anonymous(program.model_proto)
-    with torch.no_grad():
-        expected = np.concatenate([wrapped(torch.from_numpy(images))[0].numpy() for images in batches])
-    check = {"largest_probability_difference": float(np.abs(_run(content, batches) - expected).max())}
-    if not check["largest_probability_difference"] <= _FLOAT_TOLERANCE:
-        raise CervikitError(f"the ONNX network differs from torch's by {check['largest_probability_difference']:.2g}")
+    expected = np.concatenate([(output[0] if isinstance(output, tuple) else output).numpy() for output in outputs])
+    difference = float(np.abs(_run(content, batches) - expected).max() / max(np.abs(expected).max(), 1))
+    if not difference <= _FLOAT_TOLERANCE:
+        raise CervikitError(f"the ONNX network differs from torch's by {difference:.2g}")
+    check = {"largest_probability_difference": difference}
     if quantise:
         quantised = _quantised(content, batches)
-        agreement = float((_run(quantised, batches).argmax(1) == expected.argmax(1)).mean())
         # A network that 8 bits would harm is kept as it is: slower, but right.
-        if agreement >= _QUANTISED_AGREEMENT:
-            return quantised, check | {"pixels_unchanged_at_8_bits": round(agreement, 4)}
+        if (agreed := agreement(_run(quantised, batches), expected)) >= _QUANTISED_AGREEMENT:
+            return quantised, check | {"pixels_unchanged_at_8_bits": round(agreed, 4)}
     return content, check
 
 

@@ -1,0 +1,228 @@
+"""`cervikit colposcopy`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from cervikit import CervikitError
+from cervikit.cli.options import Model, Out, Patients, Scheduler, finish
+
+app = typer.Typer(help="Align colposcopy sequences, outline the cervix and map its whitening.", no_args_is_help=True)
+
+Method = Literal["default", "paper", "paper-red", "paper-green", "paper-blue", "paper-grey"]
+Sequences = Annotated[
+    list[Path], Argument(metavar="SEQUENCE...", help="Folders of photos, videos, or multi-frame TIFF or DICOM files.")
+]
+Reference = Annotated[
+    str | None, Option(metavar="FRAME", help="A frame's number, from 0, or a photo's name. Default: the first.")
+]
+Every = Annotated[
+    float | None, Option(metavar="SECONDS", help="Take one frame of a video in so many seconds. Default: all.")
+]
+PaperModel = Annotated[
+    str | None, Option("--model", metavar="MODEL", help="The paper's network from `train`. Default: the bundled one.")
+]
+Segmenter = Annotated[str | None, Option(metavar="MODEL", help="A segmenter from `train`. Default: the bundled one.")]
+
+
+@app.command()
+def align(
+    sequences: Sequences,
+    out: Out,
+    fields: Annotated[bool, Option("--fields", help="Also save each displacement field.")] = False,
+    method: Method = "default",
+    reference: Reference = None,
+    every: Every = None,
+    interval: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between frames, in place of their own times.")
+    ] = None,
+    times: Annotated[
+        Path | None, Option(metavar="TABLE", help="The photos' times: the columns file and time_s.")
+    ] = None,
+    baseline: Annotated[
+        int | None, Option(metavar="COUNT", help="How many frames at the start are from before the acid.")
+    ] = None,
+    acid_time: Annotated[
+        float | None, Option(metavar="SECONDS", help="When the acid was applied, after the first frame.")
+    ] = None,
+    region: Annotated[
+        list[Path] | None,
+        Option(metavar="MASK", help="A mask of the reference, for a curve of its own. May be repeated."),
+    ] = None,
+    model: PaperModel = None,
+    segmenter: Segmenter = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Align each sequence to its reference, and measure its whitening."""
+    from cervikit import colposcopy
+
+    regions = {path.stem: path for path in region or ()}
+    if len(regions) < len(region or ()):
+        raise CervikitError("two regions have the same file name; rename one")
+    run = colposcopy.align(
+        sequences,
+        out,
+        method=method,
+        fields=fields,
+        reference=reference,
+        every=every,
+        interval=interval,
+        times=times,
+        baseline=baseline,
+        acid_time=acid_time,
+        regions=regions,
+        model=model,
+        segmenter=segmenter,
+        scheduler=scheduler,
+        progress=True,
+    )
+    notes = [
+        f"{row['sequence']}: no whitening curves: {row['no_whitening']}" for row in run.sequences if row["no_whitening"]
+    ]
+    _finish(run.frames, out, notes)
+
+
+@app.command()
+def segment(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, videos, or folders of them.")],
+    out: Out,
+    model: Model = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Outline the cervix in each photo."""
+    from cervikit import colposcopy
+
+    _finish(colposcopy.segment(inputs, out, model=model, scheduler=scheduler, progress=True).rows, out, [])
+
+
+@app.command()
+def train(
+    data: Annotated[list[Path], Argument(metavar="DATA...", help="Sequences; or images/ with masks/, or COCO files.")],
+    out: Out,
+    task: Annotated[Literal["align", "segment"] | None, Option(help="Default: segment if DATA has masks.")] = None,
+    method: Annotated[
+        Literal["default", "paper"], Option(help="Of the segmenter: the small network, or the paper's DETR.")
+    ] = "default",
+    patients: Patients = None,
+    one_image_per_patient: Annotated[
+        bool, Option("--one-image-per-patient", help="No patient has two images, so no table is needed.")
+    ] = False,
+    backbone: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A copy of timm/resnet18.a1_in1k or, for the DETR, microsoft/resnet-50."),
+    ] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="Default: 608x416 for the DETR, 256x192 to align.")] = None,
+    every: Every = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="To align: don't start from the bundled weights.")
+    ] = False,
+    steps: int = 1500,
+    seed: int = 0,
+    labelled_by: Annotated[str, Option(help="For the model's card.")] = "not stated",
+    licence: Annotated[str, Option(help="The data's, for the model's card.")] = "not stated",
+) -> None:
+    """Train a segmenter, or the paper's registration network. Run it again to resume."""
+    from cervikit import colposcopy
+
+    shared: dict[str, Any] = {"steps": steps, "seed": seed, "licence": licence} | (
+        {"size": _size(size)} if size else {}
+    )
+    has_masks = any(
+        path.suffix.lower() == ".json" or any(path.glob("**/masks")) or any(path.glob("**/labels*")) for path in data
+    )
+    if (task or ("segment" if has_masks else "align")) == "align":
+        if patients or backbone or one_image_per_patient:
+            raise CervikitError("--patients, --one-image-per-patient and --backbone apply only to --task segment")
+        training = colposcopy.train_aligner(data, out, every=every, from_scratch=from_scratch, **shared)
+    else:
+        training = colposcopy.train_segmenter(
+            data,
+            out,
+            method=method,
+            patients=patients,
+            one_image_per_patient=one_image_per_patient,
+            backbone=backbone,
+            labelled_by=labelled_by,
+            **shared,
+        )
+    lines = ["{split}, {model}: Dice {dice:.3f}".format(**row) for row in training.figures]
+    finish(out, "\n".join([*lines, f"Model: {training.model}"]))
+
+
+@app.command()
+def evaluate(
+    sequences: Sequences,
+    out: Out,
+    method: Annotated[
+        list[str] | None, Option(metavar="METHOD", help="As for `align`. May be repeated. Default: default and paper.")
+    ] = None,
+    reference: Reference = None,
+    every: Every = None,
+    model: PaperModel = None,
+    segmenter: Segmenter = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Score alignment by the overlap of cervix masks, and against known motion."""
+    from cervikit import colposcopy
+
+    methods: Any = method or ("default", "paper")
+    found = colposcopy.evaluate(
+        sequences,
+        out,
+        methods=methods,
+        reference=reference,
+        every=every,
+        model=model,
+        segmenter=segmenter,
+        scheduler=scheduler,
+        progress=True,
+    )
+    lines = [
+        f"{row['method']:12}Dice {row['dice'] or 0:.3f}"
+        + ("" if row["error_px"] is None else f", error {row['error_px']:.2f} px")
+        for row in found.methods
+    ]
+    finish(
+        out,
+        "\n".join(lines),
+        failures=[f"{row['sequence']}: {row['reason']}" for row in found.scores if row["status"] == "failed"],
+    )
+
+
+@app.command()
+def simulate(
+    out: Out,
+    photo: Annotated[Path | None, Option(metavar="FILE", help="The tissue to move. Default: a drawn cervix.")] = None,
+    size: Annotated[str, Option(metavar="WxH")] = "1024x768",
+    frames: int = 17,
+    motion: Annotated[float, Option(help="1 moves the tissue by about 5% of the width.")] = 1.0,
+    whitening: Annotated[float, Option(help="The white layer's greatest opacity, from 0 to 1.")] = 0.35,
+    seed: int = 0,
+) -> None:
+    """Write a simulated sequence with its true motion and whitening."""
+    from cervikit import colposcopy
+
+    colposcopy.write_simulation(
+        out, photo=photo, size=_size(size), frames=frames, motion=motion, whitening=whitening, seed=seed
+    )
+    finish(out, f"{frames} simulated frames: {out / 'simulated'}")
+
+
+def _size(text: str) -> tuple[int, int]:
+    width, _, height = text.lower().replace("×", "x").partition("x")
+    if not (width.isdecimal() and height.isdecimal()):
+        raise CervikitError(f"expected --size like 1024x768, not {text!r}")
+    return int(width), int(height)
+
+
+def _finish(rows: list[dict[str, Any]], out: Path, notes: list[str]) -> None:
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(row["status"] for row in rows).items())
+    finish(
+        out,
+        counts,
+        notes=notes,
+        failures=[f"{row['file']}: {row['reason']}" for row in rows if row["status"] == "failed"],
+    )

@@ -1,0 +1,202 @@
+"""`cervikit colposcopy evaluate`: the paper's protocol for any method, with error against known motion and folding."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cervikit.colposcopy import sequences as reading
+from cervikit.colposcopy.field import Field
+from cervikit.colposcopy.methods import Fields, Method, channels_of, paper_fields
+from cervikit.colposcopy.networks import Matcher, PaperNetwork, Segmenter, cervix_mask
+from cervikit.colposcopy.options import Options
+from cervikit.colposcopy.photo import Size, resized
+from cervikit.colposcopy.registration import Reference, as_photo, as_rgb
+from cervikit.colposcopy.sequence_job import find_reference
+from cervikit.core.arrays import Array
+from cervikit.core.batch import explain
+from cervikit.core.errors import CervikitError
+from cervikit.core.inputs import Paths
+from cervikit.core.metrics import dice
+from cervikit.core.progress import Progress, progress_bar
+from cervikit.core.records import FAILED
+from cervikit.core.report import write_report
+from cervikit.core.run_folder import RunFolder
+from cervikit.core.tables import write_table
+from cervikit.core.workers import Shipped, run_tasks
+
+Row = dict[str, Any]
+TRUTH = "truth"
+_SCORES = ("dice", "iou", "dice_in_view", "error_px", "folded")
+_TABLES = {
+    "scores": ("sequence", "file", "frame", "position", "method", "status", "reason", *_SCORES),
+    "by_position": ("position", "method", "frames", "unaligned", *_SCORES),
+    "methods": ("method", "frames", "unaligned", *_SCORES),
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The rows of each table. The method "none" is the frames as they were taken."""
+
+    folder: Path
+    scores: list[Row]
+    by_position: list[Row]
+    methods: list[Row]
+
+
+@dataclass(frozen=True)
+class _Task:
+    methods: tuple[str, ...]
+    options: Options
+    segmenter: Shipped[Segmenter]
+    matcher: Shipped[Matcher]
+    paper: Shipped[PaperNetwork] | None
+
+    def __call__(self, sequence: reading.Sequence) -> list[Row]:
+        try:
+            return [{"sequence": sequence.name} | row for row in self._scores(sequence)]
+        except Exception as error:
+            return [{"sequence": sequence.name, "status": FAILED, "reason": explain(error).reason}]
+
+    def _scores(self, sequence: reading.Sequence) -> Iterator[Row]:
+        first = find_reference(sequence, self.options)
+        if first.frame is None:
+            raise CervikitError(first.reason)
+        fixed = as_rgb(first.frame.image().pixels)
+        reference = Reference(fixed, segmenter=self.segmenter.get(), matcher=self.matcher.get())
+        size = reference.photo.size
+        wanted = cervix_mask(reference.chances, size) > 0
+        for position, shot in enumerate(sequence.shots(self.options.every), 1):
+            row = {"file": shot.file, "frame": shot.number, "position": position}
+            if shot.frame is None:
+                yield row | {"status": FAILED, "reason": shot.reason}
+            if shot.frame is None or shot.number == first.number:
+                continue
+            pixels, truth = as_rgb(shot.frame.image().pixels), None if first.number else _truth(sequence, shot, size)
+            for method in ("none", *self.methods):
+                fields, reason = self._fields(method, reference, fixed, pixels)
+                # A frame that is not aligned counts as not moved.
+                aligned, valid = fields.warp(pixels) if fields else (resized(pixels, size), np.ones_like(wanted))
+                found = cervix_mask(reference.segmenter.chances(as_photo(aligned)), size) > 0
+                overlap, parts = (
+                    dice(found, wanted),
+                    list(fields.by_colour.values()) if fields else [Field.identity(size)],
+                )
+                errors = (
+                    [np.nanmean(np.linalg.norm(part.displacement - truth, axis=2)) for part in parts]
+                    if truth is not None
+                    else [np.nan]
+                )
+                scores = (
+                    overlap,
+                    overlap / (2 - overlap),
+                    dice(found & valid, wanted & valid),
+                    np.mean(errors),
+                    np.mean([part.folded for part in parts]),
+                )
+                status = {"method": method, "status": "unaligned" if reason else "scored", "reason": reason}
+                yield row | status | dict(zip(_SCORES, map(float, scores), strict=True))
+
+    def _fields(self, method: str, reference: Reference, fixed: Array, pixels: Array) -> tuple[Fields | None, str]:
+        if method == "default":
+            alignment = reference.align(pixels)
+            return alignment.field and Fields({"": alignment.field}), alignment.reason  # type: ignore[return-value]
+        return (paper_fields(self.paper.get(), method, fixed, pixels) if self.paper and method != "none" else None), ""
+
+
+def _truth(sequence: reading.Sequence, shot: reading.Shot, size: Size) -> Array | None:
+    import nrrd
+
+    path = sequence.files[0].path.parent / TRUTH / f"{shot.stem}.nrrd"
+    if not path.exists():
+        return None
+    try:
+        truth = nrrd.read(str(path), index_order="C")[0]
+    except (nrrd.NRRDError, StopIteration, ValueError) as error:
+        raise CervikitError(f"{TRUTH}/{path.name} could not be read") from error
+    if truth.shape != (*size[::-1], 2):
+        raise CervikitError(f"{TRUTH}/{path.name} is not a field on the first frame's grid")
+    return truth
+
+
+def evaluate(
+    sequences: Paths,
+    out: Path | str,
+    *,
+    methods: Sequence[Method] = ("default", "paper"),
+    reference: int | str | None = None,
+    every: float | None = None,
+    model: PaperNetwork | Path | str | None = None,
+    segmenter: Segmenter | Path | str | None = None,
+    scheduler: str | None = None,
+    progress: Progress = False,
+) -> Evaluation:
+    paper = Shipped(PaperNetwork, model) if any(list(map(channels_of, methods))) else None
+    task = _Task(
+        tuple(dict.fromkeys(methods)),
+        Options(reference=reference, every=every),
+        Shipped(Segmenter, segmenter),
+        Shipped(Matcher, None),
+        paper,
+    )
+    found, scores = reading.find_sequences(sequences), list[Row]()
+    described = [part.get().describe() for part in (task.segmenter, task.matcher, paper) if part]
+    inputs = (source.path for sequence in found for source in sequence.files)
+    with RunFolder(
+        out, "colposcopy evaluate", folders=("plots",), files=[f"{name}.csv" for name in _TABLES], inputs=inputs
+    ) as folder:
+        with progress_bar(len(found), progress) as advance:
+            for rows in run_tasks(task, found, scheduler=scheduler):
+                scores += rows
+                advance()
+        evaluation = Evaluation(folder.path, scores, _means(scores, "position", "method"), _means(scores, "method"))
+        for name, columns in _TABLES.items():
+            write_table(folder.path / f"{name}.csv", columns, getattr(evaluation, name))
+        _plot(evaluation.by_position, folder.path / "plots" / "dice.png")
+        failed = [row for row in scores if row["status"] == FAILED]
+        write_report(
+            folder.path, "colposcopy/evaluate.html", title="Alignment compared", evaluation=evaluation, failed=failed
+        )
+        folder.describe(model=described, options={"methods": task.methods, "reference": reference, "every": every})
+    return evaluation
+
+
+def _means(scores: Iterable[Row], *keys: str) -> list[Row]:
+    groups = defaultdict(list)
+    for row in scores:
+        if row["status"] != FAILED:
+            groups[tuple(row[key] for key in keys)].append(row)
+    means = []
+    for group, rows in sorted(groups.items(), key=lambda item: item[0][:-1]):
+        known = {name: [row[name] for row in rows if np.isfinite(row[name])] for name in _SCORES}
+        counts = {"frames": len(rows), "unaligned": sum(bool(row["reason"]) for row in rows)}
+        means.append(
+            dict(zip(keys, group, strict=True))
+            | counts
+            | {name: float(np.mean(values)) if values else None for name, values in known.items()}
+        )
+    return means
+
+
+def _plot(rows: list[Row], path: Path) -> None:
+    from cervikit.core.plots import panels, save_figure
+
+    figure, axes = panels(2)
+    for panel, name, label in zip(
+        axes,
+        ("dice", "dice_in_view"),
+        ("Dice with the reference's cervix", "The same, within the frame's view"),
+        strict=True,
+    ):
+        for method in dict.fromkeys(row["method"] for row in rows):
+            own = [row for row in rows if row["method"] == method]
+            panel.plot([row["position"] for row in own], [row[name] for row in own], "o-", markersize=3, label=method)
+        panel.set(xlabel="Place in the sequence", ylabel=label)
+        panel.locator_params("x", integer=True)
+    if rows:
+        axes[0].legend(frameon=False)
+    save_figure(figure, path)

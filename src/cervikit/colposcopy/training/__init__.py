@@ -1,0 +1,1 @@
+"""Training for colposcopy. Only this package imports torch."""

@@ -1,0 +1,1 @@
+"""Sets of images with masks: found, checked, and split by patient."""

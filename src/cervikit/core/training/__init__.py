@@ -1,0 +1,1 @@
+"""What the instruments' training shares. Like theirs, it needs torch."""
