@@ -11,7 +11,7 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 # What to install, and what to run.
 TASKS = {
     "demo": (["--editable", str(ROOT)], ["cervikit", "demo"]),
-    "test": (["--editable", f"{ROOT}[train,dev]", "--constraint", str(ROOT / "tests/constraints.txt")], ["pytest"]),
+    "test": (["--editable", f"{ROOT}[all,dev]", "--constraint", str(ROOT / "tests/constraints.txt")], ["pytest"]),
 }
 
 

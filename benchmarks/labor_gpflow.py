@@ -1,4 +1,4 @@
-"""GPflow's side of labor_speed.py. It needs its own environment: gpflow 2.11, tensorflow 2.18 and NumPy 1."""
+"""GPflow's side of speed.py. It needs its own environment: gpflow 2.11, tensorflow 2.18 and NumPy 1."""
 
 import json
 import sys

@@ -1,9 +1,13 @@
 import csv
+import os
+import shutil
+import socket
 import subprocess
 import sys
 
 import av
 import numpy as np
+import pytest
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import UltrasoundImageStorage, generate_uid
@@ -26,6 +30,19 @@ def cli(*arguments, **options):
     return subprocess.run(
         [sys.executable, "-m", "cervikit", *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def program(name):
+    """A system program's path. Without it the test is skipped, unless CI has promised it."""
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if not path:
+        (pytest.fail if os.environ.get("CERVIKIT_CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def region(box, mm_x, mm_y=None, units=3, spatial_format=1):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cervikit import CervikitError, __version__
-from cervikit.cli import colposcopy, labor, ultrasound
+from cervikit.cli import colposcopy, labor, options, ultrasound
 
 app = typer.Typer(
     help="Measure the uterine cervix, offline. Research software, not a medical device.",
@@ -46,6 +46,45 @@ def demo(out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write."
     for line in run_demo(out):
         print(line)
     print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def serve(
+    results: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[RESULTS...]", help="Folders from `ultrasound measure` or `colposcopy align`."),
+    ] = None,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Those results' own inputs, for DICOM output and original frames."),
+    ] = None,
+    workspace: Annotated[Path, typer.Option(metavar="DIR", help="Where uploads and their results are kept.")] = Path(
+        "cervikit-workspace"
+    ),
+    model: options.Model = None,
+    labor_model: Annotated[
+        list[Path] | None, typer.Option(metavar="MODEL", help="A model from `labor fit` to offer. May be repeated.")
+    ] = None,
+    port: Annotated[int, typer.Option(help="On 127.0.0.1. Default: any that is free.")] = 0,
+) -> None:
+    """Review results, or drop in files, on a page that only this computer can open."""
+    from cervikit.core.extras import require
+
+    require("serve")
+    from cervikit.web.server import serve
+
+    def announce(address: str) -> None:
+        print(f"Open {address}\nUploads are kept in {workspace.absolute()}. Press Ctrl-C to stop.", flush=True)
+
+    serve(
+        results or (),
+        workspace=workspace,
+        inputs=inputs or (),
+        port=port,
+        model=model,
+        labor_models=labor_model or (),
+        announce=announce,
+    )
 
 
 def main() -> None:

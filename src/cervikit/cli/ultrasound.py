@@ -31,6 +31,7 @@ def measure(
     uterus: Annotated[
         Literal["left", "right"] | None, Option(help="Its side of the image. Default: detect it.")
     ] = None,
+    dicom: Annotated[bool, Option("--dicom", help="Also write DICOM SEG and SR, FHIR and .seg.nrrd.")] = False,
     salt_file: Annotated[
         Path | None,
         Option(metavar="FILE", help="A secret that makes patient keys equal across runs.", exists=True, dir_okay=False),
@@ -50,11 +51,14 @@ def measure(
         classes=classes,
         model=model,
         uterus=uterus,
+        dicom=dicom,
         salt=salt_file.read_bytes() if salt_file else None,
         scheduler=scheduler,
         progress=True,
     )
-    failures = [f"{row['file']}: {row['reason']}" for row in run.rows if row["status"] == "failed"]
+    failures = [
+        f"{row['file']}: {row['reason']}" for row in run.rows if row["status"] == "failed"
+    ] + run.export_failures
     if len(run.rows) == 1 and not failures:
         print(_one_result(run.rows[0]))
     short, counts = (
@@ -109,6 +113,7 @@ def train(
     seed: int = 0,
     labelled_by: Annotated[str, Option(help="For the model's card.")] = "not stated",
     licence: Annotated[str, Option(help="The data's, for the model's card.")] = "not stated",
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Train a model on your own labels. Run it again to resume."""
     from cervikit.ultrasound import study
@@ -140,6 +145,7 @@ def train(
         labelled_by=labelled_by,
         licence=licence,
         check_only=check,
+        scheduler=scheduler,
     )
     print(f"Model: {training.model}" if training.model else "The data is ready to train on.")
     print(f"Report: {out / 'report.html'}")

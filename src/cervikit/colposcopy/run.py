@@ -20,7 +20,7 @@ from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_json
 from cervikit.core.image import to_grey
-from cervikit.core.inputs import Paths
+from cervikit.core.inputs import Inputs
 from cervikit.core.matching import FILE_COLUMN, FileIndex
 from cervikit.core.progress import Progress, progress_bar
 from cervikit.core.readers import read_image
@@ -128,7 +128,7 @@ class _Task:
 
 
 def align(
-    sequences: Paths,
+    sequences: Inputs,
     out: Path | str,
     *,
     times: TableLike | None = None,

@@ -9,7 +9,7 @@ from pathlib import Path
 from cervikit.core.batch import explain
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_file, hash_json
-from cervikit.core.inputs import Input, Paths, find_inputs, output_stems, unique_names
+from cervikit.core.inputs import Input, Inputs, find_inputs, output_stems, unique_names
 from cervikit.core.readers import VIDEO_SUFFIXES, Frame, read_frames
 
 _ALWAYS_STILL = (".jpg", ".jpeg", ".jpe", ".png", ".bmp")
@@ -74,7 +74,7 @@ class Sequence:
             yield Shot(source.name, number, "", None, explain(error).reason)
 
 
-def find_sequences(paths: Paths) -> list[Sequence]:
+def find_sequences(paths: Inputs) -> list[Sequence]:
     groups: dict[Path, list[Input]] = defaultdict(list)
     for source in find_inputs(paths):
         groups[source.path if _has_many_frames(source.path) else source.path.parent].append(source)

@@ -26,13 +26,17 @@ def written_atomically(path: Path) -> Iterator[BinaryIO]:
         raise
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str, *, durable: bool = False) -> None:
+    """`durable` also survives a power cut: for what a person made, and no rerun could."""
     with written_atomically(path) as file:
         file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def write_json(path: Path, value: Any, *, indent: int | None = None) -> None:
-    write_atomically(path, json.dumps(value, indent=indent, allow_nan=False) + "\n")
+def write_json(path: Path, value: Any, *, indent: int | None = None, durable: bool = False) -> None:
+    write_atomically(path, json.dumps(value, indent=indent, allow_nan=False) + "\n", durable=durable)
 
 
 def hash_file(path: Path) -> str:

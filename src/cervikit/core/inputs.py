@@ -22,6 +22,9 @@ class Input:
     stem: str  # of its output files
 
 
+Inputs = Paths | list[Input]  # those that are named already, as uploads are, are taken as they come
+
+
 def as_paths(paths: Paths) -> list[Path]:
     listed = [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
     if not listed:
@@ -30,10 +33,12 @@ def as_paths(paths: Paths) -> list[Path]:
 
 
 def find_inputs(
-    paths: Paths, wanted: Callable[[Path], bool] | None = None, what: str = "image, DICOM or video file"
+    paths: Inputs, wanted: Callable[[Path], bool] | None = None, what: str = "image, DICOM or video file"
 ) -> list[Input]:
     """Every image below `paths`, or every file that is `wanted`, once each, in natural order."""
-    given = as_paths(paths)
+    if isinstance(paths, list) and paths and isinstance(paths[0], Input):
+        return paths
+    given = as_paths(paths)  # type: ignore[arg-type]
     depths: dict[Path, int] = {}
     for root in given:
         if not root.exists():

@@ -99,11 +99,15 @@ def read_columns(
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    write_atomically(path, table_text(columns, rows))
+
+
+def table_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))
     writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
-    write_atomically(path, text.getvalue())
+    return text.getvalue()
 
 
 def plain(heading: str) -> str:

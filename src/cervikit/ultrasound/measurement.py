@@ -16,7 +16,7 @@ from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.clean import remove_islands
 from cervikit.ultrasound.plausibility import check_canal, check_pieces, check_shape
 from cervikit.ultrasound.scan_area import ScanArea
-from cervikit.ultrasound.shape import DISTANCES, Shape, measure_shape
+from cervikit.ultrasound.shape import DISTANCES, Shape, measure_shape, trace_lines
 
 SHORT_MM = 25.0
 CURVED_MM = 5.0
@@ -106,22 +106,35 @@ def measure_classes(mask: Array, scale: Scale | None, uterus: Side | None, view:
     return Measurement(cleaned, scale, Geometry(anatomy, canal, shape))
 
 
-def _measures(geometry: Geometry, scaled: bool) -> dict[str, Any]:
-    canal, shape = geometry.canal, geometry.shape
-    internal, external = geometry.in_pixels(canal.trace[[0, -1]]).round(2).tolist()
-    values: dict[str, Any] = {
-        "internal_os_x": internal[0],
-        "internal_os_y": internal[1],
-        "external_os_x": external[0],
-        "external_os_y": external[1],
-        "open_canal": canal.is_open,
-        "uterus_side": "left" if canal.axis[0, 0] <= canal.axis[-1, 0] else "right",
-        "uterus_side_source": canal.uterus_from,
-    }
-    for name, line in shape.lines.items():
-        values[f"{name}_px"] = round(curves.length(geometry.in_pixels(line)), 2)
+def length_values(trace: Array, scale: Scale | None) -> dict[str, Any]:
+    """The ora, the lengths and `short`, from a trace in pixels. An open canal's is a single point."""
+    spacing = np.array([scale.x, scale.y] if scale else [1.0, 1.0])
+    return _lengths(trace * spacing, trace_lines(trace * spacing), spacing, scale is not None)
+
+
+def _lengths(trace: Array, lines: dict[str, Array], spacing: Array, scaled: bool) -> dict[str, Any]:
+    ora = (trace[[0, -1]] / spacing).round(2).ravel().tolist()
+    values: dict[str, Any] = dict(
+        zip(("internal_os_x", "internal_os_y", "external_os_x", "external_os_y"), ora, strict=True)
+    )
+    values["open_canal"] = is_open = len(trace) == 1
+    for name, line in lines.items():
+        values[f"{name}_px"] = round(curves.length(line / spacing), 2)
         if scaled:
             values[f"{name}_mm"] = round(curves.length(line), 2)
+    if scaled:
+        curved = values.get("canal_deviation_mm", 0) > CURVED_MM
+        values["caliper_mm"] = values["two_segment_mm" if curved else "straight_mm"]
+    if scaled or is_open:
+        values["short"] = is_open or values["caliper_mm"] <= SHORT_MM
+    return values
+
+
+def _measures(geometry: Geometry, scaled: bool) -> dict[str, Any]:
+    canal, shape = geometry.canal, geometry.shape
+    values = _lengths(canal.trace, shape.lines, geometry.anatomy.spacing, scaled)
+    values["uterus_side"] = "left" if canal.axis[0, 0] <= canal.axis[-1, 0] else "right"
+    values["uterus_side_source"] = canal.uterus_from
     if shape.uterocervical_angle is not None:
         values["uterocervical_angle_deg"] = round(shape.uterocervical_angle, 1)
     if (funnel := shape.distance("funnel_length")) is not None:
@@ -131,10 +144,6 @@ def _measures(geometry: Geometry, scaled: bool) -> dict[str, Any]:
         values["closed_area_mm2"] = round(shape.closed_area, 1)
         values["curvature_per_mm"] = None if shape.curvature is None else round(shape.curvature, 4)
         values["funnelled"] = None if funnel is None else funnel > FUNNEL_MM
-        curved = values.get("canal_deviation_mm", 0) > CURVED_MM
-        values["caliper_mm"] = values["two_segment_mm" if curved else "straight_mm"]
-    if scaled or canal.is_open:
-        values["short"] = canal.is_open or values["caliper_mm"] <= SHORT_MM
     return values
 
 

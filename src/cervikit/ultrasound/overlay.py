@@ -11,12 +11,23 @@ TRACE, INTERNAL_OS, EXTERNAL_OS, ALERT = (255, 255, 255), (255, 235, 59), (255, 
 _SUBPIXEL_BITS = 3
 
 
-def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
-    """RGB, on the image's own grid. Nothing outside the scan area is copied, since banners name the patient."""
+def draw_scan(result: Measurement, size: tuple[int, int]) -> Array:
+    """Grey, on the image's own grid. Nothing outside the scan area is copied, since banners name the patient."""
     grey = np.zeros(size[::-1], np.uint8)
     for area in result.areas:
         grey[area.box.slices] |= area.echoes
-    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    return grey
+
+
+def draw_classes(mask: Array) -> Array:
+    """RGBA: each class as a faint tint within a strong edge."""
+    edges = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
+    return np.dstack([np.array(COLOURS, np.uint8)[mask], (np.where(edges, 230, 36) * (mask > 0)).astype(np.uint8)])
+
+
+def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
+    """RGB: the scan with its outlines, trace and length."""
+    picture = cv2.cvtColor(draw_scan(result, size), cv2.COLOR_GRAY2RGB)
     pen = max(1, round(max(size) / 450))
     if result.mask is not None:
         if not result.areas:

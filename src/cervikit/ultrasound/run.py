@@ -5,34 +5,31 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from cervikit.core.batch import Outcome, run_batch
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import Box, Image, Scale, ScaleLike, encode_png
-from cervikit.core.inputs import Input, Paths, find_inputs
+from cervikit.core.inputs import Input, Inputs, find_inputs
 from cervikit.core.progress import Progress
-from cervikit.core.readers import Frame
-from cervikit.core.records import FAILED, Record
+from cervikit.core.readers import Frame, is_dicom
+from cervikit.core.records import FAILED
 from cervikit.core.run_folder import RunFolder, salted_key
 from cervikit.core.scale_table import read_scales
 from cervikit.core.tables import write_table
 from cervikit.core.workers import Shipped
-from cervikit.ultrasound import measurement
 from cervikit.ultrasound.canal import Side
-from cervikit.ultrasound.clear import CRITERIA
 from cervikit.ultrasound.masks import ClassesLike, ClassMapping
 from cervikit.ultrasound.measurement import Measurement, measure_mask
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.outlines import export_geometry
-from cervikit.ultrasound.overlay import draw_overlay
+from cervikit.ultrasound.overlay import draw_overlay, draw_scan
 from cervikit.ultrasound.report import write_measure_report
+from cervikit.ultrasound.results import COLUMNS, COMMAND, Results
 from cervikit.ultrasound.segment import OUTSIDE_REGION, measure_image
+from cervikit.ultrasound.standards import FOLDERS
+from cervikit.ultrasound.standards.folder import write_standard_files
 from cervikit.ultrasound.summary import CINE_COLUMNS, STUDY_COLUMNS, Row, summarise_cines, summarise_studies
-
-COMMAND = "ultrasound measure"
-COLUMNS = ("file", "frame", "status", "reason", *measurement.COLUMNS, *CRITERIA, "time_s", "study", "output")
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,7 @@ class Run:
     cines: list[Row]
     studies: list[Row]
     notes: list[str]
+    export_failures: list[str]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -75,7 +73,7 @@ class _Job:
 
 
 def measure(
-    inputs: Paths,
+    inputs: Inputs,
     out: Path | str,
     *,
     mm_per_pixel: ScaleLike | None = None,
@@ -85,6 +83,7 @@ def measure(
     classes: ClassesLike | None = None,
     model: Model | Path | str | None = None,
     uterus: Side | None = None,
+    dicom: bool = False,
     salt: bytes | None = None,
     notes: Sequence[str] = (),
     scheduler: str | None = None,
@@ -101,9 +100,8 @@ def measure(
         raise CervikitError(f"a salt needs at least 16 bytes to be hard to guess, not {len(salt)}")
     common_scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel, "option")
     mapping, sources, notes = ClassMapping(classes), find_inputs(inputs), list(notes)
-    listed, unmatched = (
-        ({}, []) if scales is None else read_scales(scales, {source.name: source.path for source in sources})
-    )
+    paths = {source.name: source.path for source in sources}
+    listed, unmatched = ({}, []) if scales is None else read_scales(scales, paths)
     if unmatched:
         notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
     shipped = None if from_masks else Shipped(Model, model)
@@ -112,7 +110,7 @@ def measure(
     with RunFolder(
         out,
         COMMAND,
-        folders=("masks", "overlays", "geometry"),
+        folders=("masks", "overlays", "scans", "geometry", *FOLDERS * dicom),
         files=tables,
         inputs=(source.path for source in sources),
     ) as folder:
@@ -138,16 +136,30 @@ def measure(
             scheduler=scheduler,
             progress=progress,
         )
-        records = _numbered(records)
-        rows = [{column: row.get(column) for column in COLUMNS} for row in map(Record.row, records)]
-        run = Run(folder.path, rows, summarise_cines(records), summarise_studies(records), notes)
+        results = Results(folder.path, records)
+        rows, cines = results.rows(), summarise_cines(records)
+        results.write_reviews()
+        chosen = {cine["file"]: cine.get("frame") for cine in cines}
+        handed_on = [
+            record
+            for record in records
+            if dicom and record.status == "measured" and chosen.get(record.file, 0) == record.frame
+        ]
+        failures = write_standard_files(folder.path, handed_on, [] if from_masks else sources, scheduler)
+        if dicom and (plain := sum(from_masks or not is_dicom(paths[record.file]) for record in handed_on)):
+            notes.append(
+                f"SEG and SR must refer to a DICOM image, so {plain} other inputs have only FHIR and Slicer files."
+            )
+        run = Run(folder.path, rows, cines, summarise_studies(records), notes, failures)
         for name, columns, content in zip(
             tables, (COLUMNS, CINE_COLUMNS, STUDY_COLUMNS), (rows, run.cines, run.studies), strict=True
         ):
             write_table(folder.path / name, columns, content)
-        write_measure_report(folder.path, records, run.cines, run.studies, notes, loaded)
+        write_measure_report(folder.path, records, run.cines, run.studies, notes + failures[:10], loaded)
         folder.describe(
-            model=loaded and {"name": loaded.name, "sha256": model_hash}, options=options, counts=run.counts
+            model=loaded and {"name": loaded.name, "sha256": model_hash},
+            options=options | {"dicom": dicom},
+            counts=run.counts,
         )
         return run
 
@@ -165,18 +177,8 @@ def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:
         files["masks/.png"] = encode_png(result.mask)
     if result.mask is not None or result.areas:
         files["overlays/.png"] = encode_png(draw_overlay(result, size))
+    if result.areas:
+        files["scans/.png"] = encode_png(draw_scan(result, size))
     if result.geometry:
         files["geometry/.json"] = json.dumps(export_geometry(result.geometry), separators=(",", ":")).encode()
     return files
-
-
-def _numbered(records: list[Record]) -> list[Record]:
-    """Number the studies in order. Unlike their salted keys, the numbers are the same in every run."""
-    numbers: dict[str, int] = {}
-    numbered = []
-    for record in records:
-        added: dict[str, Any] = {"output": Path(record.outputs["overlays"]).stem if record.outputs else None}
-        if key := record.values.get("study_key"):
-            added["study"] = numbers.setdefault(key, len(numbers) + 1)
-        numbered.append(replace(record, values=record.values | added))
-    return numbered

@@ -45,11 +45,7 @@ class Shape:
 
 def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
     internal, external = canal.trace[[0, -1]]
-    lines = (
-        {"length": canal.trace, "straight": canal.trace[[0, -1]]}
-        | _bend(canal.trace)
-        | _thicknesses(anatomy, canal.axis)
-    )
+    lines = trace_lines(canal.trace) | _thicknesses(anatomy, canal.axis)
     lines |= _funnel(anatomy, canal)
     wall = angle = None
     if canal.uterus_from != "assumed":
@@ -67,6 +63,10 @@ def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
     sides = curves.norm(np.diff(lines["two_segment"], axis=0)).prod()
     curvature = float(2 * curves.length(lines["canal_deviation"]) / sides)
     return Shape(lines, wall, angle, curvature, _closed_area(anatomy, canal.trace))
+
+
+def trace_lines(trace: Array) -> dict[str, Array]:
+    return {"length": trace, "straight": trace[[0, -1]]} | _bend(trace)
 
 
 def _bend(trace: Array) -> dict[str, Array]:

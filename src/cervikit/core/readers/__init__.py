@@ -22,7 +22,7 @@ def is_readable(path: Path) -> bool:
     try:
         # A DICOM file that was cut within its preamble is empty or all zeros, and must be listed as failed.
         cut = not path.suffix.strip(".0123456789") and path.stat().st_size < 132 and not any(path.read_bytes()[:128])
-        return path.name.upper() != "DICOMDIR" and (cut or _is_dicom(path))
+        return path.name.upper() != "DICOMDIR" and (cut or is_dicom(path))
     except OSError:
         return True  # so that it is listed as failed
 
@@ -34,7 +34,7 @@ def read_frames(path: Path | str) -> Iterator[Frame]:
         if not path.stat().st_size:
             raise CervikitError("the file is empty")
         # The decoders are slow to import, and most runs need only one.
-        if _is_dicom(path):
+        if is_dicom(path):
             from cervikit.core.readers.dicom import read
         elif path.suffix.lower() in VIDEO_SUFFIXES:
             from cervikit.core.readers.video import read
@@ -59,7 +59,7 @@ def read_image(path: Path | str) -> Image:
     return read_single_frame(path).image()
 
 
-def _is_dicom(path: Path) -> bool:
+def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(132)
     # Old exports have no preamble, and begin with an element of group 2 or 8.

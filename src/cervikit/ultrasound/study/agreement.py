@@ -19,7 +19,8 @@ from cervikit.core.tables import Row as TableRow
 from cervikit.core.tables import read_table, write_table
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.plausibility import LONGEST_MM
-from cervikit.ultrasound.run import COMMAND, measure
+from cervikit.ultrasound.results import COMMAND
+from cervikit.ultrasound.run import measure
 from cervikit.ultrasound.study.scores import Row
 from cervikit.ultrasound.study.statistics import wilcoxon_p
 from cervikit.ultrasound.summary import shortest_good

@@ -62,6 +62,7 @@ def train(
     labelled_by: str = "not stated",
     licence: str = "not stated",
     check_only: bool = False,
+    scheduler: str | None = None,
 ) -> Training:
     """Run again with the same data and options, it resumes from `out`'s checkpoints."""
     options = options or TrainingOptions()
@@ -69,6 +70,8 @@ def train(
         require("train")
     if base and options.architectures:
         raise CervikitError("--model is the model to fine-tune; the paper's networks start from scratch")
+    if scheduler and not options.architectures:
+        raise CervikitError("--scheduler spreads the paper's networks and their search; fine-tuning is one task")
     start = None if options.architectures else Model(base)
     cases = load_cases(data, classes=classes, labelled=labelled, patients=patients, balance=balance)
     cases = split_cases(cases, SHARES, seed=options.seed, one_image_per_patient=one_image_per_patient)
@@ -92,7 +95,7 @@ def train(
                 "labelled_by": labelled_by,
                 "limits": _LIMITS,
             }
-            epochs = _fit(cases, options, start, folder.path, card)
+            epochs = _fit(cases, options, start, folder.path, card, scheduler)
             figures = _score(cases, folder.path, start)
             write_table(folder.path / "epochs.csv", _EPOCH_COLUMNS, epochs)
         if epochs:
@@ -126,7 +129,9 @@ def _check_trainable(cases: Sequence[Case], options: TrainingOptions) -> None:
             raise CervikitError(f"{case.entry.path}: {refusal}") from refusal
 
 
-def _fit(cases: Sequence[Case], options: TrainingOptions, start: Model | None, out: Path, card: Row) -> list[Row]:
+def _fit(
+    cases: Sequence[Case], options: TrainingOptions, start: Model | None, out: Path, card: Row, scheduler: str | None
+) -> list[Row]:
     from cervikit.ultrasound.training.fine_tune import fine_tune
     from cervikit.ultrasound.training.paper_models import train_paper_models
 
@@ -135,7 +140,7 @@ def _fit(cases: Sequence[Case], options: TrainingOptions, start: Model | None, o
     run = [asdict(options), start.folder.hash] if start else [options.seed, options.epochs]
     checkpoints = out / "checkpoints" / hash_json([used, run])[:16]
     if not start:
-        return train_paper_models(cases, options, out, checkpoints, card)
+        return train_paper_models(cases, options, out, checkpoints, card, scheduler)
     fine_tune(start, cases, options, out, checkpoints, card)
     return []
 

@@ -1,15 +1,18 @@
 """The paper's search over settings, and its networks as model folders: alone, and as a voting ensemble."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from cervikit.core.labelled.cases import Case
 from cervikit.core.model_folder import ModelFolder
+from cervikit.core.run_folder import check_reachable
 from cervikit.core.training.export import Probabilities, to_onnx
+from cervikit.core.workers import run_tasks
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.model import TASK, min_max
 from cervikit.ultrasound.study.options import TrainingOptions
@@ -23,8 +26,34 @@ _TECHNICAL = {
 }
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """Its result is its checkpoint, from which a second call takes the network without training."""
+
+    train: list[Sample]
+    validation: list[Sample]
+    options: TrainingOptions
+    out: Path
+    checkpoints: Path
+
+    def __call__(self, settings: Settings) -> list[dict[str, Any]]:
+        check_reachable(self.out)
+        return self.fit(settings)[1]
+
+    def fit(self, settings: Settings) -> tuple[nn.Module, list[dict[str, Any]]]:
+        checkpoint = self.checkpoints / f"{settings.label}.safetensors"
+        return fit_paper_network(
+            settings, self.train, self.validation, checkpoint, epochs=self.options.epochs, seed=self.options.seed
+        )
+
+
 def train_paper_models(
-    cases: Sequence[Case], options: TrainingOptions, out: Path, checkpoints: Path, card: dict[str, Any]
+    cases: Sequence[Case],
+    options: TrainingOptions,
+    out: Path,
+    checkpoints: Path,
+    card: dict[str, Any],
+    scheduler: str | None = None,
 ) -> list[dict[str, Any]]:
     """Write `members/<architecture>` and `model`, and return every trial's epochs."""
     train, validation = (
@@ -36,22 +65,26 @@ def train_paper_models(
         for split in ("train", "val")
     )
     images = np.stack([min_max(sample.echoes) for sample in validation[:2]])[:, None]
-    epochs, files, members = [], {}, []
+    trial = _Trial(train, validation, options, out.absolute(), checkpoints.absolute())
+    trials = [settings for architecture in options.architectures for settings in _trials(architecture, options)]
+    # On one machine the trials take turns, since torch gives each every core.
+    histories = list(
+        zip(trials, run_tasks(trial, trials, scheduler=scheduler) if scheduler else map(trial, trials), strict=True)
+    )
+    epochs = [
+        {"trial": settings.label} | asdict(settings) | epoch for settings, history in histories for epoch in history
+    ]
+    files, members = {}, []
     for architecture in options.architectures:
-        best: dict[str, Any] = {"dice": -1.0}
-        for settings in _trials(architecture, options):
-            checkpoint = checkpoints / f"{settings.label}.safetensors"
-            network, history = fit_paper_network(
-                settings, train, validation, checkpoint, epochs=options.epochs, seed=options.seed
-            )
-            epochs += [{"trial": settings.label} | asdict(settings) | epoch for epoch in history]
-            if (overlap := max(epoch["validation_dice"] for epoch in history)) > best["dice"]:
-                best = {"dice": overlap, "settings": settings, "network": network}
+        scores = [
+            (max(epoch["validation_dice"] for epoch in history), settings)
+            for settings, history in histories
+            if settings.architecture == architecture
+        ]
+        overlap, best = max(scores, key=lambda score: score[0])
         name = f"{architecture}.onnx"
-        files[name], check = to_onnx(Probabilities(best["network"]), images, batch=1)
-        members.append(
-            asdict(best["settings"]) | {"validation_dice": round(best["dice"], 4), "onnx_against_torch": check}
-        )
+        files[name], check = to_onnx(Probabilities(trial.fit(best)[0]), images, batch=1)
+        members.append(asdict(best) | {"validation_dice": round(overlap, 4), "onnx_against_torch": check})
         own = {"name": architecture, "networks": [name], "members": members[-1:]}
         ModelFolder.write(out / "members" / architecture, card | _TECHNICAL | own, {name: files[name]})
     together = {"name": " + ".join(options.architectures), "networks": list(files), "members": members}

@@ -1,0 +1,119 @@
+"""The application: its page, its uploads and jobs, and each instrument's routes."""
+
+import json
+import secrets
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+import cervikit
+from cervikit.core.errors import CervikitError
+from cervikit.core.limits import MOST_UPLOAD_BYTES
+from cervikit.core.report import render
+from cervikit.labor import Model as LaborModel
+from cervikit.ultrasound import Model as UltrasoundModel
+from cervikit.web import colposcopy, labor, ultrasound
+from cervikit.web.common import FILE_BODY, Body, Name, Space, TheRun, received
+from cervikit.web.guard import Guard
+from cervikit.web.workspace import Instrument, Missing, Workspace
+
+_STATIC = Path(__file__).with_name("static")
+router = APIRouter(prefix="/api", tags=["uploads"])
+
+
+class NewRun(Body):
+    instrument: Instrument
+
+
+@router.get("/runs")
+def list_runs(workspace: Space) -> dict[str, Any]:
+    """Every upload and opened results folder, and where the uploads are kept."""
+    runs = [run.describe() for run in list(workspace.runs.values())]
+    return {"workspace": str(workspace.folder), "most_upload_bytes": MOST_UPLOAD_BYTES, "runs": runs}
+
+
+@router.post("/runs", status_code=201)
+def create_run(new: NewRun, workspace: Space) -> dict[str, Any]:
+    return workspace.create(new.instrument).describe()
+
+
+@router.get("/runs/{run}")
+def read_run(run: TheRun) -> dict[str, Any]:
+    """Its `state` is new, running, cancelling, cancelled, failed or done."""
+    return run.describe()
+
+
+@router.put("/runs/{run}/files", openapi_extra=FILE_BODY)
+async def add_file(run: TheRun, name: Name, request: Request) -> dict[str, bool]:
+    """A file that is no image, DICOM or video is not kept."""
+    async with received(request, name) as path:
+        return {"kept": run.add(name, path)}
+
+
+@router.post("/runs/{run}/cancel")
+def cancel_run(run: TheRun, workspace: Space) -> dict[str, Any]:
+    """What is finished stays, and starting again does the rest."""
+    workspace.cancel(run)
+    return run.describe()
+
+
+@router.delete("/runs/{run}", status_code=204)
+def delete_run(run: TheRun, workspace: Space) -> None:
+    """Delete an upload, with its results and reviews."""
+    workspace.delete(run)
+
+
+def create_app(
+    workspace: Workspace,
+    token: str,
+    hosts: Collection[str],
+    model: UltrasoundModel,
+    labor_models: Mapping[str, LaborModel],
+) -> Guard:
+    description = "Send the launch token as `Authorization: Bearer TOKEN`, or as `?token=TOKEN`."
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(
+        title="cervikit",
+        version=cervikit.__version__,
+        description=description,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.state.workspace, app.state.model, app.state.labor_models = workspace, model, labor_models
+    for routes in (ultrasound.router, router, labor.router, colposcopy.router):
+        app.include_router(routes)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.openapi().setdefault("components", {})["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    app.openapi()["security"] = [{"token": []}]
+
+    @app.get("/", include_in_schema=False)
+    def page() -> HTMLResponse:
+        # A cookie would go to every other server on this machine too, so each address carries the token itself.
+        imports = {f"/static/{path.name}": f"/static/{path.name}?token={token}" for path in _STATIC.glob("*.js")}
+        nonce = secrets.token_urlsafe(16)
+        policy = f"default-src 'self'; script-src 'self' 'nonce-{nonce}'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
+        html = render("web/page.html", token=token, nonce=nonce, imports=json.dumps({"imports": imports}))
+        return HTMLResponse(html, headers={"Content-Security-Policy": policy})
+
+    @app.exception_handler(CervikitError)
+    async def refuse(_request: Request, error: CervikitError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_request(_request: Request, error: RequestValidationError) -> JSONResponse:
+        lines = (f"{'.'.join(map(str, fault['loc'][1:]))}: {fault['msg']}" for fault in error.errors()[:3])
+        return JSONResponse({"detail": "; ".join(lines).encode(errors="replace").decode()}, 422)
+
+    @app.exception_handler(OSError)
+    async def out_of_reach(_request: Request, error: OSError) -> JSONResponse:
+        return JSONResponse(
+            {"detail": f"a file could not be read or saved: {error.strerror}. Check the disk, and try again"}, 507
+        )
+
+    return Guard(app, token, hosts)

@@ -1,0 +1,58 @@
+"""What the routes share."""
+
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+from pydantic import BaseModel, ConfigDict
+
+from cervikit.web.workspace import Run, Workspace, safe_suffix
+
+FILE_BODY: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+Name = Annotated[
+    str, Query(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$", description="The file's name, as text.")
+]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+async def _workspace(request: Request) -> Workspace:
+    return request.app.state.workspace
+
+
+Space = Annotated[Workspace, Depends(_workspace)]
+
+
+async def _run(run: str, workspace: Space) -> Run:
+    return workspace.get(run)
+
+
+TheRun = Annotated[Run, Depends(_run)]
+
+
+@asynccontextmanager
+async def received(request: Request, name: str) -> AsyncIterator[Path]:
+    """The request's body, as a file that is gone afterwards."""
+    path = request.app.state.workspace.scratch / f"{secrets.token_hex(8)}{safe_suffix(name)}"
+    try:
+        with path.open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def download(content: bytes | str, name: str, media_type: str) -> Response:
+    """`name` is ours, never the user's."""
+    return Response(content, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})

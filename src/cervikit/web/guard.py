@@ -1,0 +1,66 @@
+"""What every request passes first: the launch token, its Host and Origin, and a limit on its size."""
+
+import hmac
+from collections.abc import Collection
+
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from cervikit.core.limits import MOST_UPLOAD_BYTES
+
+_MOST_JSON_BYTES = 8_000_000
+UPLOADS = ("/files", "/ultrasound/measure", "/labor/table")
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
+}
+
+
+class Guard:
+    """Another site's page can reach loopback through the user's browser, and so can other users of this machine."""
+
+    def __init__(self, app: ASGIApp, token: str, hosts: Collection[str]) -> None:
+        self._app, self._token, self._hosts = app, token.encode(), hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        most, received = MOST_UPLOAD_BYTES if scope["path"].endswith(UPLOADS) else _MOST_JSON_BYTES, 0
+        too_large = f"this is over the limit of {most // 10**6:,} MB; use the command line for it"
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > most:
+                raise HTTPException(413, too_large)
+            return message
+
+        headers = Headers(scope=scope)
+        refusal = self._refusal(headers, QueryParams(scope["query_string"]))
+        if refusal or int(headers.get("content-length", 0)) > most:
+            status, detail = refusal or (413, too_large)
+            await JSONResponse({"detail": detail}, status, {"Connection": "close"})(scope, receive, with_headers)
+        else:
+            await self._app(scope, counted, with_headers)
+
+    def _refusal(self, headers: Headers, query: QueryParams) -> tuple[int, str] | None:
+        host = headers.get("host", "").lower()
+        if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
+            return 403, "requests must come from cervikit's own page, at the address that it printed"
+        token = headers.get("authorization", "").removeprefix("Bearer ") or query.get("token", "")
+        if not hmac.compare_digest(token.encode(), self._token):
+            return 401, "open the whole address that `cervikit serve` printed; its token changes at each start"
+        return None

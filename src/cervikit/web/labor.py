@@ -1,0 +1,114 @@
+"""Routes for following a labor. Nothing that they are sent is kept."""
+
+from math import isnan
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from cervikit import labor
+from cervikit.core.errors import CervikitError
+from cervikit.labor.chart import draw_chart
+from cervikit.labor.charting import StationScale
+from cervikit.labor.exam import Birth, Exam
+from cervikit.labor.export import read_export
+from cervikit.labor.model import SIMULATED
+from cervikit.labor.prediction import predict_births
+from cervikit.labor.rows import COLUMNS
+from cervikit.labor.times import DateOrder
+from cervikit.web.common import FILE_BODY, Body, Name, received
+
+router = APIRouter(prefix="/api/labor", tags=["labor"])
+Cell = Annotated[str, Field(max_length=80)] | float | bool | None
+_MOST_BIRTHS = 2000
+_CHARTED = Exam._fields[1:-2]
+
+
+class Labor(Body):
+    """`model` is a name from /api/labor/models, or null for the time rules alone. It must be stated."""
+
+    model: str | None
+    exams: Annotated[list[dict[str, Cell]], Field(min_length=1, max_length=500)]
+    birth: Annotated[str, Field(max_length=200)] = "This labor"
+    parity: int | None = None
+    station: StationScale = "fifths"
+    date_order: DateOrder | None = None
+
+
+@router.get("/models")
+def models(request: Request) -> list[dict[str, Any]]:
+    found = request.app.state.labor_models.items()
+    return [
+        {"name": name, "simulated": model.simulated, "births": model.folder.card["cohort"]["births"]}
+        for name, model in found
+    ]
+
+
+@router.post("/follow")
+def follow(given: Labor, request: Request) -> dict[str, Any]:
+    """A row for each exam, as in predictions.csv, and the chart as SVG."""
+    if given.model is not None and given.model not in request.app.state.labor_models:
+        raise CervikitError("there is no model of that name; start `serve` with --labor-model")
+    exams = [{"dilation": None} | exam | {"birth": "this", "parity": given.parity} for exam in given.exams]
+    charting = labor.Charting(station=given.station, date_order=given.date_order)
+    export = read_export(exams, charting=charting)
+    if fatal := [problem for problem in export.problems if problem.fatal]:
+        raise CervikitError(f"exam {fatal[0].row - 1}: {fatal[0].reason}")
+    (birth,), model = export.births, request.app.state.labor_models.get(given.model)
+    birth.id = given.birth or "This labor"
+    rows = [dict.fromkeys(COLUMNS) | row for row in labor.guidelines(exams, charting=charting).rows]
+    rows[1:] = next(predict_births([birth], model))[1] if model else rows[1:]
+    simulated = bool(model and model.simulated)
+    rows = [row | {"birth": birth.id} for row in rows]
+    return {
+        "rows": rows,
+        "chart": draw_chart(birth, rows[1:], simulated=simulated),
+        "notes": [SIMULATED] * simulated + export.notes,
+    }
+
+
+@router.post("/table", openapi_extra=FILE_BODY)
+async def read_table(
+    request: Request,
+    name: Name,
+    station: StationScale = "fifths",
+    date_order: DateOrder | None = None,
+    timezone: Annotated[str | None, Query(max_length=60)] = None,
+) -> dict[str, Any]:
+    """An exams table's births, in hours since each one's first exam and with stations in fifths."""
+
+    def read(path: Path) -> dict[str, Any]:
+        try:
+            export = read_export(
+                path, charting=labor.Charting(station=station, date_order=date_order, timezone=timezone)
+            )
+            if not export.births:
+                export.check("")
+        except CervikitError as error:
+            raise CervikitError(str(error).replace(str(path), name)) from error
+        notes = [str(problem._replace(table=name)) for problem in export.problems[:10]] + [
+            note.replace(path.name, name) for note in export.notes
+        ]
+        notes += [f"Only the first {_MOST_BIRTHS} births are shown; `labor predict` does them all."] * (
+            len(export.births) > _MOST_BIRTHS
+        )
+        return {"births": [_editable(birth, station) for birth in export.births[:_MOST_BIRTHS]], "notes": notes}
+
+    async with received(request, name) as path:
+        return await run_in_threadpool(read, path)
+
+
+def _editable(birth: Birth, station: StationScale) -> dict[str, Any]:
+    exams = []
+    for exam in birth.exams:
+        cells: dict[str, Any] = {name: value for name in _CHARTED if not isnan(value := getattr(exam, name))}
+        if "station" in cells and station == "thirds":
+            cells["station"] = f"{cells['station']:+g}/5"  # so that it is not converted a second time
+        exams.append({"time": round(exam.hours - birth.exams[0].hours, 3)} | cells)
+    return {
+        "birth": birth.id,
+        "parity": None if isnan(birth.fact("parity")) else int(birth.fact("parity")),
+        "exams": exams,
+    }

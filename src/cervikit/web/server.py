@@ -1,0 +1,50 @@
+"""`cervikit serve`."""
+
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import uvicorn
+
+from cervikit import labor, ultrasound
+from cervikit.core.errors import CervikitError
+from cervikit.web.app import create_app
+from cervikit.web.workspace import Workspace
+
+
+def serve(
+    results: Sequence[Path],
+    *,
+    workspace: Path,
+    inputs: Sequence[Path],
+    port: int,
+    model: str | None,
+    labor_models: Sequence[Path],
+    announce: Callable[[str], None],
+) -> None:
+    """Listen on loopback until interrupted. `announce` is given the page's address."""
+    fitted = {f"{number}. {path.absolute().name}": labor.Model(path) for number, path in enumerate(labor_models, 1)}
+    loaded, token = ultrasound.Model(model, threads=None), secrets.token_urlsafe(24)
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise CervikitError(f"port {port} can't be used; leave out --port to get a free one") from error
+    # Without this, a reply's second packet waits 40 ms for the first to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listener, closing(Workspace(workspace, results, inputs)) as space:
+        hosts = [f"{name}:{listener.getsockname()[1]}" for name in ("127.0.0.1", "localhost")]
+        app = create_app(space, token, hosts, loaded, fitted | {"example": labor.Model("example")})
+        announce(f"http://{hosts[0]}/?token={token}")
+        # An access log would hold the token and the names of patients' files.
+        settings = uvicorn.Config(
+            app,
+            access_log=False,
+            log_level="warning",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=3,
+        )
+        uvicorn.Server(settings).run([listener])

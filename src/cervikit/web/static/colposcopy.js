@@ -1,0 +1,101 @@
+// One aligned sequence: its frames against their originals, and the whitening of any region.
+import { address, api, fill, fixed, h, labelled, onKeys, save, select, svgSource } from "./dom.js";
+import { pointsText, Stage } from "./stage.js";
+import { optionFields, startJob } from "./uploads.js";
+
+const VIEWS = { aligned: "Aligned", original: "Original", flicker: "Flicker", wipe: "Wipe", peak: "Peak map" };
+
+export async function colposcopyView(run, signal) {
+  const sequences = await api(`runs/${run.id}/sequences`);
+  if (!sequences.length) throw new Error("There are no results in this folder yet.");
+  const [below, above] = [h("img", { alt: "Original", draggable: "false" }), h("img", { alt: "Aligned", draggable: "false" })];
+  const [list, views, curves, about] = [h("ol.work"), h("div.group"), h("div.curves"), h("div.hint")];
+  const wipe = h("input", { type: "range", min: 0, max: 100, value: 50, "aria-label": "Wipe", oninput: () => draw() });
+  const stage = new Stage([below, above], outline);
+  let [base, sequence, position, view] = ["", null, 0, "aligned"];
+
+  function outline(start) {
+    if (!sequence.chart) return null;
+    // Regions are places in the reference, which an original frame does not share.
+    if (!["aligned", "peak"].includes(view)) choose("aligned");
+    const points = [start];
+    const move = (point) => {
+      points.push(point);
+      fill(stage.drawing, h("polygon.region", { points: pointsText(points) }));
+    };
+    const end = async () => {
+      const spot = points.every(([x, y]) => Math.hypot(x - start[0], y - start[1]) * stage.zoom < 6);
+      if (spot) fill(stage.drawing, h("circle.region", { cx: start[0], cy: start[1], r: 0.025 * sequence.size[0] }));
+      showCurves(null);
+      showCurves(await api(`${base}/curve`, { json: { points: spot ? [start] : points } }));
+    };
+    return { move, end };
+  }
+
+  function showCurves(own) {
+    if (!sequence.chart) return fill(curves, h("p.note", {}, sequence.reason ? `Failed: ${sequence.reason}.` : `There are no curves: ${sequence.no_whitening}.`));
+    const peak = own && Math.max(...own.curve.map((row) => row.whitening ?? -Infinity));
+    fill(
+      curves,
+      h("img.chart", { src: svgSource((own ?? sequence).chart), alt: "Whitening curves" }),
+      own && h("div.row", {}, h("b", { id: "peak" }, `Your region peaks at ${fixed(peak)}%`), h("button", { onclick: () => save(new Blob([own.csv]), "curve.csv") }, "Export")),
+      h("p.soft", {}, "Click or draw on the cervix for that place's curve. Whitening is a change of colour, and no diagnosis."),
+      sequence.relative_to !== "baseline" && h("p.note", {}, "No baseline was given, so this is relative to the first frame."),
+      !sequence.light_colour_from && h("p.note", {}, "A change in white balance could not be told from whitening here."),
+    );
+  }
+
+  function choose(name) {
+    view = name;
+    draw();
+  }
+
+  function go(index) {
+    position = Math.min(Math.max(index, 0), sequence.frames.length - 1);
+    draw();
+  }
+
+  function draw() {
+    const frame = sequence.frames[position];
+    const entry = (row, index) =>
+      h(`li.${index === position ? "on" : ""}`, { onclick: () => go(index) }, h("span.name", {}, row.file), h("span.soft", {}, `frame ${row.frame}`, row.time_s != null && `, ${fixed(row.time_s)} s`), h(`span.badge.${row.status}`, {}, row.status));
+    fill(list, sequence.frames.map(entry)).children[position].scrollIntoView({ block: "nearest" });
+    const offered = Object.entries(VIEWS).filter(([name]) => (name === "peak" ? sequence.chart : name === "aligned" || sequence.has_originals));
+    fill(views, offered.map(([name, text]) => h(`button.${name === view ? "on" : ""}`, { onclick: () => choose(name) }, text)));
+    const source = (kind) => address(`${base}/frames/${frame.frame}/${kind}.jpg`);
+    const sources = [sequence.has_originals && frame.status !== "failed" && source("original"), view === "peak" ? address(`${base}/maps/peak.jpg`) : frame.output && source("aligned")];
+    [below, above].forEach((picture, index) => {
+      picture.hidden = !sources[index];
+      if (sources[index] && picture.getAttribute("src") !== sources[index]) picture.src = sources[index];
+    });
+    stage.element.dataset.view = view;
+    above.style.clipPath = view === "wipe" ? `inset(0 0 0 ${wipe.value}%)` : "";
+    wipe.hidden = view !== "wipe";
+    const hint = { wipe: "Original on the left, aligned on the right.", peak: `Peak whitening, from dark at 0 to yellow at ${sequence.tops?.peak}%.` }[view];
+    const light = frame.light && frame.light !== "white" && `This ${frame.light} frame stays out of the curves.`;
+    const other = sequence.has_originals ? "↑ ↓ frame, + − zoom, shift-drag pans." : "Start `serve` with --inputs to compare with the originals.";
+    fill(about, frame.reason ? h("span.alert", {}, `${frame.status}: ${frame.reason}`) : h("span.soft", {}, hint || light || other));
+  }
+
+  async function open(key) {
+    base = `runs/${run.id}/sequences/${key}`;
+    sequence = await api(base);
+    stage.setSize(sequence.size ?? [4, 3]);
+    fill(stage.drawing);
+    showCurves(null);
+    go(0);
+  }
+
+  const [fields, options] = optionFields("colposcopy", run.options);
+  const again = (reference) => startJob(run, { ...options(), reference });
+  onKeys(signal, { arrowdown: () => go(position + 1), arrowup: () => go(position - 1), ...stage.keys() });
+  await open(sequences[0].key);
+  return h(
+    "section.desk.roomy",
+    {},
+    h("aside.side", {}, sequences.length > 1 && labelled("Sequence", select(sequences.map(({ key, name }) => [key, name]), { onchange: ({ target }) => open(target.value) })), list,
+      run.uploaded && h("button", { onclick: () => again(sequence.frames[position].frame) }, "Use as the reference")),
+    h("div.middle", {}, h("div.bar", {}, views, wipe, stage.buttons()), about, stage.element),
+    h("aside.panel", {}, h("h2", {}, "Whitening"), curves, run.uploaded && [fields, h("button", { onclick: () => again(run.options.reference) }, "Apply")], h("p.soft.keys", {}, "Results are in ", h("code", {}, run.folder))),
+  );
+}
