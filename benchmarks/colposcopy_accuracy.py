@@ -1,6 +1,6 @@
 """Alignment, refusal, outlines and whitening on the AnnoCerv cases that no bundled network learnt from.
 
-python benchmarks/colposcopy_accuracy.py DATA PART...   where a part is peers, slow-peers, strangers, outlines or whitening
+python benchmarks/colposcopy_accuracy.py DATA peers slow-peers strangers whitening outlines [SEGMENTER...]
 """
 
 import sys
@@ -57,7 +57,8 @@ def compare(methods):
             overlaps[first, second] = dice(data.lesions[first], field.mask_to_reference(lesion) if field else lesion)
         others = [overlap for (first, _), overlap in overlaps.items() if "case053" not in first]
         print(
-            f"{name:10}error {np.mean(errors):5.2f} px, folded {np.mean(folds):.3%}, real Dice {np.mean(list(overlaps.values())):.3f}",
+            f"{name:10}error {np.mean(errors):5.2f} px, folded {np.mean(folds):.3%},",
+            f"real Dice {np.mean(list(overlaps.values())):.3f}",
             f"({np.mean(others):.3f} without case 53), {1000 * seconds / len(simulated):.0f} ms",
             flush=True,
         )
@@ -79,14 +80,13 @@ def outlines():
     names, models = data.names(data.left_out), {"bundled": colposcopy.Segmenter()}
     models |= {path: colposcopy.Segmenter(path) for path in sys.argv[2:] if Path(path).is_dir()}
     average = np.mean([data.mask(name) > 0 for name in data.names(data.training)], axis=0) > 0.5
-    print(
-        f"average mask: Dice {np.mean([dice(average, data.mask(name) > 0) for name in names]):.3f} on {len(names)} photos"
-    )
+    print(f"average mask: Dice {np.mean([dice(average, data.mask(name) > 0) for name in names]):.3f}")
     for label, model in models.items():
         masks = (cervix_mask(model.chances(Photo.of(data.pixels(name))), size_of(average)) > 0 for name in names)
         overlaps = np.array([dice(mask, data.mask(name) > 0) for mask, name in zip(masks, names, strict=True)])
         print(
-            f"{label}: Dice {overlaps.mean():.3f}, IoU {np.mean(overlaps / (2 - overlaps)):.3f}, worst Dice {overlaps.min():.3f}"
+            f"{label}: Dice {overlaps.mean():.3f}, IoU {np.mean(overlaps / (2 - overlaps)):.3f},",
+            f"worst Dice {overlaps.min():.3f}",
         )
 
 

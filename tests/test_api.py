@@ -41,7 +41,8 @@ def test_sizes_are_limited_before_the_body_is_read(server):
     host = server.start().origin.removeprefix("http://")
     with socket.create_connection(("127.0.0.1", int(host.split(":")[1]))) as connection:
         connection.sendall(
-            f"POST /api/ultrasound/measure?token={server.token} HTTP/1.1\r\nHost: {host}\r\nContent-Length: 9000000000\r\n\r\n".encode()
+            f"POST /api/ultrasound/measure?token={server.token} HTTP/1.1\r\n"
+            f"Host: {host}\r\nContent-Length: 9000000000\r\n\r\n".encode()
         )
         assert b" 413 " in connection.recv(100)
     assert (

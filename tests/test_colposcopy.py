@@ -241,6 +241,18 @@ def test_sequences_of_one_name_and_a_second_run(tmp_path, made):
         colposcopy.align(tmp_path / "in/one/frames", tmp_path / "in/one")
 
 
+def test_a_stopped_sequence_leaves_nothing_stale(tmp_path, made):
+    def stop(done, _total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        colposcopy.align(save(tmp_path / "a", made.frames[:3]), tmp_path / "out", fields=True, progress=stop)
+    assert list(tmp_path.glob("out/a/fields/*"))
+    assert colposcopy.align(tmp_path / "a", tmp_path / "out").sequences[0]["aligned"] == 2
+    assert not list(tmp_path.glob("out/a/fields/*"))
+
+
 def test_segmentation(tmp_path, made):
     grey = cv2.cvtColor(made.frames[0], cv2.COLOR_RGB2GRAY)
     rows = colposcopy.segment(

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,26 +15,28 @@ from cervikit.labor.features import PAPER_PREDICTORS, design_of
 from cervikit.labor.models.gaussian_process import GaussianProcess
 
 
+def _fit_and_predict(bench, births):
+    cohort = labor.simulate(births, folder := bench.fresh())
+    exams, listed, models = folder / "exams.csv", folder / "births.csv", {}
+
+    def fit(method):
+        models[method] = labor.fit(exams, bench.fresh(), births=listed, method=method)
+
+    for method in ("default", "paper"):
+        command = partial(bench.command, "labor", "fit", exams, "--births", listed, "--method", method)
+        bench.compare(f"fit {method}, {births} births", {"Python": partial(fit, method), "command": command}, rounds=1)
+    ways = {
+        "Python": lambda: labor.predict(exams, bench.fresh(), model="example"),
+        "command": lambda: bench.command("labor", "predict", exams, "--model", "example"),
+    }
+    bench.compare(f"predict with charts, {births} births", ways, rounds=1)
+    return cohort, models
+
+
 def run(bench):
     new = labor.simulate(2000, seed=1).exams
-    for births in (300, 8022):
-        cohort = labor.simulate(births, folder := bench.fresh())
-        exams, listed, models = folder / "exams.csv", folder / "births.csv", {}
-        for method in ("default", "paper"):
-            ways = {
-                "Python": lambda method=method: models.update(
-                    {method: labor.fit(exams, bench.fresh(), births=listed, method=method)}
-                ),  # noqa: B023
-                "command": lambda method=method: bench.command(
-                    "labor", "fit", exams, "--births", listed, "--method", method
-                ),  # noqa: B023
-            }
-            bench.compare(f"fit {method}, {births} births", ways, rounds=1)
-        ways = {
-            "Python": lambda: labor.predict(exams, bench.fresh(), model="example"),  # noqa: B023
-            "command": lambda: bench.command("labor", "predict", exams, "--model", "example"),  # noqa: B023
-        }
-        bench.compare(f"predict with charts, {births} births", ways, rounds=1)
+    _fit_and_predict(bench, 300)
+    cohort, models = _fit_and_predict(bench, 8022)
     for method, model in models.items():
         print(f"one exam, {method}: Python {_one_exam_ms(model, new[:3000]):.3f} ms")
     one = {"model": "example", "exams": [exam for exam in new if exam["birth"] == "sim00001"]}

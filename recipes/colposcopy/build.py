@@ -21,6 +21,7 @@ from cervikit.colposcopy.training.models import train_paper_network, train_segme
 from cervikit.core.model_folder import ModelFolder
 
 log = logging.getLogger("recipe")
+MATCHER_STEPS = (800, 2400, 5500)
 CARDS = json.loads(Path(__file__).with_name("cards.json").read_text())
 
 
@@ -50,30 +51,34 @@ def segmenter(data: AnnoCerv, work: Path, *, detr: bool = False) -> None:
 
 
 def matcher(data: AnnoCerv, work: Path) -> None:
-    """First on altered copies of single photos; then also on the real pairs that the first round can align."""
+    """First on altered copies of single photos; then also on the real pairs that the round before can align."""
     photos = {name: Photo.of(data.pixels(name)) for name in data.names(data.training)}
     sources = [[Pair.of_one(name.partition("/")[0], photo) for name, photo in photos.items()]]
     torch.manual_seed(0)
     network = MatcherNet()
     network.load_imagenet(load_file(pretrained("timm/resnet18.a1_in1k") / "model.safetensors"))
-    for number, steps in enumerate((800, 2400)):
+    for number, steps in enumerate(MATCHER_STEPS):
         if number:
-            sources += [real_pairs(data, photos, Matcher(work / "round0"))] * 2
+            sources[1:] = [real_pairs(data, photos, Matcher(work / f"round{number - 1}"))] * 2
         fit_matcher(network, sources, work / f"round{number}.safetensors", steps=steps, learning_rate=2e-3, seed=number)
         content, check = export_matcher(network, list(photos.values())[::4])
         technical = {"task": Matcher.TASK, "preprocessing": {"size": SIZE}, "onnx_against_torch": check}
-        ModelFolder.write(work / ("model" if number else "round0"), card("matcher") | technical, {NETWORK: content})
+        ModelFolder.write(
+            work / (f"round{number}" if steps != MATCHER_STEPS[-1] else "model"),
+            card("matcher") | technical,
+            {NETWORK: content},
+        )
 
 
 class SamePatient(Reference):
     LEAST_EVIDENCE = 6.0  # the hard pairs teach most, and none of these can be of another cervix
 
 
-def real_pairs(data: AnnoCerv, photos: dict[str, Photo], first_round: Matcher) -> list[Pair]:
+def real_pairs(data: AnnoCerv, photos: dict[str, Photo], earlier: Matcher) -> list[Pair]:
     pairs = []
     for both in data.pairs(data.training):
         for first, second in (both, both[::-1]):
-            found = SamePatient(photos[first].pixels, matcher=first_round).align(photos[second].pixels)
+            found = SamePatient(photos[first].pixels, matcher=earlier).align(photos[second].pixels)
             if found.field:
                 # Only the cervix is sure to have been followed.
                 inside = cv2.resize(data.mask(first), size_of(photos[first].pixels))[..., None] > 0

@@ -12,7 +12,7 @@ from cervikit.core.arrays import Array
 
 _AROUND = np.array([(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)])
 _TOLERANCES = (16, 9, 6)  # working pixels, as the warp is allowed to bend
-_STIFFNESS = 1.5
+_STIFFNESS = 4
 _MOST_ZOOM, _MOST_SQUEEZE = 3.5, 1.7
 
 

@@ -19,9 +19,9 @@ _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 12)
 _SCHEDULE = (2, 1, 1, 1, 0)  # how many times the working image is halved, for each step
 _CELL = 8  # working pixels
 _FAINTEST = 0.004**2  # texture weaker than this is mostly noise
-_STIFFNESS = 1.0
+_STIFFNESS = 30
 _STILL, _AROUND = 0.06, np.ones((5, 5), np.uint8)
-_GAIN = 100  # how much more a pixel of texture is believed than a match between patches
+_GAIN = 2000  # how much more a pixel of texture is believed than a match between patches
 
 
 @dataclass(frozen=True)

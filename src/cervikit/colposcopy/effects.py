@@ -47,7 +47,7 @@ def glare_spots(rng: np.random.Generator, size: Size, clusters: int, radius: flo
 
 
 def with_speculum(pixels: Array, centre: Array, radii: Array, steel: Array) -> tuple[Array, Array]:
-    """A ring of brushed steel around an oval opening, and where it covers the picture. Lengths are shares of the size."""
+    """Brushed steel around an oval opening, and where it covers the picture. Lengths are shares of the size."""
     size = size_of(pixels)
     offsets = ((coordinates(size) / np.array(size, np.float32) - centre) / radii).astype(np.float32)
     distance = cv2.magnitude(*cv2.split(offsets))

@@ -1,6 +1,7 @@
 """A displacement field, and what it maps in each direction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ class Field:
         """(H, W, 2), as ITK has it: aligned(p) = frame(p + displacement(p))."""
         return cv2.merge([self.x, self.y]) - coordinates(size_of(self.x))
 
-    @property
+    @cached_property
     def valid(self) -> Array:
         """(H, W): whether the frame shows this pixel of the reference."""
         width, height = self.frame_size
@@ -48,7 +49,7 @@ class Field:
         warped = cv2.remap(
             _sized(pixels, self.frame_size), self.x, self.y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-        return cv2.copyTo(warped, self.valid.view(np.uint8), np.zeros_like(warped))
+        return cv2.copyTo(warped, self.valid.view(np.uint8))
 
     def mask_to_reference(self, mask: Array) -> Array:
         return _nearest(_sized(mask, self.frame_size), self.x, self.y)

@@ -12,7 +12,7 @@ def light_of(photo: Photo, reference: Photo) -> str:
     red, green, blue = _middle(photo)
     if np.mean(green >= 0.95 * red) > 0.85:
         return GREEN  # or red-free, in grey
-    # Pink has about as much blue as green; iodine's browns and yellows have far less. A warm lamp lowers it in every frame.
+    # Pink has about as much blue as green, and iodine far less. A warm lamp lowers it in every frame.
     _, usual_green, usual_blue = _middle(reference)
     limit = np.clip(0.75 * np.median(usual_blue / usual_green), 0.5, 0.68)
     return IODINE if np.mean(blue < limit * green) > 0.3 else WHITE

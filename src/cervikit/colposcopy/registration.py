@@ -15,6 +15,7 @@ from cervikit.colposcopy.networks import Matcher, Segmenter, bundled
 from cervikit.colposcopy.photo import Photo, redness, resized, size_of
 from cervikit.colposcopy.spline import Warp
 from cervikit.core.arrays import Array
+from cervikit.core.blas import one_blas_thread
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.image import Image
 from cervikit.core.readers import read_image
@@ -69,6 +70,7 @@ class Reference:
         self._tissue = self.chances if self.shows_cervix else np.pad(np.ones((8, 8), np.float32), 1)
         self._descriptors, self._texture = self._matcher.descriptors(self.photo), Texture(self.photo, self._tissue)
 
+    @one_blas_thread()
     def align(self, image: PhotoLike) -> Alignment:
         photo = as_photo(image)
         quality: dict[str, float | str] = {

@@ -12,7 +12,7 @@ import numpy as np
 from cervikit.colposcopy.kinetics import MEASURES
 from cervikit.colposcopy.networks import Matcher, PaperNetwork, Segmenter
 from cervikit.colposcopy.options import Options
-from cervikit.colposcopy.sequence_job import Networks, Row, SequenceJob
+from cervikit.colposcopy.sequence_job import FRAME_FILES, Networks, Row, SequenceJob
 from cervikit.colposcopy.sequences import Sequence, find_sequences
 from cervikit.core.arrays import Array
 from cervikit.core.batch import CRASHED, explain
@@ -51,6 +51,7 @@ TABLES = {
         "no_whitening",
     ),
 }
+_STOPPED = "the run was stopped"
 _SHOWN, _LISTED = 8, 500
 
 
@@ -88,6 +89,11 @@ class _Task:
             ):
                 return earlier
             earlier.withdraw(self.out)
+            # A run that was stopped left no list of what it had written.
+            for pattern in FRAME_FILES if earlier.reason == _STOPPED else ():
+                for path in (self.out / sequence.name).glob(pattern):
+                    path.unlink()
+        self.failed(item, _STOPPED).save(self.out)
         segmenter, matcher, paper = self.models
         try:
             job = SequenceJob(
@@ -140,7 +146,7 @@ def align(
     progress: Progress = False,
     **options: Any,
 ) -> Run:
-    """The further `options` are those of `Options`. `regions` are named masks of the reference; `model` is the paper's."""
+    """`options` are those of `Options`. `regions` are named masks of the reference; `model` is the paper's."""
     settings, found = Options(**options), find_sequences(sequences)
     if model and settings.method == "default":
         raise CervikitError("--model is a network of the paper's kind; add --method paper")

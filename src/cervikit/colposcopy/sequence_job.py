@@ -32,6 +32,7 @@ from cervikit.core.workers import in_threads
 
 Row = dict[str, Any]
 REFERENCE = "reference"
+FRAME_FILES = ("aligned/*.png", "valid/*.png", "fields/*.nrrd")
 _LEAST_TOPS = {"peak": 20, "time_to_peak": 1, "area": 20, "decay": 0.01}
 _MOST_DISAGREEMENT = 0.01  # of the width, between the paper's field and the default's
 
@@ -90,7 +91,8 @@ class SequenceJob:
         for name, mask in regions.items():
             if size_of(mask) != size:
                 raise CervikitError(
-                    f"the region {name} is {mask.shape[1]} × {mask.shape[0]}, but the reference is {size[0]} × {size[1]}"
+                    f"the region {name} is {mask.shape[1]} × {mask.shape[0]}, "
+                    f"but the reference is {size[0]} × {size[1]}"
                 )
         self._regions = {"cervix": cervix_mask(self._reference.chances, size)} | dict(regions)
         self.outputs: list[str] = []
@@ -175,7 +177,7 @@ class SequenceJob:
                 )
                 if not (trusted := row["from_default_px"] <= _MOST_DISAGREEMENT * apart.shape[1]):
                     row["reason"] = (
-                        f"the paper's network is {row['from_default_px']:.0f} pixels from the default's alignment, so the curves leave it out"
+                        f"{row['from_default_px']:.0f} pixels from the default's alignment, so not in the curves"
                     )
             main, chances, (aligned, valid) = fields.main, self._networks.segmenter.chances(photo), fields.warp(stored)
             row["status"] = ALIGNED
@@ -229,7 +231,7 @@ class SequenceJob:
 def _set_times(
     rows: list[Row], taken: list[float | None], interval: float | None, listed: Mapping[str, float]
 ) -> str | None:
-    """Give each row its seconds since the first frame, and say where they came from. Without a full set, none has any."""
+    """Give every row its seconds since the first frame, or else none, and say where they came from."""
     read = [index for index, row in enumerate(rows) if row["status"] != FAILED]
     sources: dict[str, list[Any]] = {
         "the table": [listed.get(row["file"]) for row in rows],

@@ -74,7 +74,7 @@ def simulate(
     whole_cervix: bool = False,
     seed: int = 0,
 ) -> Simulation:
-    """Two minutes of an exam. `photo` is a file or RGB; `whitening` is the white layer's greatest opacity, from 0 to 1."""
+    """Two minutes of an exam. `photo` is a file or RGB; `whitening` is the white layer's greatest opacity."""
     if not (
         2 <= frames <= 200
         and 64 <= min(size) <= max(size) <= 4096
@@ -83,7 +83,8 @@ def simulate(
         and seed >= 0
     ):
         raise CervikitError(
-            "expected 2 to 200 frames of 64 to 4096 pixels a side, a whitening from 0 to 1, and no negative motion or seed"
+            "expected 2 to 200 frames of 64 to 4096 pixels a side, a whitening from 0 to 1, "
+            "and no negative motion or seed"
         )
     rng, (width, height) = np.random.default_rng(seed), size
     tissue, cervix = _tissue(

@@ -8,12 +8,14 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from scipy.linalg import solveh_banded
 
 from cervikit.colposcopy.photo import Size
 from cervikit.core.arrays import Array
 
-_KNOT_SPACING = 52
-_STRETCH = 0.02  # a little resistance to stretching too, so that the warp stays tame where there is no evidence
+_KNOT_SPACING = 32
+_REACH = np.arange(-3, 4)  # the knots whose splines overlap a knot's own
+_STRETCH = 0.008  # a little resistance to stretching too, so that the warp stays tame where there is no evidence
 
 
 def centres(extent: float, count: int) -> Array:
@@ -27,7 +29,10 @@ def grid_points(extent: Size, grid: Size) -> Array:
 
 @dataclass(frozen=True)
 class Evidence:
-    """The normal equations of some observations of the displacement: `matrix` (2K, 2K) and `pull` (2K,)."""
+    """The normal equations of some observations of the displacement.
+
+    `matrix` is (2, 2, rows, 7, columns, 7), between each knot and those within reach; `pull` is (2, rows, columns).
+    """
 
     matrix: Array
     pull: Array
@@ -35,7 +40,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Warp:
-    """A point p of the reference lies at `affine` (2, 3) applied to p + displacement(p). `knots` are (2, rows, columns)."""
+    """A point p lies at `affine` (2, 3) applied to p + displacement(p). `knots` are (2, rows, columns)."""
 
     extent: Size
     affine: Array
@@ -77,21 +82,17 @@ class Warp:
         pairs_across, pairs_down = (
             _pairs(side, count) for side, count in zip(self.extent, xx.shape[::-1], strict=True)
         )
-        rows, columns = self.knots.shape[1:]
-        blocks = (pairs_down.T @ np.array([[xx, xy], [xy, yy]], np.float32) @ pairs_across).reshape(
-            2, 2, rows, rows, columns, columns
-        )
-        return Evidence(
-            blocks.transpose(0, 2, 4, 1, 3, 5).reshape(self.knots.size, -1), (down.T @ pull @ across).ravel()
-        )
+        matrix = pairs_down.T @ np.array([[xx, xy], [xy, yy]], np.float32) @ pairs_across
+        return Evidence(matrix.reshape(2, 2, down.shape[1], len(_REACH), -1, len(_REACH)), down.T @ pull @ across)
 
     def fitted(self, stiffness: float, *evidence: Evidence) -> Self:
-        matrix = stiffness * _bending(*self.knots.shape[1:])
-        for part in evidence:
-            matrix += part.matrix
-        return replace(
-            self, knots=np.linalg.solve(matrix, sum(part.pull for part in evidence)).reshape(self.knots.shape)
-        )
+        rows, columns = self.knots.shape[1:]
+        entries, places, bending = _band(rows, columns)
+        band = stiffness * bending
+        band.reshape(-1)[places] += sum(part.matrix.reshape(-1)[entries] for part in evidence)
+        pull = np.sum([part.pull for part in evidence], axis=0).T.ravel()
+        solved = solveh_banded(band.T, pull, overwrite_ab=True, lower=True, check_finite=False)
+        return replace(self, knots=solved.reshape(columns, rows, 2).T)
 
     def unfolded(self, least: float = 0.3) -> Self:
         """Drawn back toward the affine map until no patch shrinks below this share of its area."""
@@ -125,14 +126,36 @@ def _basis(extent: int, count: int) -> Array:
 @lru_cache(64)
 def _pairs(extent: int, count: int) -> Array:
     basis = _basis(extent, count)
-    return (basis[:, :, None] * basis[:, None, :]).reshape(count, -1)
+    neighbours = np.pad(basis, ((0, 0), (3, 3)))[:, np.arange(basis.shape[1])[:, None] + _REACH + 3]
+    return (basis[:, :, None] * neighbours).reshape(count, -1)
 
 
 @lru_cache(8)
-def _bending(rows: int, columns: int) -> Array:
-    def roughness(down: int, across: int) -> Array:
-        differences = np.kron(np.diff(np.eye(rows), down, axis=0), np.diff(np.eye(columns), across, axis=0))
-        return differences.T @ differences
+def _band(rows: int, columns: int) -> tuple[Array, Array, Array]:
+    """Which entries of `Evidence.matrix` go where in the lower band of the whole matrix, and that band for bending.
+
+    The unknowns run by column, then row, then axis.
+    """
+    axis, other_axis, row, down, column, across = np.indices((2, 2, rows, len(_REACH), columns, len(_REACH))).reshape(
+        6, -1
+    )
+    other_row, other_column = row + _REACH[down], column + _REACH[across]
+    own = (column * rows + row) * 2 + axis
+    below = (other_column * rows + other_row) * 2 + other_axis - own
+    entries = np.flatnonzero(
+        (other_row >= 0) & (other_row < rows) & (other_column >= 0) & (other_column < columns) & (below >= 0)
+    )
+
+    def roughness(order_down: int, order_across: int) -> Array:
+        vertical, horizontal = (
+            np.diff(np.eye(count), order, axis=0) for count, order in ((rows, order_down), (columns, order_across))
+        )
+        return (vertical.T @ vertical)[row[entries], other_row[entries]] * (horizontal.T @ horizontal)[
+            column[entries], other_column[entries]
+        ]
 
     bending = roughness(2, 0) + 2 * roughness(1, 1) + roughness(0, 2) + _STRETCH * (roughness(1, 0) + roughness(0, 1))
-    return np.kron(np.eye(2), bending + 1e-5 * np.eye(rows * columns))
+    band = np.zeros((2 * rows * columns, below[entries].max() + 1))
+    places = own[entries] * band.shape[1] + below[entries]
+    band.reshape(-1)[places] = (bending + 1e-4 * roughness(0, 0)) * (axis == other_axis)[entries]
+    return entries, places, band

@@ -79,7 +79,7 @@ def train_segmenter(
     labelled_by: str = "not stated",
     licence: str = "not stated",
 ) -> Training:
-    """Run again with the same data and options, it resumes. `size` is the DETR's, and `steps` are for each of its stages."""
+    """Run again, it resumes. `size` is the DETR's, and `steps` are for each of its stages."""
     _check(steps, seed, size, 32)
     if method not in ("default", "paper"):
         raise CervikitError(f"expected the segmenter's method to be default or paper, not {method!r}")
@@ -194,9 +194,7 @@ def train_aligner(
         train_paper_network(
             frames, work, folder.path / "model", card, channels=CHANNELS, base=base, steps=steps, seed=seed
         )
-        notes = [
-            "Training has no truth to score against. Run `colposcopy evaluate --model` on sequences that it has not seen."
-        ]
+        notes = ["Training has no truth to score against. Run `colposcopy evaluate --model` on other sequences."]
         return _finish(folder, PaperNetwork.TASK, options, [], notes)
 
 

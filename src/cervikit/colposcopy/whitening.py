@@ -155,7 +155,7 @@ def stacked_frames(path: Path) -> Iterator[Array]:
 
 
 def region_curve(sequence_folder: Path | str, mask: Array) -> list[float | None]:
-    """The curve of any region, given as a mask of the reference: one value for each of the cervix's rows in curves.csv."""
+    """The curve of any mask of the reference: one value for each of the cervix's rows in curves.csv."""
     region, curve = None, []
     for frame in stacked_frames(Path(sequence_folder) / STACK):
         region = on_grid(mask, frame.shape[::-1]) if region is None else region

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
 
 import cervikit
+from cervikit.core.blas import one_blas_thread
 from cervikit.core.errors import CervikitError
 from cervikit.core.extras import require
 from cervikit.core.model_folder import ModelFolder
@@ -86,7 +86,7 @@ def run_tasks(
     if scheduler:
         yield from _on_cluster(function, items, scheduler, crashed)
     elif not alone and work_s > _WORTH_PROCESSES_S and usable_cores() > 1:
-        yield from _in_processes(function, items, crashed)
+        yield from _in_processes(function, items, int(work_s), crashed)
     else:
         with _single_threaded_libraries():
             yield from in_threads(function, items, 1 if alone else usable_cores())
@@ -119,7 +119,7 @@ def _single_threaded_libraries() -> Iterator[None]:
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with threadpool_limits(1):
+        with one_blas_thread():
             yield
     finally:
         cv2.setNumThreads(max(before, cv2.getNumThreads()))
@@ -147,17 +147,17 @@ def _call(item: Any) -> Any:
 
 
 def _in_processes(
-    function: Callable[[Item], Result], items: Iterable[Item], crashed: Callable[[Item], Result] | None
+    function: Callable[[Item], Result], items: Iterable[Item], most: int, crashed: Callable[[Item], Result] | None
 ) -> Iterator[Result]:
     """loky starts fresh interpreters on every system, and does not run the caller's script again in them."""
-    from loky import BrokenProcessPool, ProcessPoolExecutor
+    from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
     def start(workers: int) -> Any:
         return ProcessPoolExecutor(
             workers, initializer=_start_worker, initargs=(function, os.getpid()), env=_ONE_THREAD
         )
 
-    pool = start(cores := usable_cores())
+    pool = start(cores := min(cpu_count(), most))  # loky's count also heeds a container's quota
 
     def submit(item: Item) -> Any:
         nonlocal pool

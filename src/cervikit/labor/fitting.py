@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from cervikit.core.blas import one_blas_thread
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.model_folder import CARD
@@ -52,7 +52,7 @@ def fit(
             for wanted in (False, True)
         )
         # These matrices are too small to share among cores, and the result then does not depend on how many there are.
-        with threadpool_limits(1):
+        with one_blas_thread():
             predictors, checked = Predictors.fit(training, method, rng), design_of(checking)
             groups = calibration_rows(
                 forecast(predictors.own, checked), checked.findings, checked.column("gap"), least=_LEAST_GROUP

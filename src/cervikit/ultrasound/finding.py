@@ -30,7 +30,7 @@ class Stroke(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """`painted` is the mask before it follows a dragged trace, and `painted_trace` is that mask's own. Traces are pixels."""
+    """`painted` is the mask before it follows a dragged trace, and `painted_trace` is its own, in pixels."""
 
     painted: Array
     painted_trace: Array | None

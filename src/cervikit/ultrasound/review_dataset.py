@@ -1,4 +1,4 @@
-"""Reviewed images as a set that `ultrasound train` takes. It is made to be shared, so it holds no name or identifier."""
+"""Reviewed images as a set that `ultrasound train` takes. It is made to be shared, so it names nobody."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +18,7 @@ Faint text over the echoes can survive, so look at the images before you share t
 
 
 def dataset_files(results: Results) -> Iterator[tuple[str, bytes]]:
-    """Each file's name and content. A length drawn where no mask could be measured has nothing to teach, and is left out."""
+    """Each file's name and content. A length drawn where no mask could be measured has nothing to teach."""
     rows, patients, unknown = list[dict[str, object]](), dict[str, int](), 0
     for record in results.records.values():
         if results.reviewed(record).get("review") in (None, "rejected") or "scans" not in record.outputs:

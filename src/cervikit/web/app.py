@@ -97,7 +97,8 @@ def create_app(
         # A cookie would go to every other server on this machine too, so each address carries the token itself.
         imports = {f"/static/{path.name}": f"/static/{path.name}?token={token}" for path in _STATIC.glob("*.js")}
         nonce = secrets.token_urlsafe(16)
-        policy = f"default-src 'self'; script-src 'self' 'nonce-{nonce}'; img-src 'self' blob: data:; base-uri 'none'; frame-ancestors 'none'"
+        policy = f"default-src 'self'; script-src 'self' 'nonce-{nonce}'; img-src 'self' blob: data:; "
+        policy += "base-uri 'none'; frame-ancestors 'none'"
         html = render("web/page.html", token=token, nonce=nonce, imports=json.dumps({"imports": imports}))
         return HTMLResponse(html, headers={"Content-Security-Policy": policy})
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cervikit.core.arrays import Array
+from cervikit.core.blas import one_blas_thread
 from cervikit.core.errors import CervikitError
 from cervikit.labor.cohort import preprocess
 from cervikit.labor.evaluation.folds import rmse, split
@@ -41,7 +41,7 @@ def select_predictors(births: Sequence[Birth], assigned: Array, seed: int) -> li
 
     chosen, rows, least = list[str](), list[dict[str, Any]](), np.inf
     left = [name for name, feature in CANDIDATES.items() if np.isfinite(pairs[0][0].column(feature)).any()]
-    with threadpool_limits(1):
+    with one_blas_thread():
         while left:
             errors = {name: error([*chosen, name]) for name in left}
             best = min(errors, key=errors.__getitem__)

@@ -35,7 +35,7 @@ _NOMINAL_THICKNESS = 1.0  # readers demand one beside a spacing, though a single
 
 
 def dicom_files(path: Path, record: Record, finding: Finding) -> dict[str, bytes]:
-    """ "sr" and, if there is a mask, "seg". The same finding always gets the same UIDs, so sending it twice adds nothing."""
+    """The SR and, given a mask, the SEG. One finding always gets the same UIDs, so sending it twice adds nothing."""
     if hash_file(path) != record.content_hash:
         raise CervikitError(f"{record.file}: the file has changed since it was measured")
     assert finding.trace is not None
