@@ -21,7 +21,7 @@ from cervikit.colposcopy.training.models import train_paper_network, train_segme
 from cervikit.core.model_folder import ModelFolder
 
 log = logging.getLogger("recipe")
-MATCHER_STEPS = (800, 2400, 5500)
+MATCHER_STEPS = (800, 2400)
 CARDS = json.loads(Path(__file__).with_name("cards.json").read_text())
 
 

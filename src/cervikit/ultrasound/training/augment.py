@@ -73,7 +73,7 @@ def _random_window(example: Example, size: Size, rng: np.random.Generator) -> tu
     if rng.random() < 0.45:
         window_width, window_height = width * rng.uniform(0.85, 1.08), height * rng.uniform(0.82, 1.12)
     else:
-        window_width = min(span / rng.uniform(0.35, 0.78), 1.2 * width)
+        window_width = min(span / rng.uniform(0.35, 0.72), 1.2 * width)
         window_height = max(window_width / rng.uniform(1.15, 1.7), rng.uniform(1.1, 1.7) * canal[:, 1].max())
     slack = max(window_width - span, 0) / 2
     centre_x = (canal[0, 0] + canal[-1, 0]) / 2 + rng.uniform(-0.6, 0.4) * slack
@@ -83,7 +83,7 @@ def _random_window(example: Example, size: Size, rng: np.random.Generator) -> tu
     x, y = np.meshgrid(np.linspace(-0.5, 0.5, size[0], dtype=np.float32), np.linspace(0, 1, size[1], dtype=np.float32))
     x, y = x * float(window_width) + float(centre_x - width / 2), y * float(window_height) + float(top)
     # The probe swings about its own tip, at the top of the frame.
-    angle = np.radians(np.clip(rng.normal(0, 13), -32, 32))
+    angle = np.radians(np.clip(rng.normal(0, 11), -28, 28))
     cos, sin, bend = float(np.cos(angle)), float(np.sin(angle)), rng.uniform(0, 0.05) * span
     return (
         width / 2 + x * cos - y * sin + bend * smooth_noise(rng, size, 5),
@@ -115,18 +115,16 @@ def _as_scanned(view: View, example: Example, x: Array, y: Array, rng: np.random
         echoes = cv2.GaussianBlur(echoes, (0, 0), rng.uniform(0.4, 1.7))
     if rng.random() < 0.6:
         floor = rng.uniform(0, 0.15) * (rng.random() < 0.5) * lit.astype(np.float32)
-        fanned = rng.random() < 0.6
-        grain = _fanned_speckle(depth, heading, rng) if fanned else speckle(rng, size, rng.uniform(0.4, 1.6))
-        echoes = (echoes + floor) * grain ** rng.uniform(0.05, 0.5)
+        echoes = (echoes + floor) * speckle(rng, size, rng.uniform(0.4, 1.6)) ** rng.uniform(0.05, 0.4)
 
     outside = np.zeros(mask.shape, bool)
-    if rng.random() < 0.45:
+    if rng.random() < 0.35:
         needed = (
             0.0
             if example.canal is None
             else np.abs(np.arctan2(example.canal[:, 0] - width / 2, example.canal[:, 1])).max()
         )
-        outside |= np.abs(heading) > max(rng.uniform(0.75, 1.45), needed + rng.uniform(0.02, 0.2))
+        outside |= np.abs(heading) > max(rng.uniform(0.85, 1.5), needed + 0.15)
     if rng.random() < 0.2:
         outside |= depth > rng.uniform(0.8, 1.1) * depth[-1, size[0] // 2]
     if not mask.any() and rng.random() < 0.4:
@@ -139,14 +137,6 @@ def _as_scanned(view: View, example: Example, x: Array, y: Array, rng: np.random
     if rng.random() < 0.5:
         return View(normalise(cv2.flip(pixels, 1)), cv2.flip(mask, 1), 1 - view.uterus_right, view.labelled)
     return view._replace(echoes=normalise(pixels))
-
-
-def _fanned_speckle(depth: Array, heading: Array, rng: np.random.Generator) -> Array:
-    """Speckle as a scanner without smoothing shows it: fine along each beam, and wider as the beams spread."""
-    beams, samples = int(rng.integers(70, 200)), int(rng.integers(110, 240))
-    across, down = (heading / np.pi + 0.5) * beams, depth / depth.max() * samples
-    grain = speckle(rng, (beams, samples), 0.5)
-    return cv2.remap(grain, across.astype(np.float32), down.astype(np.float32), cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
 
 
 def _scribble(pixels: Array, rng: np.random.Generator) -> None:

@@ -30,8 +30,6 @@ class Deformation:
     near_probe: float = 1.0  # how much of the shortening reaches the probe
     anterior: float = 1.0  # each lip's change in thickness
     posterior: float = 1.0
-    sag: float = 0.0  # how far the canal's middle drops; negative arches it
-    twist: float = 0.0  # the same for an S-bend
     funnel_length: float = 0.0
     funnel_width: float = 0.0
     funnel_roundness: float = 0.0  # 0 is a V and 1 a U
@@ -55,8 +53,6 @@ class Deformation:
             near_probe=min(rng.uniform(0.1, 1.8), 1),
             anterior=np.exp(thickness + imbalance),
             posterior=np.exp(thickness - imbalance),
-            sag=length * rng.normal(0, 0.07),
-            twist=length * rng.normal(0, 0.03),
             funnel_length=rng.uniform(0.1, length - 0.16) if funnelled else 0.0,
             funnel_width=rng.uniform(0.12, 0.55) if funnelled else 0.0,
             funnel_roundness=np.clip(rng.uniform(-0.7, 1.5), 0, 1),
@@ -77,9 +73,6 @@ class Deformation:
 
         mouth = float(self.anchor * (1 - self.length))
         from_mouth = along - mouth
-        phase = np.float32(np.pi) * np.clip(from_mouth / float(self.length), -0.15, 1.15)
-        bend = float(self.sag) * (np.sin(phase) - 0.5) + float(self.twist) * np.sin(2 * phase)
-        below -= bend * np.clip(1.3 + 2 * below, 0, 1)  # the probe's face keeps its shape
         shift = np.clip(from_mouth, 0, float(self.length)) * float(1 / self.length - 1) - mouth
         source_along = along + shift * (1 - float(1 - self.near_probe) * np.clip(-below * 2.5, 0, 1) ** 2)
         offset = np.interp(source_along, np.maximum.accumulate(canal_along), canal_below).astype(np.float32)

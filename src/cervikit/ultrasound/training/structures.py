@@ -12,8 +12,7 @@ from cervikit.ultrasound.training.examples import Example
 
 
 def add_structures(view: Deformed, rng: np.random.Generator) -> None:
-    chances = {_bright_bed: 0.3, _glands: 0.3, _bladder: 0.15, _placenta: 0.1, _cysts: 0.3, _canal_line: 0.25}
-    for add, chance in chances.items():
+    for add, chance in ((_bright_bed, 0.3), (_bladder, 0.15), (_placenta, 0.1), (_cyst, 0.15), (_canal_line, 0.25)):
         if rng.random() < chance:
             add(view, rng)
 
@@ -63,29 +62,10 @@ def _placenta(view: Deformed, rng: np.random.Generator) -> None:
     _paint(view, placenta & clear_of_lips & (view.echoes > 0), texture)
 
 
-def _cysts(view: Deformed, rng: np.random.Generator) -> None:
-    """Nabothian cysts. Each leaves a dark or bright streak below it, which is no edge of the lip."""
-    height, width = view.mask.shape
-    y, x = map(np.asarray, np.indices(view.mask.shape, np.float32))
-    heading = (x - width / 2) / (y + 0.15 * height)
-    for _ in range(rng.integers(1, 4)):
-        radius = rng.uniform(0.02, 0.09)
-        below = rng.choice([-1, 1]) * (radius + rng.uniform(0.01, 0.12))
-        cyst = _blob(view, rng.uniform(0.2, 0.95), below, radius * rng.uniform(0.8, 1.6), radius)
-        cyst &= np.isin(view.mask, LIPS)
-        if not cyst.any():
-            continue
-        across = (heading - heading[cyst].mean()) / (np.ptp(heading[cyst]) / 2 + 0.02) - rng.uniform(-1, 1)
-        streak = np.exp(-np.square(across * across)) * np.clip((y - y[cyst].mean()) / 4, 0, 1)
-        view.echoes[:] *= 1 + rng.uniform(-0.75, 0.5) * streak
-        _paint(view, cyst, rng.uniform(0.02, 0.15))
-
-
-def _glands(view: Deformed, rng: np.random.Generator) -> None:
-    """A stretch of the cervix that is darker or brighter than the rest: its glands, or the part within the vagina."""
-    reach = rng.uniform((0.3, -0.1, 0.25, 0.06), (1.0, 0.1, 0.55, 0.5)).tolist()
-    zone = (_blob(view, *reach) & np.isin(view.mask, LIPS)).astype(np.float32)
-    view.echoes[:] *= 1 + rng.uniform(-0.55, 0.3) * cv2.blur(zone, (int(rng.integers(3, 15)),) * 2)
+def _cyst(view: Deformed, rng: np.random.Generator) -> None:
+    radius = rng.uniform(0.03, 0.1)
+    cyst = _blob(view, rng.uniform(0.25, 0.9), rng.choice([-1, 1]) * (radius + rng.uniform(0.03, 0.15)), radius, radius)
+    _paint(view, cyst & np.isin(view.mask, LIPS), rng.uniform(0.02, 0.15))
 
 
 def _canal_line(view: Deformed, rng: np.random.Generator) -> None:
