@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 import pytest
 import SimpleITK
-from helpers import rows_of
+from helpers import dicom, rows_of
 from PIL import ExifTags, Image
 
 from cervikit import CervikitError, colposcopy
+from cervikit.colposcopy.colour import light_colours
 from cervikit.colposcopy.kinetics import Kinetics
 from cervikit.core.image import encode_png
 from cervikit.core.metrics import dice
@@ -128,6 +129,23 @@ def test_whitening_is_recovered(tmp_path, kind):
     assert np.nanmedian(SimpleITK.GetArrayFromImage(peak)[made.lesion]) == pytest.approx(lesion["peak"], rel=0.1)
     own = [row["whitening"] for row in run.curves if row["region"] == "lesion"]
     assert colposcopy.region_curve(tmp_path / "out/a", made.lesion) == pytest.approx(own, abs=0.05)
+
+
+@pytest.mark.parametrize(("level", "expected"), [(1.01, 1.005), (1.1, np.nan)])
+def test_a_light_that_a_frame_does_not_show_is_not_guessed_unless_steady(level, expected):
+    casts, _ = light_colours([(1, 1), (np.nan, np.nan), *[(level, level)] * 3], [np.nan] * 5)
+    assert casts[1] == pytest.approx(expected, abs=1e-3, nan_ok=True)
+
+
+def test_a_multi_frame_dicom_has_its_times(tmp_path, made):
+    run = colposcopy.align(
+        dicom(tmp_path / "exam.dcm", np.stack(made.frames[:3]), photometric="RGB", FrameTime=7500), tmp_path / "out"
+    )
+    assert [(row["time_s"], row["status"]) for row in run.frames] == [
+        (0, "reference"),
+        (7.5, "aligned"),
+        (15, "aligned"),
+    ]
 
 
 def test_kinetics():

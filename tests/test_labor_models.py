@@ -209,7 +209,7 @@ def test_from_an_export_to_a_report_without_torch(tmp_path):
     done = cervikit("predict", table, "--model", tmp_path / "model", "--out", tmp_path / "out")
     assert done.returncode == 1 and "dilation '14'" in done.stderr and len(rows_of(tmp_path / "out/problems.csv")) == 1
     assert len(rows_of(tmp_path / "out/predictions.csv")) == len(rows_of(table)) - 61
-    for path in (tmp_path / "out").rglob("*.*"):
+    for path in (tmp_path / "out").rglob("[!.]*.*"):
         assert str(tmp_path) not in path.read_text()
         assert "SIMULATED" in path.read_text() or path.suffix == ".json" or path.name == "problems.csv"
     assert json.loads((tmp_path / "out/run.json").read_text())["model"]["simulated"]

@@ -84,6 +84,10 @@ def test_running_again_skips_its_own_output_and_drops_stale_results(tmp_path):
     assert names(tmp_path / "masks") == ["b.png"]
 
 
+def test_results_may_stand_beside_a_folder_of_scans(tmp_path, scanned):
+    assert measure(save(tmp_path / "scans/a.png", scanned.pixels).parent, tmp_path).counts["measured"] == 1
+
+
 def test_the_users_own_files_are_never_overwritten(tmp_path, out):
     original = save(tmp_path / "masks/a.png", blocks()).read_bytes()
     with pytest.raises(CervikitError, match="not written by cervikit"):

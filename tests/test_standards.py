@@ -142,6 +142,19 @@ def test_files_that_no_longer_hold_are_removed(folder, tmp_path):
         assert len([path for kind in ("dicom", "fhir", "slicer") for path in tmp_path.glob(f"{kind}/*")]) == 4 * wanted
 
 
+def test_a_run_hands_on_the_review_in_place_of_the_automatic_result(folder, tmp_path):
+    inputs = [folder / "in/plain.dcm", folder / "in/accents.dcm"]
+    ultrasound.measure(inputs, tmp_path)
+    results = ultrasound.Results(tmp_path)
+    rejected, corrected = results.records.values()
+    results.save(rejected, results.finding(rejected).with_verdict("rejected"))
+    results.save(corrected, results.finding(corrected).with_trace([(200, 150), (300, 150)]).with_verdict("accepted"))
+    ultrasound.measure(inputs, tmp_path, dicom=True)
+    assert sorted(path.name for path in tmp_path.glob("dicom/*")) == ["plain_seg.dcm", "plain_sr.dcm"]
+    report = pydicom.dcmread(tmp_path / "dicom/plain_sr.dcm")
+    assert (report.PreliminaryFlag, nested(report, "NumericValue")[0]) == ("FINAL", 18)
+
+
 def test_orthanc_files_both_under_the_sources_study(folder, tmp_path):
     port = free_port()
     settings = {

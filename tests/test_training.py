@@ -11,6 +11,7 @@ torch = pytest.importorskip("torch")
 from cervikit import CervikitError
 from cervikit.core import curves
 from cervikit.core.onnx_network import OnnxNetwork
+from cervikit.core.training import loop
 from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound import Model, measure_image, measure_mask, study
 from cervikit.ultrasound.model import Prediction
@@ -124,7 +125,7 @@ def same_weights(first, second):
 
 
 def test_the_default_network_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(student, "_CHECKPOINT_EVERY", 2)
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 2)
     pool = student.Pool(phantom_examples(3, 0), [1, 1, 1])
 
     def fit(name):
@@ -132,7 +133,7 @@ def test_the_default_network_resumes_to_the_same_weights(tmp_path, monkeypatch):
         return student.fit_student(CervixNet(), pool, tmp_path / name, steps=4, learning_rate=1e-3, seed=0)
 
     uninterrupted = fit("a")
-    kill_after_first_checkpoint(monkeypatch, student)
+    kill_after_first_checkpoint(monkeypatch, loop)
     with pytest.raises(Killed):
         fit("b")
     assert same_weights(fit("b"), uninterrupted)

@@ -17,6 +17,7 @@ from cervikit.core.arrays import Array
 _DARKEST, _CLIPPED = 30, 252
 LEAST_REDNESS = 0.1  # anything paler is steel, a swab, or glare that was missed
 _LEAST_SHARE = 0.01
+_STEADY = 0.03
 
 
 def grid_of(photo: Photo) -> tuple[int, int]:
@@ -96,5 +97,7 @@ def light_colours(surroundings: Sequence[tuple[float, float]], steel: Sequence[f
 
 
 def _filled(logarithms: Array) -> Array:
+    """A frame that shows nothing of the light gets its neighbours' colour if that is steady, and else no whitening."""
     known = np.flatnonzero(np.isfinite(logarithms))
-    return np.exp(np.interp(np.arange(len(logarithms)), known, logarithms[known]))
+    steady = np.ptp(logarithms[known]) < _STEADY
+    return np.exp(np.interp(np.arange(len(logarithms)), known, logarithms[known]) if steady else logarithms)

@@ -41,7 +41,11 @@ def add_births_table(
 ) -> tuple[set[str], list[Problem], list[str]]:
     """Put each row's facts on its birth. Returns the facts that the table has, the problems, and notes."""
     sheet = Sheet(
-        source, BIRTH_COLUMNS, [("birth", name) for name in (*BIRTH_COLUMNS,)[1:]], charting, "the births table"
+        source,
+        BIRTH_COLUMNS,
+        [("birth", name) for name in ("delivery_mode", *BIRTH_COLUMNS) if name != "birth"],
+        charting,
+        "the births table",
     )
     notes = _find_event_times(sheet)
     facts = {name: sheet.numbers(name, parser) for name, parser in _FACTS.items() if name in sheet.columns}

@@ -87,6 +87,6 @@ def running_counts(traces: Sequence[tuple[float, Detection]], exams: Array) -> t
         # Time lost before any signal is made up for once there is a rate to go by.
         owed = 0 if covered[: places[index - 1]].any() else places[index - 1]
         total += new + rate * (span - signal + owed)
-        shares.append(signal / span if span else nan)
+        shares.append(signal / int(span) if span else nan)
         counts.append(round(float(total), 1) if shares[-1] >= _LEAST_COVERAGE else nan)
     return counts, shares

@@ -10,7 +10,7 @@ from cervikit.labor.simulation import simulate
 
 def demonstrate(tables: Path, out: Path) -> list[dict[str, Any]]:
     """The best-charted labor that went normally, and the same among those that arrested."""
-    cohort = simulate(24, tables, arrested=0.25, seed=11)
+    cohort = simulate(60, tables, arrested=0.25, seed=11)
     result = predict(tables / "exams.csv", out, model=EXAMPLE, births=tables / "births.csv")
     arrested = {birth["birth"] for birth in cohort.births if birth["arrest_time"]}
     shown = []

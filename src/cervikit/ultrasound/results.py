@@ -79,7 +79,7 @@ class Results:
 
     def picture(self, record: Record) -> Path | None:
         """The scan area without outlines or, failing that, the overlay."""
-        name = record.outputs.get("scans") or record.outputs.get("overlays")
+        name = record.outputs.get("scan-areas") or record.outputs.get("overlays")
         return self.folder / name if name else None
 
     def finding(self, record: Record, size: tuple[int, int] | None = None) -> Finding:

@@ -21,7 +21,7 @@ def dataset_files(results: Results) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. A length drawn where no mask could be measured has nothing to teach."""
     rows, patients, unknown = list[dict[str, object]](), dict[str, int](), 0
     for record in results.records.values():
-        if results.reviewed(record).get("review") in (None, "rejected") or "scans" not in record.outputs:
+        if results.reviewed(record).get("review") in (None, "rejected") or "scan-areas" not in record.outputs:
             continue
         if (mask := results.finding(record).mask) is None:
             continue
@@ -31,7 +31,7 @@ def dataset_files(results: Results) -> Iterator[tuple[str, bytes]]:
         )
         rows.append({"file": name, "patient": patients.setdefault(patient or record.file, len(patients) + 1)})
         unknown += not patient
-        yield f"images/{name}", (results.folder / record.outputs["scans"]).read_bytes()
+        yield f"images/{name}", (results.folder / record.outputs["scan-areas"]).read_bytes()
         yield f"masks/{name}", encode_png(mask)
     if not rows:
         raise CervikitError("no image with a scan and a mask has been accepted or corrected yet")

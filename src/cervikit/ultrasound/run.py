@@ -28,7 +28,7 @@ from cervikit.ultrasound.report import write_measure_report
 from cervikit.ultrasound.results import COLUMNS, COMMAND, Results
 from cervikit.ultrasound.segment import OUTSIDE_REGION, measure_image
 from cervikit.ultrasound.standards import FOLDERS
-from cervikit.ultrasound.standards.folder import write_standard_files
+from cervikit.ultrasound.standards.folder import records_to_hand_on, write_standard_files
 from cervikit.ultrasound.summary import CINE_COLUMNS, STUDY_COLUMNS, Row, summarise_cines, summarise_studies
 
 
@@ -110,7 +110,7 @@ def measure(
     with RunFolder(
         out,
         COMMAND,
-        folders=("masks", "overlays", "scans", "geometry", *FOLDERS * dicom),
+        folders=("masks", "overlays", "scan-areas", "geometry", *FOLDERS * dicom),
         files=tables,
         inputs=(source.path for source in sources),
     ) as folder:
@@ -139,13 +139,8 @@ def measure(
         results = Results(folder.path, records)
         rows, cines = results.rows(), summarise_cines(records)
         results.write_reviews()
-        chosen = {cine["file"]: cine.get("frame") for cine in cines}
-        handed_on = [
-            record
-            for record in records
-            if dicom and record.status == "measured" and chosen.get(record.file, 0) == record.frame
-        ]
-        failures = write_standard_files(folder.path, handed_on, [] if from_masks else sources, scheduler)
+        handed_on = records_to_hand_on(results, cines) if dicom else []
+        failures = write_standard_files(results, handed_on, [] if from_masks else sources, scheduler)
         if dicom and (plain := sum(from_masks or not is_dicom(paths[record.file]) for record in handed_on)):
             notes.append(
                 f"SEG and SR must refer to a DICOM image, so {plain} other inputs have only FHIR and Slicer files."
@@ -178,7 +173,7 @@ def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:
     if result.mask is not None or result.areas:
         files["overlays/.png"] = encode_png(draw_overlay(result, size))
     if result.areas:
-        files["scans/.png"] = encode_png(draw_scan(result, size))
+        files["scan-areas/.png"] = encode_png(draw_scan(result, size))
     if result.geometry:
         files["geometry/.json"] = json.dumps(export_geometry(result.geometry), separators=(",", ":")).encode()
     return files

@@ -175,7 +175,7 @@ def forget_review(run: TheRun, results: Opened, record: Item) -> dict[str, Any]:
 
 @router.get(f"{_ITEM}/picture.png", response_class=Response)
 def picture(run: TheRun, results: Opened, record: Item) -> Response:
-    if "scans" in record.outputs or not _source(run, record):
+    if "scan-areas" in record.outputs or not _source(run, record):
         if (path := results.picture(record)) is None:
             raise Missing("these results have no picture of this image; start `serve` with --inputs")
         return FileResponse(path, media_type="image/png")
