@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from serving import BROWSER_FLAGS
 
 from cervikit import colposcopy, ultrasound
+from cervikit.core.image import encode_png
 
 expect.set_options(timeout=30_000)
 
@@ -125,6 +126,21 @@ def test_a_command_lines_cine_is_stepped_through_painted_and_rejected(server, pa
     page.keyboard.press("r")
     expect(page.locator(".work .badge")).to_have_text("rejected")
     assert [row["review"] for row in ultrasound.Results(tmp_path / "out").rows()] == [None, "rejected", None, None]
+
+
+def test_dropped_files_start_a_job_that_is_cancelled_and_continued(server, page, scanned):
+    page.goto(server.start().address)
+    drop = """(zone, bytes) => {
+        const dataTransfer = new DataTransfer();
+        const content = new Uint8Array(bytes);
+        for (let n = 0; n < 300; n++) dataTransfer.items.add(new File([content], `${n}.png`));
+        zone.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    }"""
+    page.locator(".drop").evaluate(drop, list(encode_png(scanned.pixels[::2, ::2].copy())))
+    page.locator("section > .status").get_by_role("button", name="Cancel").click()
+    expect(page.locator(".note")).to_contain_text("not finished")
+    page.get_by_role("button", name="Continue").click()
+    expect(page.locator(".side")).to_contain_text("0 of 300 reviewed")
 
 
 def test_a_labor_is_typed_and_loaded(server, page, tmp_path):

@@ -19,6 +19,7 @@ from cervikit.core.image import encode_png
 from cervikit.core.metrics import dice
 
 SIZE = (480, 352)
+WHOLE_VIEW_ERROR = 1.2 * SIZE[0] / 1024  # under a quarter of the best general tool's, at this width
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +41,10 @@ def save(folder, frames, names=None):
     return folder
 
 
-def error(field, made, index, scale=1):
+def error(field, made, index, scale=1, within=True):
     truth, seen = made.truth(index)
     return np.hypot((field.x + 0.5) / scale - 0.5 - truth.x, (field.y + 0.5) / scale - 0.5 - truth.y)[
-        seen & made.cervix
+        seen & within
     ].mean()
 
 
@@ -54,7 +55,8 @@ def swabbed(frame):
 def test_the_tissue_is_followed_through_whitening_glare_and_speculum(made, reference):
     for index, frame in enumerate(made.frames[1:], 1):
         field = reference.align(frame).field
-        assert error(field, made, index) < 0.3 and field.folded == 0
+        assert error(field, made, index) < WHOLE_VIEW_ERROR and field.folded == 0
+        assert error(field, made, index, within=made.cervix) < 0.3
     again = colposcopy.Reference(made.frames[0]).align(frame).field
     assert np.array_equal(again.x, field.x) and np.array_equal(again.y, field.y)
 
@@ -77,6 +79,13 @@ def test_what_cannot_be_aligned_is_refused(made, reference):
     for frame in (stranger, noise, 0 * noise, 255 + 0 * noise):
         assert reference.align(frame).status == "unaligned"
     assert "swab" in reference.align(swabbed(made.frames[2])).reason
+
+
+def test_a_point_near_the_cervixs_edge_is_followed_too(made, reference):
+    found, truth = (
+        field.points_to_frame([(100.5, 90)]) for field in (reference.align(made.frames[8]).field, made.truth(8)[0])
+    )
+    assert found == pytest.approx(truth, abs=0.7)
 
 
 def test_points_and_masks_map_both_ways(made, reference):
