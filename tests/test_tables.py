@@ -6,7 +6,7 @@ from helpers import rows_of
 from cervikit import CervikitError
 from cervikit.core.image import Scale
 from cervikit.core.scale_table import read_scales
-from cervikit.core.tables import read_table, write_table
+from cervikit.core.tables import read_table, table_text, write_table
 
 
 def below(folder, *names):
@@ -86,3 +86,18 @@ def test_a_row_for_another_folders_file_of_the_same_name_does_not_match(tmp_path
         {"a.png": Scale(0.2, 0.2, "table")},
         ["left/a.png"],
     )
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (1_772_400_150.0, "1772400150"),
+        (1_772_400_150.25, "1772400150.25"),
+        (-86_400.125, "-86400.125"),
+        (100_000.0, "100000"),
+        (26.123456789, "26.1235"),
+        (0.1 + 0.2, "0.3"),
+    ],
+)
+def test_large_numbers_keep_their_digits_and_small_ones_stay_short(value, text):
+    assert table_text(["value"], [{"value": value}]).split() == ["value", text]

@@ -19,6 +19,8 @@ Columns = Mapping[str, Sequence[str]]  # our name for each column, and others th
 _HEADER_SEARCH_ROWS = 50
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LARGE_NUMBER = 10_000
+_MAX_EXACT_FLOAT = 2**53
 
 
 class AsWritten(float):
@@ -124,11 +126,22 @@ def cleaned(cell: str) -> str:
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, AsWritten):
+        return value.text
     if isinstance(value, float):
-        return value.text if type(value) is AsWritten else f"{value:.6g}" if math.isfinite(value) else None
+        return _float_text(value)
     if isinstance(value, bool):
         return str(value).lower()
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def _float_text(value: float) -> str:
+    """Six significant digits, or three decimals for a large number: Unix seconds differ only in their last digits."""
+    if not math.isfinite(value):
+        return ""
+    if _LARGE_NUMBER <= abs(value) < _MAX_EXACT_FLOAT:
+        return f"{value:.3f}".rstrip("0").removesuffix(".")
+    return f"{value:.6g}"
 
 
 class _Cleaned(dict[str, str]):
