@@ -8,7 +8,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import accumulate, combinations
+from itertools import combinations
 from pathlib import Path
 
 import cv2
@@ -27,6 +27,7 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.image import Box, Region, Scale
 from cervikit.core.limits import MOST_FRAMES, MOST_INFLATED_BYTES, check_limit, check_size
+from cervikit.core.readers.dicom_times import frame_times, instance_number, raw_value, taken_s
 from cervikit.core.readers.frame import Frame
 
 _TWO_DIMENSIONAL = 1
@@ -41,8 +42,9 @@ def read(path: Path) -> Iterator[Frame]:
         count = int(dataset.get("NumberOfFrames") or 1)
         check_limit(count, MOST_FRAMES, "frames")
         regions, scale_note = _regions(dataset)
-        times = _times(dataset, count)
-        patient, study = (_raw(dataset, keyword) for keyword in ("PatientID", "StudyInstanceUID"))
+        times = frame_times(dataset, count)
+        taken, number = taken_s(dataset), instance_number(dataset)
+        patient, study = (raw_value(dataset, keyword) for keyword in ("PatientID", "StudyInstanceUID"))
         syntax = dataset.file_meta.TransferSyntaxUID
     undecodable = f"the DICOM pixels are truncated, damaged or in a form that can't be decoded ({_known_name(syntax)})"
     with _damage(undecodable):
@@ -53,7 +55,7 @@ def read(path: Path) -> Iterator[Frame]:
     for index in range(count):
         with _damage(undecodable):
             values = _as_displayed(*next(decoded), dataset)
-        yield Frame(values, index, count > 1, times[index], None, regions, scale_note, patient, study)
+        yield Frame(values, index, count > 1, times[index], None, regions, scale_note, patient, study, taken, number)
 
 
 @contextmanager
@@ -105,12 +107,6 @@ def _known_name(uid: str) -> str:
     return UID(uid).name if UID(uid).keyword else "unknown"
 
 
-def _raw(dataset: pydicom.Dataset, keyword: str) -> bytes:
-    """Undecoded, because pydicom logs a value that it finds invalid."""
-    element = dataset.get_item(keyword)
-    return element.value.strip(b" \0") if element is not None and isinstance(element.value, bytes) else b""
-
-
 def _as_displayed(values: Array, properties: dict[str, str | int], dataset: pydicom.Dataset) -> Array:
     match properties["photometric_interpretation"]:
         case "PALETTE COLOR":
@@ -120,14 +116,6 @@ def _as_displayed(values: Array, properties: dict[str, str | int], dataset: pydi
         case "YBR_FULL" | "YBR_FULL_422":
             return cv2.cvtColor(values[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
     return values
-
-
-def _times(dataset: pydicom.Dataset, count: int) -> list[float | None]:
-    intervals = dataset.get("FrameTimeVector") if count > 1 else None
-    if intervals and len(intervals) == count:
-        return [milliseconds / 1000 for milliseconds in accumulate(map(float, intervals))]
-    interval = dataset.get("FrameTime") if count > 1 else None
-    return [index * float(interval) / 1000 if interval else None for index in range(count)]
 
 
 def _regions(dataset: pydicom.Dataset) -> tuple[tuple[Region, ...], str]:

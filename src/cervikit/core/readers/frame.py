@@ -21,6 +21,8 @@ class Frame:
     patient: bytes = field(default=b"", repr=False)
     study: bytes = field(default=b"", repr=False)
     taken_s: float | None = field(default=None, repr=False)  # on the camera's clock; only differences may be shown
+    instance_number: int | None = None  # a DICOM image's place in its series
+    pixel_aspect: float = 1.0  # a pixel's width over its height
 
     def image(self) -> Image:
         pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
