@@ -30,6 +30,7 @@ RemoveIslands = Annotated[
     bool, Option("--remove-islands", help="Score after island removal. The paper scores before it.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+Prune = Annotated[bool, Option("--prune", help="Let this run remove finished results that it would not make again.")]
 _FAILURES_SHOWN = 10
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.files import hash_file, hash_json
 from cervikit.core.inputs import Input
+from cervikit.core.losses import describe_loss
 from cervikit.core.progress import Progress, progress_bar
 from cervikit.core.readers import Frame, read_frames
 from cervikit.core.records import FAILED, REFUSED, Record
@@ -83,6 +84,12 @@ class _FileTask:
         # Outside the `try`: a full disk is no fault of this file's, and must stop the run.
         record.save(self.out, {names[kind]: content for kind, content in outcome.files.items()})
         return record
+
+
+def dropped_results(inputs: Sequence[Input], folder: RunFolder) -> list[str]:
+    """What a batch on these inputs would remove from the folder, as phrases for `stop_unless_pruning`."""
+    paths = {source.name: [source.path] for source in inputs}
+    return describe_loss("the results", folder.dropped(paths, lambda name: hash_file(paths[name][0])))
 
 
 def run_batch(

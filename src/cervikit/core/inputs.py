@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
+from cervikit.core.passed_over import PassedOver, describe_passed_over
 from cervikit.core.readers import SUFFIXES, is_readable
-from cervikit.core.run_folder import output_folders
+from cervikit.core.run_folder import WORKSPACE_MARKER, output_files, output_folders
 
 Paths = Path | str | Iterable[Path | str]
+IMAGES = "image, DICOM or video file"
+_LONGEST_SUFFIX_FIRST = sorted(SUFFIXES, key=len, reverse=True)
 _LONGEST_STEM = 180  # bytes, leaving room for a frame number and an extension
 
 
@@ -22,37 +25,58 @@ class Input:
     stem: str  # of its output files
 
 
-Inputs = Paths | list[Input]  # those that are named already, as uploads are, are taken as they come
+@dataclass(frozen=True)
+class Found:
+    """What a search for inputs came upon."""
+
+    inputs: list[Input]
+    passed_over: list[PassedOver]
+
+
+Inputs = Paths | list[Input] | Found  # those that are named already, as uploads are, are taken as they come
 
 
 def as_paths(paths: Paths) -> list[Path]:
-    listed = [Path(path) for path in ([paths] if isinstance(paths, Path | str) else paths)]
+    try:
+        listed = [Path(path) for path in ([paths] if isinstance(paths, os.PathLike | str) else paths)]
+    except TypeError as error:
+        raise CervikitError(f"expected the paths of files or folders, not {type(paths).__name__}") from error
     if not listed:
         raise CervikitError("expected at least one file or folder")
     return listed
 
 
-def find_inputs(
-    paths: Inputs, wanted: Callable[[Path], bool] | None = None, what: str = "image, DICOM or video file"
-) -> list[Input]:
-    """Every image below `paths`, or every file that is `wanted`, once each, in natural order."""
-    if isinstance(paths, list) and paths and isinstance(paths[0], Input):
+def search_inputs(paths: Inputs, wanted: Callable[[Path], bool] | None = None, what: str = IMAGES) -> Found:
+    """Every image below `paths`, or every file that is `wanted`, once each and in natural order; and all the rest."""
+    if isinstance(paths, Found):
         return paths
+    if isinstance(paths, list) and paths and isinstance(paths[0], Input):
+        return Found(paths, [])
     given = as_paths(paths)  # type: ignore[arg-type]
-    depths: dict[Path, int] = {}
+    depths: dict[Path, int] = {}  # how many of its last parts lie below the input folder
+    reasons: dict[Path, str] = {}  # empty for an input
     for root in given:
         if not root.exists():
             raise CervikitError(f"{root}: there is no such file or folder")
         root = Path(os.path.normpath(root.absolute()))
-        for path in _walk(root, wanted or is_readable) if root.is_dir() else [root]:
+        entries = _walk(root, wanted or is_readable, what) if root.is_dir() else [(root, "")]
+        for path, reason in entries:
             depths.setdefault(path, max(len(path.parts) - len(root.parts), 1))
-    if not depths:
-        raise CervikitError(f"no {what} was found in {', '.join(map(str, given))}")
-    files = list(depths)
-    names = unique_names(files, lambda path, extra: "/".join(path.parts[1:][-depths[path] - extra :]))
-    order = sorted(range(len(files)), key=lambda index: natural_order(names[index]))
-    files, names = [files[index] for index in order], [names[index] for index in order]
-    return list(map(Input, files, names, output_stems(names)))
+            if path not in reasons or not reason:
+                reasons[path] = reason
+    files = _named([path for path in depths if not reasons[path]], depths)
+    others = _named([path for path in depths if reasons[path]], depths)
+    passed_over = [PassedOver(name, reasons[path]) for path, name in others.items()]
+    if not files:
+        beside = f"; {describe_passed_over(passed_over)}" if passed_over else ""
+        raise CervikitError(f"no {what} was found in {', '.join(map(str, given))}{beside}")
+    names = list(files.values())
+    return Found(list(map(Input, files, names, output_stems(names))), passed_over)
+
+
+def find_inputs(paths: Inputs, wanted: Callable[[Path], bool] | None = None, what: str = IMAGES) -> list[Input]:
+    """The inputs alone, for a search whose other files are of no concern."""
+    return search_inputs(paths, wanted, what).inputs
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -63,38 +87,68 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 def without_suffix(name: str) -> str:
     """Only a known extension goes: a DICOM file is often named by its dotted UID."""
-    suffix = Path(name).suffix
-    return name.removesuffix(suffix) if suffix.lower() in SUFFIXES else name
+    lowered = name.lower()
+    for suffix in _LONGEST_SUFFIX_FIRST:
+        if lowered.endswith(suffix) and len(name) > len(suffix):
+            return name[: -len(suffix)]
+    return name
 
 
-def _walk(root: Path, wanted: Callable[[Path], bool]) -> Iterator[Path]:
+def _named(paths: list[Path], depths: dict[Path, int]) -> dict[Path, str]:
+    """Each file's path below its input folder, in natural order."""
+    names = unique_names(paths, lambda path, extra: "/".join(path.parts[1:][-depths[path] - extra :]))
+    return dict(sorted(zip(paths, names, strict=True), key=lambda pair: natural_order(pair[1])))
+
+
+def _walk(root: Path, wanted: Callable[[Path], bool], what: str) -> Iterator[tuple[Path, str]]:
+    """Each file, with the reason for passing it over if there is one. cervikit's own output is left out."""
+
     def unreadable(error: OSError) -> None:
         raise CervikitError(f"{error.filename}: the folder could not be listed: {error.strerror}")
 
     visited = set()
     for folder, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
         here = Path(folder)
-        if here.resolve() in visited:
+        if here.resolve() in visited or (here != root and WORKSPACE_MARKER in files):
             folders.clear()
             continue
         visited.add(here.resolve())
-        ours = set(output_folders(here))
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ours)
-        for path in (here / name for name in files if not name.startswith(".")):
-            if (path.is_file() or not path.exists()) and wanted(path):
-                yield path
+        our_folders = set(output_folders(here))
+        our_files = set(output_files(here))
+        yield from ((here / name, "it is a hidden folder") for name in folders if name.startswith("."))
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in our_folders)
+        for name in files:
+            reason = _why_passed_over(here / name, wanted, what)
+            if not reason or name not in our_files:
+                yield here / name, reason
+
+
+def _why_passed_over(path: Path, wanted: Callable[[Path], bool], what: str) -> str:
+    if path.name.startswith("."):
+        return "it is a hidden file"
+    # A broken link is an input, so that it is listed as failed.
+    if not path.is_file() and path.exists():
+        return "it is not an ordinary file"
+    return "" if wanted(path) else f"it is no {what} that cervikit reads"
 
 
 def unique_names(items: Sequence[Path], name_of: Callable[[Path, int], str]) -> list[str]:
-    """Lengthen names one step at a time, and only those that collide, while that still changes them."""
+    """Lengthen the names that collide, one step at a time, for as long as that can tell them apart.
+
+    Paths that differ only in case stay alike however long their names get, so those are left as they are.
+    """
     extras = [0] * len(items)
     while True:
         names = list(map(name_of, items, extras))
-        counts = Counter(name.casefold() for name in names)
+        same_name = Counter(names)
+        paths_by_name: dict[str, set[str]] = defaultdict(set)
+        for item, name in zip(items, names, strict=True):
+            paths_by_name[name.casefold()].add(str(item).casefold())
         longer = [
             index
             for index, name in enumerate(names)
-            if counts[name.casefold()] > 1 and name_of(items[index], extras[index] + 1) != name
+            if (same_name[name] > 1 or len(paths_by_name[name.casefold()]) > 1)
+            and name_of(items[index], extras[index] + 1) != name
         ]
         if not longer:
             return names

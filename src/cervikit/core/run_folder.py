@@ -3,12 +3,14 @@
 import hashlib
 import hmac
 import json
+import os
 import platform
 import secrets
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,15 +19,29 @@ from filelock import FileLock, Timeout
 import cervikit
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import PARTIAL, hash_json, write_atomically, write_json
-from cervikit.core.records import FORMAT_VERSION, RECORDS, Record
+from cervikit.core.passed_over import TABLE as PASSED_OVER
+from cervikit.core.records import FAILED, FORMAT_VERSION, RECORDS, Record
 
 _MARKER, _SALT, _LOCK = ".cervikit-run.json", ".salt", ".cervikit-lock"
+WORKSPACE_MARKER = ".cervikit-workspace"
+REVIEWS = "reviews"
+_EVERY_RUN_WRITES = ("report.html", "run.json", PASSED_OVER)
 _LIBRARIES = ("numpy", "cv2", "onnxruntime", "PIL", "pydicom", "av", "scipy", "torch", "monai")
 
 
 def output_folders(folder: Path) -> list[str]:
     """The subfolders that cervikit wrote, if this is a run folder."""
-    return _marker(folder).get("folders", [])
+    marker = _marker(folder)
+    return [*marker.get("folders", []), REVIEWS] if marker else []
+
+
+def output_files(folder: Path) -> list[str]:
+    """The files that cervikit keeps at the top of this folder, if it is a run folder."""
+    marker = _marker(folder)
+    if not marker:
+        return []
+    hidden = [path.name for path in folder.glob(".cervikit-*")]
+    return [*marker.get("files", []), *_EVERY_RUN_WRITES, _SALT, *hidden]
 
 
 def command_of(folder: Path) -> str | None:
@@ -75,8 +91,9 @@ class RunFolder:
         self._lock, folders = FileLock(self.path / _LOCK, timeout=0), [*folders, RECORDS]
         if (earlier := command_of(self.path)) not in (None, command):
             raise CervikitError(f"{self.path}: this folder holds the results of `{earlier}`; choose another")
-        known = output_folders(self.path)
-        names = sorted(set(folders) - set(known)) + ([] if earlier else [*files, "report.html", "run.json"])
+        marker = _marker(self.path)
+        known = marker.get("folders", [])
+        names = sorted(set(folders) - set(known)) + ([] if earlier else [*files, *_EVERY_RUN_WRITES])
         if foreign := [name for name in names if (self.path / name).exists()]:
             raise CervikitError(f"{self.path}: its {foreign[0]} was not written by cervikit; choose another folder")
         self._folders = list(dict.fromkeys([*known, *folders]))
@@ -84,18 +101,55 @@ class RunFolder:
         for clash in (path for path in inputs if path.name.casefold() in replaced and path.resolve().parent == here):
             raise CervikitError(f"{clash}: the results would overwrite this input; choose another output folder")
         written = {(self.path / name).resolve() for name in folders}
-        for parent in {path.parent for path in inputs}:
+        parents = {path.parent for path in inputs}
+        for parent in parents:
             if not written.isdisjoint([parent.resolve(), *parent.resolve().parents]):
                 raise CervikitError(f"{parent}: the results would overwrite these inputs; choose another output folder")
+        self._files = list(files)
+        self._places = {parent: _place(parent) for parent in parents}
+        self._earlier_places = set(marker.get("places", self._places.values()))
+
+    @cached_property
+    def earlier(self) -> list[Record]:
+        """The records that the last run left, by file and frame. A damaged one is as good as none."""
+        records = []
+        for path in (self.path / RECORDS).glob("*.json"):
+            with suppress(CervikitError):
+                records.append(Record.read(path))
+        return sorted(records, key=lambda record: (record.file, record.frame))
+
+    def dropped(self, items: Mapping[str, Sequence[Path]], content_hash: Callable[[str], str]) -> list[str]:
+        """The names of the finished results that a run on these items would drop.
+
+        `items` are the files of each item, by its record's name. `content_hash` gives what a name's record would
+        hold; it is called only if some result seems to be going. A file that was edited where it lies is redone,
+        and content that moved is found again, so neither is a loss.
+        """
+        finished = {record.file: record.content_hash for record in self.earlier if record.status != FAILED}
+        readable = {name for name, paths in items.items() if all(os.access(path, os.R_OK) for path in paths)}
+        in_place = {name for name in readable if all(map(self._was_read_before, items[name]))}
+        at_risk = {name: content for name, content in finished.items() if name not in in_place}
+        if not at_risk:
+            return []
+        present = set(map(content_hash, readable))
+        return [name for name, content in at_risk.items() if content not in present]
+
+    def _was_read_before(self, path: Path) -> bool:
+        """Whether the last run read from this file's folder. If not, an equal name may be another site's file."""
+        return (self._places.get(path.parent) or _place(path.parent)) in self._earlier_places
 
     def __enter__(self) -> Self:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
-            write_json(
-                self.path / _MARKER,
-                {"format_version": FORMAT_VERSION, "command": self.command, "folders": self._folders},
-            )
+            marker = {
+                "format_version": FORMAT_VERSION,
+                "command": self.command,
+                "folders": self._folders,
+                "files": self._files,
+                "places": sorted(set(self._places.values())),
+            }
+            write_json(self.path / _MARKER, marker)
         except Timeout as error:
             raise CervikitError(
                 f"{self.path}: another run is writing to this folder; wait for it, or choose another"
@@ -155,6 +209,11 @@ class RunFolder:
         run = {"format_version": FORMAT_VERSION, "command": self.command, "versions": versions} | details
         run["timings"] = {"total_s": round(time.perf_counter() - self._started, 3)}
         write_json(self.path / "run.json", run, indent=2)
+
+
+def _place(folder: Path) -> str:
+    """Tells input folders apart, and is too short to give their paths away."""
+    return hash_json(str(folder.resolve()))[:6]
 
 
 def salted_key(identifier: bytes, salt: bytes) -> str:

@@ -7,8 +7,9 @@ import shutil
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from filelock import FileLock, Timeout
 from cervikit.core.batch import explain
 from cervikit.core.cells import TABLE_SUFFIXES
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import hash_json, write_json
+from cervikit.core.files import hash_file, hash_json, write_json
 from cervikit.core.inputs import Input, find_inputs, natural_order
 from cervikit.core.progress import Progress
 from cervikit.core.readers import SUFFIXES, is_readable
@@ -41,6 +42,11 @@ def safe_suffix(name: str) -> str:
     """All of a user's file name that may reach a path."""
     suffix = "." + name.rpartition(".")[2].lower()
     return suffix if suffix in (*SUFFIXES, *TABLE_SUFFIXES) else ""
+
+
+@cache
+def _cached_hash(path: Path, _size: int, _modified: int) -> str:
+    return hash_file(path)
 
 
 @dataclass
@@ -78,6 +84,16 @@ class Run:
             return self._found
         names = sorted(self.uploads, key=natural_order)
         return [Input(self.uploads[name], name, self.uploads[name].stem) for name in names]
+
+    def original(self, content_hash: str, name: str) -> Path | None:
+        """The very file that a result was made from, known by its content. Files of its name are tried first."""
+        tail = name.rpartition("/")[2]
+        for source in sorted(self.inputs(), key=lambda source: source.name.rpartition("/")[2] != tail):
+            with suppress(OSError):
+                status = source.path.stat()
+                if _cached_hash(source.path, status.st_size, status.st_mtime_ns) == content_hash:
+                    return source.path
+        return None
 
     def add(self, name: str, received: Path) -> bool:
         """Take in a file, unless it is no image or video."""
