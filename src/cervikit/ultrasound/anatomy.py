@@ -20,11 +20,15 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 class Anatomy:
     """Points are (x, y) in mm from the first pixel's centre. `spacing` is mm per pixel, assumed if there is no scale.
 
-    A network's mask comes with `view`, which is 255 in the scan area and 0 elsewhere.
+    A network's mask comes with `view`, which is 255 in the scan area and 0 elsewhere. `pixel_aspect`, a pixel's
+    width over its height, is needed only without a scale.
     """
 
-    def __init__(self, mask: Array, scale: Scale | None, view: Array | None = None) -> None:
-        self.mask, self.scale, self._view = mask, scale, view
+    def __init__(self, mask: Array, scale: Scale | None, view: Array | None = None, pixel_aspect: float = 1.0) -> None:
+        self.mask = mask
+        self.scale = scale
+        self.pixel_aspect = scale.aspect if scale else pixel_aspect
+        self._view = view
         self.is_predicted = view is not None
         self.regions = {value: (mask == value).view(np.uint8) for value in (ANTERIOR, POSTERIOR, CANAL, BLADDER)}
         # Resizing a mask with interpolation leaves a hair of one lip around the other, which would pass for canal.
@@ -35,7 +39,10 @@ class Anatomy:
         missing = [NAMES[lip] for lip in LIPS if cv2.countNonZero(self.regions[lip]) < _SMALLEST_LIP_PIXELS]
         if missing:
             raise Refusal(f"no {' or '.join(missing)} lip was found")
-        self.spacing = np.array((scale.x, scale.y) if scale else [TYPICAL_LIP_MM / self.posterior_pixels] * 2)
+        if scale:
+            self.spacing = np.array([scale.x, scale.y])
+        else:
+            self.spacing = self._pixel_sides * (TYPICAL_LIP_MM / self.posterior_pixels)
         self.pixel = float(self.spacing.max())
 
     @cached_property
@@ -62,13 +69,24 @@ class Anatomy:
         seen: Array = self.mask if self._view is None else self.mask | ~self._view
         return cv2.copyMakeBorder(seen, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(OUTSIDE,))
 
+    @property
+    def _pixel_sides(self) -> Array:
+        """The width and height of a pixel whose area is 1."""
+        return np.sqrt([self.pixel_aspect, 1 / self.pixel_aspect])
+
     @cached_property
     def posterior_pixels(self) -> float:
-        """The widest circle in the posterior lip: a size that includes no lower segment, and does not shorten."""
-        lip = self.regions[POSTERIOR]
-        box = Box.around(lip)
-        stride = 1 + min(box.size) // 250
-        padded = cv2.copyMakeBorder(lip[box.slices][::stride, ::stride], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+        """The widest circle in the posterior lip: a size that includes no lower segment, and does not shorten.
+
+        It is counted in square pixels of the same area as the image's own.
+        """
+        box = Box.around(self.regions[POSTERIOR])
+        lip: Array = self.regions[POSTERIOR][box.slices]
+        if self.pixel_aspect != 1:
+            size = np.ceil(self._pixel_sides * box.size).astype(int).tolist()
+            lip = cv2.resize(lip, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        stride = 1 + min(lip.shape) // 250
+        padded = cv2.copyMakeBorder(lip[::stride, ::stride], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
         return 2 * stride * float(cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5).max())
 
 

@@ -1,6 +1,7 @@
 """The result for one image, and how a mask becomes one."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,11 +10,13 @@ import numpy as np
 from cervikit.core import curves
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
-from cervikit.core.image import Scale, ScaleLike
+from cervikit.core.image import Box, Image, Scale, ScaleLike, as_array, check_aspect
+from cervikit.core.readers import Frame, ImageLike, as_frame
 from cervikit.ultrasound.anatomy import Anatomy
 from cervikit.ultrasound.canal import Canal, Side, find_canal
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.clean import remove_islands
+from cervikit.ultrasound.masks import ClassMapping
 from cervikit.ultrasound.plausibility import check_canal, check_pieces, check_shape
 from cervikit.ultrasound.scan_area import ScanArea
 from cervikit.ultrasound.shape import DISTANCES, Shape, measure_shape, trace_lines
@@ -21,6 +24,7 @@ from cervikit.ultrasound.shape import DISTANCES, Shape, measure_shape, trace_lin
 SHORT_MM = 25.0
 CURVED_MM = 5.0
 FUNNEL_MM = 5.0
+OUTSIDE_REGION = "the cervix is not inside one calibrated region"
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Measurement:
     areas: tuple[ScanArea, ...] = ()
     scale_note: str = ""
     quality: dict[str, Any] = field(default_factory=dict)
+    pixel_aspect: float = 1.0  # the image's own, which a scale overrules
 
     def __repr__(self) -> str:
         found = f"length_mm={self.length_mm}, length_px={self.length_px}" if self.geometry else repr(self.reason)
@@ -76,40 +81,78 @@ class Measurement:
         if self.scale:
             values |= {"mm_per_pixel_x": self.scale.x, "mm_per_pixel_y": self.scale.y}
         values |= {"scale_source": self.scale.source if self.scale else "none", "scale_note": self.scale_note}
+        values["pixel_aspect"] = round(self.scale.aspect if self.scale else self.pixel_aspect, 6)
         return values | self.quality
 
 
-def measure_mask(mask: Array, mm_per_pixel: ScaleLike | None = None, *, uterus: Side | None = None) -> Measurement:
-    """Measure an (H, W) array of the five class values. No model is involved."""
-    mask = np.asarray(mask)
-    if mask.ndim != 2 or not mask.size:
-        raise CervikitError(f"expected a mask of shape (H, W), got {mask.shape}")
+def measure_mask(
+    mask: ImageLike, mm_per_pixel: ScaleLike | None = None, *, uterus: Side | None = None, pixel_aspect: float = 1.0
+) -> Measurement:
+    """Measure an (H, W) array of the five class values, or a mask's file or Pillow image. No model is involved.
+
+    `pixel_aspect` is the width over the height of an array's pixels; a file says so itself.
+    """
+    if isinstance(mask, str | os.PathLike | Image) or hasattr(mask, "getexif"):
+        frame = as_frame(mask)
+        image = mask if isinstance(mask, Image) else frame.image()
+        return measure_mask_frame(frame, image.with_scale(mm_per_pixel), ClassMapping(), uterus)
+    check_aspect(pixel_aspect)
+    scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel).shaped(pixel_aspect)
+    return measure_classes(_checked_classes(as_array(mask)), scale, uterus, pixel_aspect=pixel_aspect)
+
+
+def measure_mask_frame(frame: Frame, image: Image, mapping: ClassMapping, uterus: Side | None) -> Measurement:
+    """Measure a mask that was read from a file. `image` is the frame's, with the user's scale filled in."""
+    mask = mapping.read(frame)
+    try:
+        image.check_pixel_shape()
+    except Refusal as refusal:
+        return Measurement(reason=str(refusal))
+    region = image.region_of(Box.around(mask > 0))
+    result = measure_classes(mask, region.scale if region else image.scale, uterus, pixel_aspect=image.pixel_aspect)
+    return replace(result, scale_note=OUTSIDE_REGION if image.regions and not region else image.scale_note)
+
+
+def _checked_classes(mask: Array) -> Array:
+    if mask.ndim != 2 or not mask.size or mask.dtype.kind not in "biuf":
+        raise CervikitError(f"expected a mask of numbers, of shape (H, W), got {mask.dtype} {mask.shape}")
     if not 0 <= mask.min() <= mask.max() < len(NAMES) or (mask.dtype.kind == "f" and (mask % 1).any()):
         raise CervikitError(f"expected whole mask values from 0 to {len(NAMES) - 1}, got {mask.min()} to {mask.max()}")
-    return measure_classes(mask.astype(np.uint8), None if mm_per_pixel is None else Scale.of(mm_per_pixel), uterus)
+    return np.ascontiguousarray(mask, np.uint8)
 
 
-def measure_classes(mask: Array, scale: Scale | None, uterus: Side | None, view: Array | None = None) -> Measurement:
-    """`view` marks the scan area of a network's mask."""
+def check_side(uterus: Side | None) -> None:
     if uterus not in (None, "left", "right"):
         raise CervikitError(f"the side of the uterus must be 'left' or 'right', not {uterus!r}")
+
+
+def measure_classes(
+    mask: Array, scale: Scale | None, uterus: Side | None, view: Array | None = None, pixel_aspect: float = 1.0
+) -> Measurement:
+    """`view` marks the scan area of a network's mask."""
+    check_side(uterus)
     cleaned = remove_islands(mask)
     try:
-        anatomy = Anatomy(cleaned, scale, view)
+        anatomy = Anatomy(cleaned, scale, view, pixel_aspect)
         check_pieces(mask, anatomy)
         canal = find_canal(anatomy, uterus)
         check_canal(anatomy, canal)
         shape = measure_shape(anatomy, canal)
         check_shape(anatomy, canal, shape)
     except Refusal as refusal:
-        return Measurement(cleaned, scale, reason=str(refusal))
-    return Measurement(cleaned, scale, Geometry(anatomy, canal, shape))
+        return Measurement(cleaned, scale, reason=str(refusal), pixel_aspect=pixel_aspect)
+    return Measurement(cleaned, scale, Geometry(anatomy, canal, shape), pixel_aspect=pixel_aspect)
 
 
-def length_values(trace: Array, scale: Scale | None) -> dict[str, Any]:
+def length_values(trace: Array, scale: Scale | None, pixel_aspect: float = 1.0) -> dict[str, Any]:
     """The ora, the lengths and `short`, from a trace in pixels. An open canal's is a single point."""
-    spacing = np.array([scale.x, scale.y] if scale else [1.0, 1.0])
+    spacing = np.array([scale.x, scale.y] if scale else [pixel_aspect, 1.0])
     return _lengths(trace * spacing, trace_lines(trace * spacing), spacing, scale is not None)
+
+
+def _pixel_unit(spacing: Array, scaled: bool) -> Array:
+    """Without a scale, distances in pixels are the result. They count pixel heights, so that direction has no say."""
+    return spacing if scaled else spacing[[1, 1]]
 
 
 def _lengths(trace: Array, lines: dict[str, Array], spacing: Array, scaled: bool) -> dict[str, Any]:
@@ -119,7 +162,7 @@ def _lengths(trace: Array, lines: dict[str, Array], spacing: Array, scaled: bool
     )
     values["open_canal"] = is_open = len(trace) == 1
     for name, line in lines.items():
-        values[f"{name}_px"] = round(curves.length(line / spacing), 2)
+        values[f"{name}_px"] = round(curves.length(line / _pixel_unit(spacing, scaled)), 2)
         if scaled:
             values[f"{name}_mm"] = round(curves.length(line), 2)
     if scaled:
@@ -132,16 +175,18 @@ def _lengths(trace: Array, lines: dict[str, Array], spacing: Array, scaled: bool
 
 def _measures(geometry: Geometry, scaled: bool) -> dict[str, Any]:
     canal, shape = geometry.canal, geometry.shape
-    values = _lengths(canal.trace, shape.lines, geometry.anatomy.spacing, scaled)
+    spacing = geometry.anatomy.spacing
+    values = _lengths(canal.trace, shape.lines, spacing, scaled)
     values["uterus_side"] = "left" if canal.axis[0, 0] <= canal.axis[-1, 0] else "right"
     values["uterus_side_source"] = canal.uterus_from
     if shape.uterocervical_angle is not None:
         values["uterocervical_angle_deg"] = round(shape.uterocervical_angle, 1)
     if (funnel := shape.distance("funnel_length")) is not None:
         values["funnel_percent"] = round(100 * funnel / (funnel + curves.length(canal.trace)), 1)
-    values["closed_area_px2"] = round(shape.closed_area / float(geometry.anatomy.spacing.prod()))
+    if shape.closed_area is not None:
+        values["closed_area_px2"] = round(shape.closed_area / float(_pixel_unit(spacing, scaled).prod()))
     if scaled:
-        values["closed_area_mm2"] = round(shape.closed_area, 1)
+        values["closed_area_mm2"] = None if shape.closed_area is None else round(shape.closed_area, 1)
         values["curvature_per_mm"] = None if shape.curvature is None else round(shape.curvature, 4)
         values["funnelled"] = None if funnel is None else funnel > FUNNEL_MM
     return values
@@ -154,5 +199,5 @@ COLUMNS = (
     *("uterocervical_angle_deg", "curvature_per_mm", "closed_area_mm2"),
     *(f"{name}_px" for name in DISTANCES[1:]),
     *("closed_area_px2", "uterus_side", "uterus_side_source"),
-    *("mm_per_pixel_x", "mm_per_pixel_y", "scale_source", "scale_note"),
+    *("mm_per_pixel_x", "mm_per_pixel_y", "pixel_aspect", "scale_source", "scale_note"),
 )

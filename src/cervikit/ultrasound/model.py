@@ -1,8 +1,10 @@
 """A segmentation model, loaded once and run through ONNX Runtime."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from numbers import Integral
 from pathlib import Path
 
 import cv2
@@ -79,8 +81,10 @@ def strongest_class(scores: Array, size: tuple[int, int], *, cervix_first: bool)
 class Model:
     """The bundled model, or the one in `path`. One object can serve many threads."""
 
-    def __init__(self, path: Path | str | None = None, *, threads: int | None = None) -> None:
-        self.folder = ModelFolder.open(BUNDLED_MODEL if path in (None, "bundled") else path, TASK)
+    def __init__(self, path: "ModelLike" = None, *, threads: int | None = None) -> None:
+        if threads is not None and (not isinstance(threads, Integral) or threads < 0):
+            raise CervikitError(f"expected threads to be a whole number above 0, not {threads!r}")
+        self.folder: ModelFolder = ModelFolder.open(_folder_of(path), TASK)
         card = self.folder.card
         try:
             preprocessing = card["preprocessing"]
@@ -94,7 +98,7 @@ class Model:
             raise CervikitError(
                 f"{self.folder.path / CARD}: the card has a missing or unknown entry: {error}"
             ) from error
-        threads = threads or min(usable_cores(), 4)
+        threads = int(threads or min(usable_cores(), 4))
         self._networks = [OnnxNetwork(self.folder.read(name), str(self.folder.path / name), threads) for name in names]
 
     def predict(self, area: ScanArea) -> Prediction:
@@ -112,6 +116,26 @@ class Model:
         return Prediction(np.concatenate(opinions), np.concatenate(views) if views else None, len(self._networks) > 1)
 
 
+ModelLike = Model | Path | str | None
+
+
 @cache
 def bundled_model() -> Model:
     return Model()
+
+
+def as_model(model: ModelLike) -> Model:
+    """A folder is loaded afresh on every call."""
+    if model is None:
+        return bundled_model()
+    return model if isinstance(model, Model) else Model(model)
+
+
+def _folder_of(model: ModelLike) -> Path:
+    if isinstance(model, Model):
+        return model.folder.path
+    if model is not None and not isinstance(model, str | os.PathLike):
+        raise CervikitError(f"expected an ultrasound model or its folder, not a {type(model).__name__}")
+    if model is None or model == "bundled":
+        return BUNDLED_MODEL
+    return Path(model).parent if Path(model).name == CARD else Path(model)

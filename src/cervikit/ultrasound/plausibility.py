@@ -59,14 +59,16 @@ def check_shape(anatomy: Anatomy, canal: Canal, shape: Shape) -> None:
     if anatomy.scale and length > LONGEST_MM:
         raise Refusal(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
     for lip in (ANTERIOR, POSTERIOR):
-        thickness = shape.distance(f"{NAMES[lip]}_thickness")
+        thickness = shape.lips[lip].extent
         if thickness is None:
             if anatomy.scale and cv2.countNonZero(anatomy.regions[lip]) * anatomy.spacing.prod() < LIP_RANGE_MM[0] ** 2:
                 raise Refusal(f"the {NAMES[lip]} lip is too small for a cervix; check the scale")
             continue
         if thickness < _FEWEST_PIXELS_ACROSS * anatomy.spacing.min() or thickness < length / 10:
             raise Refusal(f"the {NAMES[lip]} lip is a sliver")
-        if anatomy.scale and not canal.is_open and not LIP_RANGE_MM[0] <= thickness <= LIP_RANGE_MM[1]:
+        # A line that runs up the lower segment may be of any length.
+        too_thick = thickness > LIP_RANGE_MM[1] and (lip == POSTERIOR or shape.lips[lip].thickness is not None)
+        if anatomy.scale and not canal.is_open and (thickness < LIP_RANGE_MM[0] or too_thick):
             raise Refusal(
                 f"the {NAMES[lip]} lip would be {thickness:.1f} mm thick, which no cervix is; check the scale"
             )

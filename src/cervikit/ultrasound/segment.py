@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,35 +9,36 @@ import numpy as np
 from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
 from cervikit.core.image import Image, Scale, ScaleLike
-from cervikit.core.readers import read_image
+from cervikit.core.readers import ImageLike, as_image
 from cervikit.ultrasound import confidence
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.clean import remove_islands
 from cervikit.ultrasound.clear import clear_criteria
-from cervikit.ultrasound.measurement import Measurement, measure_classes
-from cervikit.ultrasound.model import Model, bundled_model
+from cervikit.ultrasound.measurement import OUTSIDE_REGION, Measurement, check_side, measure_classes
+from cervikit.ultrasound.model import Model, ModelLike, as_model
 from cervikit.ultrasound.scan_area import ScanArea, find_scan_areas
-
-OUTSIDE_REGION = "the cervix is not inside one calibrated region"
 
 
 def measure_image(
-    image: Image | Array | Path | str,
+    image: ImageLike,
     mm_per_pixel: ScaleLike | None = None,
     *,
-    model: Model | None = None,
+    model: ModelLike = None,
     uterus: Side | None = None,
 ) -> Measurement:
     """Measure one grey or RGB image. `mm_per_pixel` applies only where the image has no scale of its own."""
-    if not isinstance(image, Image):
-        image = read_image(image) if isinstance(image, Path | str) else Image(image)
-    image = image.with_scale(mm_per_pixel)
+    check_side(uterus)
+    image = as_image(image).with_scale(mm_per_pixel)
+    return replace(_measure(image, as_model(model), uterus), pixel_aspect=image.pixel_aspect)
+
+
+def _measure(image: Image, model: Model, uterus: Side | None) -> Measurement:
     try:
         panes = find_panes(image)
     except Refusal as refusal:
         scale = image.regions[0].scale if len(image.regions) == 1 else image.scale
         return Measurement(scale=scale, reason=str(refusal), scale_note=image.scale_note)
-    results = [_measure_pane(image, area, scale, model or bundled_model(), uterus) for area, scale in panes]
+    results = [_measure_pane(image, area, scale, model, uterus) for area, scale in panes]
     measured = [result for result in results if result.geometry]
     if len(measured) > 1:
         result = Measurement(reason="both panes of a split screen show a cervix; save each pane as its own image")
@@ -82,12 +82,13 @@ def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Mode
     mask, view = np.zeros((2, *image.pixels.shape[:2]), np.uint8)
     view[area.box.slices] = area.inside
     try:
+        image.check_pixel_shape()
         confidence.check_view(prediction)
         side = uterus or confidence.uterus_side(prediction)
     except Refusal as refusal:
         return Measurement(mask, scale, reason=str(refusal))
     mask[area.box.slices] = prediction.mask(area.box.size) & area.inside
-    result = measure_classes(mask, scale, side, view)
+    result = measure_classes(mask, scale, side, view, image.pixel_aspect)
     if not result.geometry:
         return result
     try:

@@ -11,7 +11,7 @@ from cervikit.ultrasound.anatomy import OUTSIDE, Anatomy
 from cervikit.ultrasound.canal import Canal
 from cervikit.ultrasound.classes import ANTERIOR, CANAL, LIPS, POSTERIOR
 from cervikit.ultrasound.lower_segment import measure_lower_segment
-from cervikit.ultrasound.rays import cross, median_line
+from cervikit.ultrasound.thickness import Lip, cross_lips, thickness_lines
 
 DISTANCES = (
     "length",
@@ -37,7 +37,8 @@ class Shape:
     lower_segment: Array | None
     uterocervical_angle: float | None
     curvature: float | None
-    closed_area: float
+    closed_area: float | None
+    lips: dict[int, Lip]
 
     def distance(self, name: str) -> float | None:
         return curves.length(self.lines[name]) if name in self.lines else None
@@ -45,7 +46,8 @@ class Shape:
 
 def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
     internal, external = canal.trace[[0, -1]]
-    lines = trace_lines(canal.trace) | _thicknesses(anatomy, canal.axis)
+    lips = cross_lips(anatomy, canal.axis)
+    lines = trace_lines(canal.trace) | thickness_lines(lips)
     lines |= _funnel(anatomy, canal)
     wall = angle = None
     if canal.uterus_from != "assumed":
@@ -54,7 +56,7 @@ def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
         wall, across = measure_lower_segment(anatomy, rim, middle)
         lines |= {} if across is None else {"lower_segment_thickness": across}
     if canal.is_open:
-        return Shape(lines, wall, None, None, 0.0)
+        return Shape(lines, wall, None, None, 0.0, lips)
     if wall is not None:
         angle = float(
             np.degrees(np.arccos(np.clip(curves.unit(wall[1] - wall[0]) @ curves.unit(external - internal), -1, 1)))
@@ -62,7 +64,7 @@ def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
     # The circle through both ora and the trace's farthest point from their chord.
     sides = curves.norm(np.diff(lines["two_segment"], axis=0)).prod()
     curvature = float(2 * curves.length(lines["canal_deviation"]) / sides)
-    return Shape(lines, wall, angle, curvature, _closed_area(anatomy, canal.trace))
+    return Shape(lines, wall, angle, curvature, _closed_area(anatomy, canal.trace, lips), lips)
 
 
 def trace_lines(trace: Array) -> dict[str, Array]:
@@ -79,26 +81,6 @@ def _bend(trace: Array) -> dict[str, Array]:
     corner = int(farthest[len(farthest) // 2])
     foot = trace[corner] - offsets[corner] * normal
     return {"two_segment": trace[[0, corner, -1]], "canal_deviation": np.stack([foot, trace[corner]])}
-
-
-def _thicknesses(anatomy: Anatomy, axis: Array) -> dict[str, Array]:
-    """Across the middle third of the canal. A lip that runs out of view has no thickness."""
-    sites = np.linspace(len(axis) / 3, 2 * len(axis) / 3, 7).astype(int)
-    normals = curves.perpendicular(curves.unit(axis[sites + len(axis) // 4] - axis[sites - len(axis) // 4]))
-    middle = axis[len(axis) // 2]
-    probes = middle + np.arange(1, 25)[:, None] * normals[3]
-    lips = anatomy.classes_at(np.stack([probes, 2 * middle - probes]))
-    anterior_lead = (lips == ANTERIOR).sum(axis=1) - (lips == POSTERIOR).sum(axis=1)
-    normals *= 1 if anterior_lead[0] >= anterior_lead[1] else -1
-    front, back = cross(anatomy, axis[sites], normals, ANTERIOR), cross(anatomy, axis[sites], -normals, POSTERIOR)
-    front_seen, back_seen = (lip.met & (lip.beyond != OUTSIDE) for lip in (front, back))
-    candidates = {
-        "anterior_thickness": front.lines[front_seen],
-        "posterior_thickness": back.lines[back_seen],
-        "diameter": np.stack([front.lines[:, 1], back.lines[:, 1]], axis=1)[front_seen & back_seen],
-    }
-    lines = {name: median_line(found) for name, found in candidates.items() if len(found) > len(sites) / 2}
-    return {name: line for name, line in lines.items() if line is not None}
 
 
 def _funnel(anatomy: Anatomy, canal: Canal) -> dict[str, Array]:
@@ -131,14 +113,24 @@ def _funnel(anatomy: Anatomy, canal: Canal) -> dict[str, Array]:
     return {} if flanked or canal.is_open else {"funnel_length": canal.trace[:1], "funnel_width": canal.trace[:1]}
 
 
-def _closed_area(anatomy: Anatomy, trace: Array) -> float:
-    """Both lips, between the perpendiculars to the trace at the ora."""
-    lips = anatomy.regions[ANTERIOR] | anatomy.regions[POSTERIOR]
-    box = Box.around(lips)
+def _closed_area(anatomy: Anatomy, trace: Array, lips: dict[int, Lip]) -> float | None:
+    """Both lips, between the perpendiculars to the trace at the ora. It is unknown where a lip's thickness is."""
+    if any(lip.thickness is None for lip in lips.values()):
+        return None
+    box = Box.around(anatomy.regions[ANTERIOR] | anatomy.regions[POSTERIOR])
     stride = max(1, int(0.4 / anatomy.pixel))
-    within = lips[box.slices][::stride, ::stride].astype(bool)
+    anterior, posterior = (anatomy.regions[lip][box.slices][::stride, ::stride] > 0 for lip in (ANTERIOR, POSTERIOR))
     x = np.arange(box.left, box.right, stride, dtype=np.float32) * np.float32(anatomy.spacing[0])
     y = np.arange(box.top, box.bottom, stride, dtype=np.float32)[:, None] * np.float32(anatomy.spacing[1])
+
+    # Whatever lies further from the canal than the lip's outer wall is lower segment.
+    outer_ends = lips[ANTERIOR].lines[lips[ANTERIOR].across, 1]
+    reach = curves.norm(outer_ends[:, None] - trace).min(axis=1).max() + anatomy.pixel
+    near_canal = np.zeros_like(anterior)
+    for point_x, point_y in trace[::4].tolist():
+        near_canal |= (x - point_x) ** 2 <= np.float32(reach**2) - (y - point_y) ** 2
+    within = posterior | (anterior & near_canal)
+
     span = len(trace) // 6
     for end, near, far in (trace[[0, span, 2 * span]], trace[[-1, -1 - span, -1 - 2 * span]]):
         inward = 4 * near - 3 * end - far  # the tangent at the end of a parabola through the three

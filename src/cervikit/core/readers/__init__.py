@@ -1,30 +1,68 @@
 """Files to frames. A damaged file is never passed off as whole: it raises, at the latest after its last frame."""
 
+import os
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, cast
 
+from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.image import Image
+from cervikit.core.image import Image, as_array
+from cervikit.core.readers.damage import damage_means
+from cervikit.core.readers.formats import (
+    PREVIEW_SUFFIXES,
+    SUFFIXES,
+    VIDEO_SUFFIXES,
+    Format,
+    format_by_content,
+    format_by_suffix,
+    known_suffix,
+    without_suffix,
+)
 from cervikit.core.readers.frame import Frame
 
-STILL_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jpe", ".tif", ".tiff", ".bmp"})
-VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"})
-DICOM_SUFFIXES = frozenset({".dcm", ".dicom", ".ima"})
-SUFFIXES = STILL_SUFFIXES | VIDEO_SUFFIXES | DICOM_SUFFIXES
+if TYPE_CHECKING:
+    import PIL.Image
 
-__all__ = ["SUFFIXES", "Frame", "is_readable", "read_frames", "read_image"]
+ImageLike: TypeAlias = "Image | Array | PIL.Image.Image | Path | str"
+
+__all__ = [
+    "SUFFIXES",
+    "VIDEO_SUFFIXES",
+    "Frame",
+    "ImageLike",
+    "as_frame",
+    "as_image",
+    "is_dicom",
+    "is_readable",
+    "known_suffix",
+    "read_frames",
+    "read_image",
+    "read_single_frame",
+    "without_suffix",
+]
+
+_DICOM_PREAMBLE_BYTES = 128
 
 
 def is_readable(path: Path) -> bool:
-    """Whether a file found in a folder is meant as an input. Archives export DICOM under any name."""
-    if path.suffix.lower() in SUFFIXES:
+    """Whether a file found in a folder is meant as an input, by its suffix or its content."""
+    if known_suffix(path.name):
         return True
+    if path.name.upper() == "DICOMDIR" or path.suffix.lower() in PREVIEW_SUFFIXES:
+        return False
     try:
-        # A DICOM file that was cut within its preamble is empty or all zeros, and must be listed as failed.
-        cut = not path.suffix.strip(".0123456789") and path.stat().st_size < 132 and not any(path.read_bytes()[:128])
-        return path.name.upper() != "DICOMDIR" and (cut or is_dicom(path))
+        return format_by_content(path) is not None or _is_cut_dicom(path)
     except OSError:
         return True  # so that it is listed as failed
+
+
+def _is_cut_dicom(path: Path) -> bool:
+    """A DICOM file that was cut within its preamble is empty or all zeros, and must be listed as failed."""
+    if path.suffix.strip(".0123456789") or path.stat().st_size >= _DICOM_PREAMBLE_BYTES + len("DICM"):
+        return False
+    return not any(path.read_bytes()[:_DICOM_PREAMBLE_BYTES])
 
 
 def read_frames(path: Path | str) -> Iterator[Frame]:
@@ -33,14 +71,9 @@ def read_frames(path: Path | str) -> Iterator[Frame]:
     try:
         if not path.stat().st_size:
             raise CervikitError("the file is empty")
+        kind = format_by_content(path) or format_by_suffix(path.name) or Format.STILL
         # The decoders are slow to import, and most runs need only one.
-        if is_dicom(path):
-            from cervikit.core.readers.dicom import read
-        elif path.suffix.lower() in VIDEO_SUFFIXES:
-            from cervikit.core.readers.video import read
-        else:
-            from cervikit.core.readers.still import read
-        yield from read(path)
+        yield from import_module(f"{__name__}.{kind.name.lower()}").read(path)
     except OSError as error:
         raise CervikitError(f"the file could not be opened: {error.strerror}") from error
 
@@ -59,9 +92,21 @@ def read_image(path: Path | str) -> Image:
     return read_single_frame(path).image()
 
 
+def as_frame(source: ImageLike) -> Frame:
+    """The one frame of a file, a Pillow image or an array."""
+    if isinstance(source, str | os.PathLike):
+        return read_single_frame(source)
+    if hasattr(source, "getexif"):  # Pillow is not imported for the sake of asking
+        from cervikit.core.readers import still
+
+        with damage_means("the Pillow image is closed, truncated or damaged"):
+            return still.as_frame(cast("PIL.Image.Image", source))
+    return Frame(source.pixels if isinstance(source, Image) else as_array(source))
+
+
+def as_image(source: ImageLike) -> Image:
+    return source if isinstance(source, Image) else as_frame(source).image()
+
+
 def is_dicom(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(132)
-    # Old exports have no preamble, and begin with an element of group 2 or 8.
-    bare = start[:2] in (b"\x02\0", b"\x08\0") and start[3:4] == b"\0" and start[2] <= 0x18
-    return start[128:] == b"DICM" or bare
+    return format_by_content(path) is Format.DICOM

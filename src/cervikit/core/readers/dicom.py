@@ -3,16 +3,16 @@
 pydicom's own messages can quote header bytes, so none of them is passed on.
 """
 
-import math
-import warnings
+import io
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import combinations
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pydicom
+from pydicom.encaps import generate_fragments, parse_basic_offsets
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 from pydicom.uid import (
@@ -21,52 +21,86 @@ from pydicom.uid import (
     ExplicitVRLittleEndian,
     ImplicitVRLittleEndian,
     JPEGBaseline8Bit,
+    MPEGTransferSyntaxes,
 )
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
-from cervikit.core.image import Box, Region, Scale
 from cervikit.core.limits import MOST_FRAMES, MOST_INFLATED_BYTES, check_limit, check_size
+from cervikit.core.readers.damage import damage_means
+from cervikit.core.readers.dicom_geometry import calibrated_panes, check_not_volume, pixel_aspect
 from cervikit.core.readers.dicom_times import frame_times, instance_number, raw_value, taken_s
 from cervikit.core.readers.frame import Frame
 
-_TWO_DIMENSIONAL = 1
-_CENTIMETRES = 3
-_OVERHANG = 2  # pixels; scanners give a region's last column as the image's width
+_RESIZED_VIDEO = "the video in the DICOM file has another size than its header says, so it was resized after the scan"
 
 
 def read(path: Path) -> Iterator[Frame]:
-    with _damage("the DICOM header is truncated or damaged"):
+    with damage_means("the DICOM header is truncated or damaged"):
         dataset = open_dataset(path)
         check_size(dataset.Columns, dataset.Rows)
         count = int(dataset.get("NumberOfFrames") or 1)
         check_limit(count, MOST_FRAMES, "frames")
-        regions, scale_note = _regions(dataset)
+        check_not_volume(dataset, count)
         times = frame_times(dataset, count)
-        taken, number = taken_s(dataset), instance_number(dataset)
-        patient, study = (raw_value(dataset, keyword) for keyword in ("PatientID", "StudyInstanceUID"))
-        syntax = dataset.file_meta.TransferSyntaxUID
+        described = _described(dataset, count)
+    if dataset.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes:
+        yield from _video_frames(dataset, described, times)
+        return
+    for index, values in enumerate(_decoded(dataset, count)):
+        yield replace(described, values=values, index=index, time_s=times[index])
+
+
+def _described(dataset: pydicom.Dataset, count: int) -> Frame:
+    """What all the file's frames share, without pixels."""
+    panes, scale_note = calibrated_panes(dataset)
+    return Frame(
+        np.empty(0),
+        in_sequence=count > 1,
+        regions=panes,
+        scale_note=scale_note,
+        patient=raw_value(dataset, "PatientID"),
+        study=raw_value(dataset, "StudyInstanceUID"),
+        taken_s=taken_s(dataset),
+        instance_number=instance_number(dataset),
+        pixel_aspect=pixel_aspect(dataset, panes),
+    )
+
+
+def _decoded(dataset: pydicom.Dataset, count: int) -> Iterator[Array]:
+    syntax = dataset.file_meta.TransferSyntaxUID
     undecodable = f"the DICOM pixels are truncated, damaged or in a form that can't be decoded ({_known_name(syntax)})"
-    with _damage(undecodable):
+    with damage_means(undecodable):
         _check_whole(dataset, count)
         # Pillow's JPEG decoder and OpenCV's colour conversion are several times as fast as pydicom's choices.
         plugin = "pillow" if syntax == JPEGBaseline8Bit else ""
         decoded = get_decoder(syntax).iter_array(dataset, raw=True, decoding_plugin=plugin, **as_pixel_options(dataset))
-    for index in range(count):
-        with _damage(undecodable):
+    for _ in range(count):
+        with damage_means(undecodable):
             values = _as_displayed(*next(decoded), dataset)
-        yield Frame(values, index, count > 1, times[index], None, regions, scale_note, patient, study, taken, number)
+        yield values
 
 
-@contextmanager
-def _damage(cause: str) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except CervikitError:
-        raise
-    except Exception:  # a parser fed broken bytes can raise anything
-        raise CervikitError(cause) from None
+def _video_frames(dataset: pydicom.Dataset, described: Frame, times: list[float | None]) -> Iterator[Frame]:
+    """MPEG-2, H.264 or HEVC: one stream, which may be cut into fragments anywhere."""
+    from cervikit.core.readers.video import read_stream
+
+    with damage_means("the video in the DICOM file is truncated or damaged"):
+        encapsulated = io.BytesIO(dataset.PixelData)
+        parse_basic_offsets(encapsulated)
+        stream = io.BytesIO(b"".join(generate_fragments(encapsulated)))
+    count = 0
+    for count, picture in enumerate(read_stream(stream), 1):
+        frame = replace(described, values=picture.values, index=picture.index, in_sequence=True, time_s=picture.time_s)
+        if count <= len(times) and times[picture.index] is not None:
+            frame = replace(frame, time_s=times[picture.index])
+        if frame.regions and frame.values.shape[:2] != (dataset.Rows, dataset.Columns):
+            frame = replace(frame, regions=(), scale_note=_RESIZED_VIDEO)
+        if not frame.regions and frame.pixel_aspect == 1:
+            frame = replace(frame, pixel_aspect=picture.pixel_aspect)
+        yield frame
+    if count < len(times):
+        raise CervikitError(f"the video in the DICOM file is truncated: it ends after {count} of {len(times)} frames")
 
 
 def _check_inflated_size(path: Path) -> None:
@@ -116,39 +150,3 @@ def _as_displayed(values: Array, properties: dict[str, str | int], dataset: pydi
         case "YBR_FULL" | "YBR_FULL_422":
             return cv2.cvtColor(values[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
     return values
-
-
-def _regions(dataset: pydicom.Dataset) -> tuple[tuple[Region, ...], str]:
-    """The calibrated panes, or none and the reason."""
-    found = [region for item in dataset.get("SequenceOfUltrasoundRegions") or () if (region := _spatial(item))]
-    image = Box(0, 0, dataset.Columns, dataset.Rows)
-    for box, _ in found:
-        if box.overlap(image.grown(_OVERHANG)) != box:
-            return (), (
-                f"the calibrated region reaches ({box.right - 1}, {box.bottom - 1}) in an image of {image.right} × "
-                f"{image.bottom} pixels, so the image was cropped or resized after the scan"
-            )
-    panes: list[Region] = []
-    for box, scale in sorted(found, key=lambda region: -region.box.area):
-        # A colour box lies inside its pane and shares its scale.
-        if not any(box.overlap(pane.box).area > box.area / 2 and _same(scale, pane.scale) for pane in panes):
-            panes.append(Region(box.overlap(image), scale))
-    if any(first.box.overlap(second.box).area > 0.05 * second.box.area for first, second in combinations(panes, 2)):
-        return (), "calibrated regions with different scales overlap"
-    return tuple(sorted(panes, key=lambda pane: pane.box)), ""
-
-
-def _spatial(item: pydicom.Dataset) -> Region | None:
-    units = item.get("PhysicalUnitsXDirection"), item.get("PhysicalUnitsYDirection")
-    if item.get("RegionSpatialFormat", _TWO_DIMENSIONAL) != _TWO_DIMENSIONAL or units != (_CENTIMETRES, _CENTIMETRES):
-        return None
-    steps = [abs(item.get(f"PhysicalDelta{axis}") or 0) * 10 for axis in "XY"]
-    corners = [item.get(f"RegionLocation{corner}") for corner in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
-    if None in corners or not all(0 < step < math.inf for step in steps):
-        return None
-    box = Box(corners[0], corners[1], corners[2] + 1, corners[3] + 1)
-    return Region(box, Scale(steps[0], steps[1], "dicom")) if box.area else None
-
-
-def _same(first: Scale, second: Scale) -> bool:
-    return math.isclose(first.x, second.x, rel_tol=0.005) and math.isclose(first.y, second.y, rel_tol=0.005)

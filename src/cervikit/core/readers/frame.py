@@ -7,6 +7,19 @@ from cervikit.core.image import Image, Region
 
 
 @dataclass(frozen=True)
+class Segment:
+    """One structure of a 3D Slicer segmentation. Segments in different layers may overlap, and share a label value."""
+
+    name: str = field(repr=False)
+    label_value: int
+    layer: Array = field(repr=False)
+
+    @property
+    def pixels(self) -> Array:
+        return self.layer == self.label_value
+
+
+@dataclass(frozen=True)
 class Frame:
     """`values` are as stored: grey levels, colours, or indices into `palette`."""
 
@@ -23,7 +36,15 @@ class Frame:
     taken_s: float | None = field(default=None, repr=False)  # on the camera's clock; only differences may be shown
     instance_number: int | None = None  # a DICOM image's place in its series
     pixel_aspect: float = 1.0  # a pixel's width over its height
+    aspect_doubt: str = ""  # why the shape of pixels that are not square is unknown
+    segments: tuple[Segment, ...] = ()
 
     def image(self) -> Image:
         pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
-        return Image(pixels, self.regions, scale_note=self.scale_note)
+        return Image(
+            pixels,
+            self.regions,
+            scale_note=self.scale_note,
+            pixel_aspect=self.pixel_aspect,
+            aspect_doubt=self.aspect_doubt,
+        )

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
 
 from cervikit.core.errors import CervikitError
+from cervikit.core.image import aspect_ratio
 from cervikit.core.limits import MOST_FRAMES, MOST_PIXELS, check_limit, check_size
 from cervikit.core.readers.frame import Frame
 
 # A playlist named like a video would otherwise make FFmpeg open other files, or the network.
-_CONTAINERS = {"format_whitelist": "avi,mov,matroska,asf,mpeg,mpegts,mpegvideo", "protocol_whitelist": "none"}
+_CONTAINERS = {"format_whitelist": "avi,mov,matroska,asf,mpeg,mpegts,mpegvideo,h264,hevc", "protocol_whitelist": "none"}
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 
 
 def read(path: Path) -> Iterator[Frame]:
+    with path.open("rb") as file:
+        yield from read_stream(file)
+
+
+def read_stream(file: BinaryIO) -> Iterator[Frame]:
     try:
-        with path.open("rb") as file, av.open(file, "r", container_options=_CONTAINERS) as container:
+        with av.open(file, "r", container_options=_CONTAINERS) as container:
             if not container.streams.video:
                 raise CervikitError("the file has no video in it")
             yield from _frames(container)
@@ -46,13 +54,29 @@ def _frames(container: av.container.InputContainer) -> Iterator[Frame]:
             check_size(picture.width, picture.height)
             check_limit(count + 1, MOST_FRAMES, "frames")
             start = picture.time if start is None else start
-            pixels = np.rot90(picture.to_ndarray(format="rgb24"), round(picture.rotation / 90))
-            yield Frame(pixels, count, True, None if picture.time is None else picture.time - start)
+            time_s = None if picture.time is None else picture.time - start
+            yield _upright(picture, stream, count, time_s)
             count += 1
-    # A file cut between two frames decodes without complaint, so compare with what its header promised.
-    if stream.frames:
-        whole = packets >= stream.frames or (container.format.name == "avi" and end / interval > stream.frames - 0.5)
-    else:
-        whole = end + 0.7 * interval >= (container.duration or 0) / av.time_base
-    if not count or not whole:
+    if not count or not _is_whole(container, packets, end, interval):
         raise CervikitError(f"the video is truncated: it ends early, after {count} frames")
+
+
+def _upright(picture: av.VideoFrame, stream: av.VideoStream, index: int, time_s: float | None) -> Frame:
+    quarter_turns = round(picture.rotation / 90)
+    pixels = np.rot90(picture.to_ndarray(format="rgb24"), quarter_turns)
+    stored_aspect = float(stream.sample_aspect_ratio or 1)
+    aspect = aspect_ratio(1, stored_aspect) if quarter_turns % 2 else aspect_ratio(stored_aspect, 1)
+    return Frame(pixels, index, in_sequence=True, time_s=time_s, pixel_aspect=aspect)
+
+
+def _is_whole(container: av.container.InputContainer, packets: int, end_s: float, interval_s: float) -> bool:
+    """A file cut between two frames decodes without complaint, so compare with what its header promised."""
+    stream = container.streams.video[0]
+    formats = container.format.name.split(",")
+    if "mpegts" in formats:  # it promises nothing, but comes in packets of one size
+        return any(container.size % size == 0 for size in _TRANSPORT_PACKET_BYTES)
+    if not stream.frames:
+        return end_s + 0.7 * interval_s >= (container.duration or 0) / av.time_base
+    if "mov" in formats:  # the header also counts the frames that an edit list trims away, and the index does not
+        return packets >= len(stream.index_entries)
+    return packets >= stream.frames or ("avi" in formats and end_s / interval_s > stream.frames - 0.5)
