@@ -93,11 +93,11 @@ def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scann
     page.locator(".work li", has_text="onerror").click()
     expect(page.locator("#length")).to_have_text(corrected)
     rows = list(csv.DictReader(downloaded(page, "Export the table").read_text().splitlines()))
-    assert [(row["review"], f"{float(row['reviewed_length_mm']):.1f} mm") for row in rows] == [
+    assert [(row["review"], f"{float(row['reviewed_caliper_mm']):.1f} mm") for row in rows] == [
         ("corrected", corrected),
         ("accepted", "20.0 mm"),
     ]
-    assert f"{float(rows[0]['length_mm']):.1f} mm" == automatic
+    assert f"{float(rows[0]['caliper_mm']):.1f} mm" == automatic
     assert "dicom/cervix_sr.dcm" in zipfile.ZipFile(downloaded(page, "DICOM, FHIR")).namelist()
     assert "masks/image00001.png" in zipfile.ZipFile(downloaded(page, "Export a training set")).namelist()
     assert PLANTED[0] not in page.content()

@@ -14,7 +14,6 @@ from cervikit import CervikitError
 from cervikit.ultrasound import Model, measure, measure_image
 from cervikit.ultrasound.model import BUNDLED_MODEL
 from cervikit.ultrasound.phantom_scan import scan
-from cervikit.ultrasound.summary import shortest_good
 
 FIXED = (
     "file frame status reason length_mm length_px straight_mm internal_os_x internal_os_y external_os_x external_os_y"
@@ -74,13 +73,13 @@ def test_inputs_with_one_name_never_overwrite_each_other(tmp_path, out):
     assert (widths["x/a.png"], widths["y/a.png"], widths["sub/a.png"]) == (299, 298, 296)
 
 
-def test_running_again_skips_its_own_output_and_drops_stale_results(tmp_path):
+def test_running_again_skips_its_own_output_and_prunes_stale_results(tmp_path):
     for name in ("a.png", "b.png"):
         save(tmp_path / name, blocks())
     for out in (tmp_path / "out", tmp_path):
         measure(tmp_path, out, from_masks=True)
     (tmp_path / "a.png").unlink()
-    assert [row["file"] for row in measure(tmp_path, tmp_path, from_masks=True).rows] == ["b.png"]
+    assert [row["file"] for row in measure(tmp_path, tmp_path, from_masks=True, prune=True).rows] == ["b.png"]
     assert names(tmp_path / "masks") == ["b.png"]
 
 
@@ -193,25 +192,6 @@ def test_a_cines_summary_survives_one_bad_frame(tmp_path, out):
     ]
 
 
-@pytest.mark.parametrize(
-    ("lengths", "expected"),
-    [
-        ([30], 30),
-        ([31, 30], 30),
-        ([20, 30], None),
-        ([0, 0, 30, 31], 0),
-        ([0, 30, 31], 30),
-        ([9, 9] + [30] * 98, 30),
-        ([], None),
-    ],
-)
-def test_shortest_good(lengths, expected):
-    assert (
-        shortest_good([{"length_mm": length, "length_px": 5 * length} for length in lengths]).get("length_mm")
-        == expected
-    )
-
-
 def test_studies_are_grouped_by_salted_keys(tmp_path):
     for name, length, study in (("a", 150, "1.1"), ("b", 140, "1.1"), ("c", 50, "1.1"), ("d", 100, "1.2")):
         dicom(tmp_path / "in" / name, lips(length), whole(blocks(), 0.2), StudyInstanceUID=study)
@@ -219,7 +199,7 @@ def test_studies_are_grouped_by_salted_keys(tmp_path):
     one, two, three, four = (
         measure(tmp_path / "in", tmp_path / name, from_masks=True, salt=salt).studies for name, salt in salts.items()
     )
-    assert [(study["files"], study["length_mm"], study["file"]) for study in one] == [(3, 28, "b"), (1, 20, "d")]
+    assert [(study["files"], study["length_mm"], study["file"]) for study in one] == [(3, 10, "c"), (1, 20, "d")]
     assert one[0]["patient_key"] == one[1]["patient_key"] != two[0]["patient_key"]
     assert one[0]["study_key"] != one[1]["study_key"]
     assert three == four

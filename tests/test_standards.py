@@ -95,7 +95,9 @@ def test_a_lopsided_mask_comes_back_unchanged(folder):
 def test_the_report_has_the_length_its_trace_and_a_cines_frame(folder):
     row = next(row for row in ultrasound.Results(folder / "out").rows() if row["file"] == "plain.dcm")
     report = read(folder, "plain", "sr")
-    assert nested(report, "NumericValue") == pytest.approx([row["length_mm"], row["straight_mm"]], abs=0.011)
+    assert nested(report, "NumericValue") == pytest.approx(
+        [row["caliper_mm"], row["length_mm"], row["straight_mm"]], abs=0.011
+    )
     assert nested(report, "GraphicData")[0][:2] == pytest.approx(
         [row["internal_os_x"] + 0.5, row["internal_os_y"] + 0.5], abs=0.02
     )
@@ -138,7 +140,7 @@ def test_the_patient_is_named_in_the_dicom_files_alone(folder):
 
 def test_files_that_no_longer_hold_are_removed(folder, tmp_path):
     for wanted in (True, False):
-        ultrasound.measure(folder / "in/plain.dcm", tmp_path, dicom=wanted)
+        ultrasound.measure(folder / "in/plain.dcm", tmp_path, dicom=wanted, prune=True)
         assert len([path for kind in ("dicom", "fhir", "slicer") for path in tmp_path.glob(f"{kind}/*")]) == 4 * wanted
 
 
@@ -147,12 +149,14 @@ def test_a_run_hands_on_the_review_in_place_of_the_automatic_result(folder, tmp_
     ultrasound.measure(inputs, tmp_path)
     results = ultrasound.Results(tmp_path)
     rejected, corrected = results.records.values()
+    start = results.finding(corrected).trace[0].round()
+    ends = [start, np.add(start, (140, 0))]
     results.save(rejected, results.finding(rejected).with_verdict("rejected"))
-    results.save(corrected, results.finding(corrected).with_trace([(200, 150), (300, 150)]).with_verdict("accepted"))
+    results.save(corrected, results.finding(corrected).with_trace(ends).with_verdict("accepted"))
     ultrasound.measure(inputs, tmp_path, dicom=True)
     assert sorted(path.name for path in tmp_path.glob("dicom/*")) == ["plain_seg.dcm", "plain_sr.dcm"]
     report = pydicom.dcmread(tmp_path / "dicom/plain_sr.dcm")
-    assert (report.PreliminaryFlag, nested(report, "NumericValue")[0]) == ("FINAL", 18)
+    assert (report.PreliminaryFlag, nested(report, "NumericValue")[0]) == ("FINAL", 25.2)
 
 
 def test_orthanc_files_both_under_the_sources_study(folder, tmp_path):

@@ -1,5 +1,6 @@
 """The command line: parse, call the library, show. Commands import the library late, so --help is instant."""
 
+import io
 import logging
 import sys
 from pathlib import Path
@@ -88,6 +89,10 @@ def serve(
 
 
 def main() -> None:
+    # A pipe on Windows is cp1252, and a file's name on Linux may not be text at all.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("cervikit")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -36,6 +36,7 @@ def measure(
         Path | None,
         Option(metavar="FILE", help="A secret that makes patient keys equal across runs.", exists=True, dir_okay=False),
     ] = None,
+    prune: options.Prune = False,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Segment each image and measure its cervix."""
@@ -52,6 +53,7 @@ def measure(
         model=model,
         uterus=uterus,
         dicom=dicom,
+        prune=prune,
         salt=salt_file.read_bytes() if salt_file else None,
         scheduler=scheduler,
         progress=True,
@@ -61,17 +63,23 @@ def measure(
     ] + run.export_failures
     if len(run.rows) == 1 and not failures:
         print(_one_result(run.rows[0]))
-    short, counts = (
-        sum(bool(row["short"]) for row in run.rows),
-        (f"{count} {status}" for status, count in run.counts.items()),
-    )
-    options.finish(out, ", ".join(counts) + (f"; {short} short" if short else ""), notes=run.notes, failures=failures)
+    summary = ", ".join(f"{count} {status}" for status, count in run.counts.items())
+    if reviewed := sum(bool(row["review"]) for row in run.rows):
+        summary += f"; {reviewed} reviewed"
+    if short := sum(bool(row["final_short"]) for row in run.rows):
+        summary += f"; {short} short"
+    options.finish(out, summary, notes=run.notes, failures=failures)
 
 
 def _one_result(row: dict[str, Any]) -> str:
-    if row["status"] != "measured":
-        return f"Refused: {row['reason']}"
-    return f"{row['length_px']:.0f} pixels (no scale)" if row["length_mm"] is None else f"{row['length_mm']:.1f} mm"
+    from cervikit.ultrasound.caliper import length_text
+
+    if row["final_status"] != "measured":
+        return "Rejected by a reviewer" if row["final_status"] == "rejected" else f"Refused: {row['reason']}"
+    if row["final_caliper_mm"] is None:
+        return f"{row['final_length_px']:.0f} pixels (no scale)"
+    calipers = length_text({"caliper_mm": row["final_caliper_mm"]})
+    return f"{calipers} by calipers ({row['final_length_mm']:.1f} mm traced)"
 
 
 @app.command()

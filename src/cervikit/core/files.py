@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,9 +21,15 @@ def written_atomically(path: Path) -> Iterator[BinaryIO]:
         with partial.open("wb") as file:
             yield file
         partial.replace(path)
-    except BaseException:
-        partial.unlink(missing_ok=True)
-        raise
+    except OSError as error:
+        # The user knows the file by its own name, not by the temporary one.
+        cause = error.strerror
+        if isinstance(error, PermissionError) and path.exists():
+            cause = f"{cause}; if it is open in another program, such as Excel, close it there and try again"
+        raise OSError(error.errno, cause, str(path)) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_atomically(path: Path, content: bytes | str, *, durable: bool = False) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.passed_over import PassedOver, describe_passed_over
+from cervikit.core.passed_over import HIDDEN, PassedOver, describe_passed_over, unreadable
 from cervikit.core.readers import SUFFIXES, is_readable
 from cervikit.core.run_folder import WORKSPACE_MARKER, output_files, output_folders
 
@@ -103,11 +103,11 @@ def _named(paths: list[Path], depths: dict[Path, int]) -> dict[Path, str]:
 def _walk(root: Path, wanted: Callable[[Path], bool], what: str) -> Iterator[tuple[Path, str]]:
     """Each file, with the reason for passing it over if there is one. cervikit's own output is left out."""
 
-    def unreadable(error: OSError) -> None:
+    def unlisted(error: OSError) -> None:
         raise CervikitError(f"{error.filename}: the folder could not be listed: {error.strerror}")
 
     visited = set()
-    for folder, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
+    for folder, folders, files in os.walk(root, onerror=unlisted, followlinks=True):
         here = Path(folder)
         if here.resolve() in visited or (here != root and WORKSPACE_MARKER in files):
             folders.clear()
@@ -115,8 +115,9 @@ def _walk(root: Path, wanted: Callable[[Path], bool], what: str) -> Iterator[tup
         visited.add(here.resolve())
         our_folders = set(output_folders(here))
         our_files = set(output_files(here))
-        yield from ((here / name, "it is a hidden folder") for name in folders if name.startswith("."))
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in our_folders)
+        others = sorted(set(folders) - our_folders)
+        yield from ((here / name, "it is a hidden folder") for name in others if name.startswith("."))
+        folders[:] = [name for name in others if not name.startswith(".")]
         for name in files:
             reason = _why_passed_over(here / name, wanted, what)
             if not reason or name not in our_files:
@@ -125,11 +126,11 @@ def _walk(root: Path, wanted: Callable[[Path], bool], what: str) -> Iterator[tup
 
 def _why_passed_over(path: Path, wanted: Callable[[Path], bool], what: str) -> str:
     if path.name.startswith("."):
-        return "it is a hidden file"
+        return HIDDEN
     # A broken link is an input, so that it is listed as failed.
     if not path.is_file() and path.exists():
         return "it is not an ordinary file"
-    return "" if wanted(path) else f"it is no {what} that cervikit reads"
+    return "" if wanted(path) else unreadable(what)
 
 
 def unique_names(items: Sequence[Path], name_of: Callable[[Path, int], str]) -> list[str]:

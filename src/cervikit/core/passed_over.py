@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from cervikit.core.tables import write_table
 
 TABLE = "passed_over.csv"
+HIDDEN = "it is a hidden file"
 _KINDS_NAMED = 4
 
 
@@ -17,6 +18,11 @@ class PassedOver:
 
     file: str
     reason: str
+
+
+def unreadable(what: str) -> str:
+    """The reason for a file that is not `what` the command reads."""
+    return f"it is no {what} that cervikit reads"
 
 
 def write_passed_over(folder: Path, passed_over: Sequence[PassedOver]) -> list[str]:

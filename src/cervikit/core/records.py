@@ -50,7 +50,7 @@ class Record:
     def stored(self, folder: Path) -> "Record | None":
         """What the folder holds for this file and frame. A damaged record is as good as none."""
         try:
-            return Record.read(self._path(folder))
+            return Record.read(self.path(folder))
         except (FileNotFoundError, CervikitError):
             return None
 
@@ -65,15 +65,15 @@ class Record:
         """The record goes last, so that one which exists has all its outputs."""
         for name, content in (files or {}).items():
             write_atomically(folder / name, content)
-        write_json(self._path(folder), vars(self))
+        write_json(self.path(folder), vars(self))
 
     def withdraw(self, folder: Path, keep: Collection[str] = ()) -> None:
         """Delete the record first, for the same reason, and then its outputs but those to `keep`."""
-        self._path(folder).unlink(missing_ok=True)
+        self.path(folder).unlink(missing_ok=True)
         for name in self.outputs.values():
             parts = PurePosixPath(name.replace("\\", "/")).parts
             if name not in keep and len(parts) > 1 and ".." not in parts and not Path(name).anchor:
                 (folder / name).unlink(missing_ok=True)
 
-    def _path(self, folder: Path) -> Path:
+    def path(self, folder: Path) -> Path:
         return folder / RECORDS / f"{self.key}.json"

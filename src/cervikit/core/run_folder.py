@@ -8,8 +8,8 @@ import platform
 import secrets
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -26,13 +26,16 @@ _MARKER, _SALT, _LOCK = ".cervikit-run.json", ".salt", ".cervikit-lock"
 WORKSPACE_MARKER = ".cervikit-workspace"
 REVIEWS = "reviews"
 _EVERY_RUN_WRITES = ("report.html", "run.json", PASSED_OVER)
+_WAIT_FOR_LOCK_S = 3
 _LIBRARIES = ("numpy", "cv2", "onnxruntime", "PIL", "pydicom", "av", "scipy", "torch", "monai")
 
 
 def output_folders(folder: Path) -> list[str]:
     """The subfolders that cervikit wrote, if this is a run folder."""
     marker = _marker(folder)
-    return [*marker.get("folders", []), REVIEWS] if marker else []
+    if not marker:
+        return []
+    return [*marker.get("folders", []), REVIEWS, *_hidden_outputs(folder)]
 
 
 def output_files(folder: Path) -> list[str]:
@@ -40,8 +43,11 @@ def output_files(folder: Path) -> list[str]:
     marker = _marker(folder)
     if not marker:
         return []
-    hidden = [path.name for path in folder.glob(".cervikit-*")]
-    return [*marker.get("files", []), *_EVERY_RUN_WRITES, _SALT, *hidden]
+    return [*marker.get("files", []), *_EVERY_RUN_WRITES, _SALT, *_hidden_outputs(folder)]
+
+
+def _hidden_outputs(folder: Path) -> list[str]:
+    return [path.name for path in folder.glob(".cervikit-*")]
 
 
 def command_of(folder: Path) -> str | None:
@@ -55,6 +61,18 @@ def read_records(folder: Path, command: str) -> list[Record]:
     """The records that `command` left in `folder`, by file and frame; none if it is not that command's folder."""
     records = map(Record.read, (folder / RECORDS).glob("*.json") if command_of(folder) == command else ())
     return sorted(records, key=lambda record: (record.file, record.frame))
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Runs and reviews take turns at writing to a folder. A review takes a moment, so it is waited for."""
+    try:
+        with FileLock(folder / _LOCK, timeout=_WAIT_FOR_LOCK_S):
+            yield
+    except Timeout as error:
+        raise CervikitError(
+            f"{folder}: another run is writing to this folder; wait for it, or choose another"
+        ) from error
 
 
 def check_reachable(folder: Path) -> None:
@@ -88,7 +106,8 @@ class RunFolder:
     ) -> None:
         """Check that a command which writes these `folders` and `files` would harm nothing in `path`."""
         self.path, self.command, self._started = Path(path), command, time.perf_counter()
-        self._lock, folders = FileLock(self.path / _LOCK, timeout=0), [*folders, RECORDS]
+        self._held = ExitStack()
+        folders = [*folders, RECORDS]
         if (earlier := command_of(self.path)) not in (None, command):
             raise CervikitError(f"{self.path}: this folder holds the results of `{earlier}`; choose another")
         marker = _marker(self.path)
@@ -141,7 +160,7 @@ class RunFolder:
     def __enter__(self) -> Self:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
+            self._held.enter_context(locked(self.path))
             marker = {
                 "format_version": FORMAT_VERSION,
                 "command": self.command,
@@ -150,12 +169,8 @@ class RunFolder:
                 "places": sorted(set(self._places.values())),
             }
             write_json(self.path / _MARKER, marker)
-        except Timeout as error:
-            raise CervikitError(
-                f"{self.path}: another run is writing to this folder; wait for it, or choose another"
-            ) from error
         except OSError as error:
-            self._lock.release()
+            self._held.close()
             raise CervikitError(f"{self.path}: the output folder could not be written: {error.strerror}") from error
         for left_by_a_kill in (
             path for name in ("", *self._folders) for path in (self.path / name).glob(f".*-*{PARTIAL}")
@@ -164,7 +179,7 @@ class RunFolder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._lock.release()
+        self._held.close()
 
     def write(self, name: str, content: bytes | str) -> None:
         write_atomically(self.path / name, content)

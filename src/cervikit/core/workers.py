@@ -1,5 +1,6 @@
 """Run one function over many items, in order and with bounded work in flight: in threads, processes or on Dask."""
 
+import multiprocessing
 import os
 import threading
 import time
@@ -85,11 +86,16 @@ def run_tasks(
     """
     if scheduler:
         yield from _on_cluster(function, items, scheduler, crashed)
-    elif not alone and work_s > _WORTH_PROCESSES_S and usable_cores() > 1:
+    elif not alone and work_s > _WORTH_PROCESSES_S and usable_cores() > 1 and _may_have_children():
         yield from _in_processes(function, items, int(work_s), crashed)
     else:
         with _single_threaded_libraries():
             yield from in_threads(function, items, 1 if alone else usable_cores())
+
+
+def _may_have_children() -> bool:
+    """A worker of `multiprocessing.Pool` may not."""
+    return not multiprocessing.current_process().daemon
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:

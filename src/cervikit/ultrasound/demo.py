@@ -6,6 +6,7 @@ from typing import Any
 
 from cervikit.core.files import write_atomically
 from cervikit.core.image import encode_png
+from cervikit.ultrasound.caliper import length_text
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.phantom import Phantom
 from cervikit.ultrasound.phantom_scan import scan
@@ -45,4 +46,6 @@ def demonstrate(phantoms: Path, out: Path) -> list[dict[str, Any]]:
 def _result(row: dict[str, Any]) -> str:
     if row["status"] != "measured":
         return f"{row['status']}: {row['reason']}"
-    return f"measured {row['length_mm']:.1f} mm" + (", short" if row["short"] else "")
+    return f"measured {length_text(row)} by calipers, {row['length_mm']:.1f} traced" + (
+        ", short" if row["short"] else ""
+    )

@@ -1,58 +1,65 @@
 """The report of `measure`: what needs a second look comes first."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
-from cervikit.core.records import FAILED, REFUSED, Record
+from cervikit.core.records import FAILED, REFUSED
 from cervikit.core.report import write_report
 from cervikit.ultrasound import overlay
+from cervikit.ultrasound.caliper import length_text
 from cervikit.ultrasound.classes import COLOURS, NAMES
 from cervikit.ultrasound.clear import CRITERIA
+from cervikit.ultrasound.final import MEASURED, REJECTED, Final
+from cervikit.ultrasound.final_results import FinalResults
 from cervikit.ultrasound.measurement import SHORT_MM
-from cervikit.ultrasound.model import Model
-from cervikit.ultrasound.summary import Row
+from cervikit.ultrasound.record_values import output_name
 
-MOST_PER_SECTION = 500
+MAX_PER_SECTION = 500
 
 
-def write_measure_report(
-    folder: Path, records: Sequence[Record], cines: list[Row], studies: list[Row], notes: list[str], model: Model | None
-) -> None:
-    rows = [defaultdict(lambda: None, record.row(), overlay=record.outputs.get("overlays")) for record in records]
-    measured = [row for row in rows if row["status"] == "measured"]
-    short = sorted((row for row in measured if row["short"]), key=lambda row: row["caliper_mm"] or 0)
-    # A cine is shown by the frame that its summary chose, or else by its first; short frames are all shown.
-    shown = {cine["file"]: cine.get("frame") or 0 for cine in cines}
-    others = [row for row in rows if not row["short"] and row["frame"] == shown.get(row["file"], row["frame"])]
-    urgent = [row for row in rows if row["may_be_open"]]
-    if unscaled := sum(row["length_mm"] is None for row in measured):
-        notes = [
-            *notes,
+def write_measure_report(results: FinalResults, notes: Sequence[str], model_name: str | None) -> None:
+    """`model_name` is None for results that were measured from masks."""
+    finals = results.finals()
+    measured = [final for final in finals if final.status == MEASURED]
+    short = sorted((final for final in measured if final.short), key=lambda final: final.caliper_mm or 0)
+    # A cine is shown by its one chosen frame, but its short frames are all shown.
+    others = [summary.shown for summary in results.summaries.values() if not summary.shown.short]
+    notes = list(notes)
+    if unscaled := sum(final.length_mm is None for final in measured):
+        notes.append(
             f"No scale for {unscaled} of {len(measured)}: those lengths are in pixels, "
-            "and can't be judged short. Give --mm-per-pixel or --scales.",
-        ]
+            "and can't be judged short. Give --mm-per-pixel or --scales."
+        )
     legend = dict(zip(NAMES[1:], COLOURS[1:], strict=True))
     legend |= {"trace": overlay.TRACE, "internal os": overlay.INTERNAL_OS, "external os": overlay.EXTERNAL_OS}
     write_report(
-        folder,
+        results.folder,
         "ultrasound/measure.html",
         title="Cervical length",
         notes=notes,
-        counts=Counter(row["status"] for row in rows),
+        counts=Counter(final.status for final in finals),
         short_count=len(short),
-        judged=sum(row["short"] is not None for row in measured),
-        failed=[row for row in rows if row["status"] == FAILED],
+        judged=sum(final.short is not None for final in measured),
+        failed=[final for final in finals if final.status == FAILED],
         galleries={
             f"Short: {SHORT_MM:.0f} mm or less": short,
-            "Refused, but may be open throughout": urgent,
-            "Refused": [row for row in others if row["status"] == REFUSED and not row["may_be_open"]],
-            "Measured": [row for row in others if row["status"] == "measured"],
+            "Refused, but may be open throughout": [final for final in finals if final.may_be_open],
+            "Refused": [final for final in others if final.status == REFUSED and not final.may_be_open],
+            "Measured": [final for final in others if final.status == MEASURED],
+            "Rejected by a reviewer": [final for final in others if final.status == REJECTED],
         },
-        cines=[defaultdict(lambda: None, cine) for cine in cines],
-        studies=[defaultdict(lambda: None, study) for study in studies],
-        most=MOST_PER_SECTION,
+        cines=results.cines,
+        studies=results.studies,
+        study_number=results.study_number,
+        length_text=length_text,
+        overlay_of=_overlay,
+        most=MAX_PER_SECTION,
         legend=legend,
         criteria=CRITERIA,
-        source=f"Segmented by the model “{model.name}”" if model else "Measured from the masks given",
+        source=f"Segmented by the model “{model_name}”" if model_name else "Measured from the masks given",
     )
+
+
+def _overlay(final: Final) -> str | None:
+    has_overlay = "overlays" in final.record.outputs or not final.is_automatic
+    return f"overlays/{output_name(final.record)}.png" if has_overlay else None

@@ -7,6 +7,7 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.files import write_atomically
 from cervikit.core.image import encode_png
 from cervikit.core.tables import table_text
+from cervikit.ultrasound.final import MEASURED
 from cervikit.ultrasound.results import Results
 
 _ABOUT = """Images that a reviewer accepted or corrected in cervikit, showing the scan area alone.
@@ -20,16 +21,19 @@ Faint text over the echoes can survive, so look at the images before you share t
 def dataset_files(results: Results) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. A length drawn where no mask could be measured has nothing to teach."""
     rows, patients, unknown = list[dict[str, object]](), dict[str, int](), 0
-    for record in results.records.values():
-        if results.reviewed(record).get("review") in (None, "rejected") or "scan-areas" not in record.outputs:
+    exported: set[Path] = set()
+    for final in results.finals():
+        record = final.record
+        if not final.review or final.status != MEASURED or "scan-areas" not in record.outputs:
             continue
         if (mask := results.finding(record).mask) is None:
             continue
-        name, patient = (
-            f"image{len(rows) + 1:05d}.png",
-            record.values.get("patient_key") or record.values.get("study_key"),
-        )
-        rows.append({"file": name, "patient": patients.setdefault(patient or record.file, len(patients) + 1)})
+        if final.review.path in exported:  # copies share a review
+            continue
+        exported.add(final.review.path)
+        name = f"image{len(rows) + 1:05d}.png"
+        patient = record.values.get("patient_key") or record.values.get("study_key")
+        rows.append({"file": name, "patient": patients.setdefault(patient or record.content_hash, len(patients) + 1)})
         unknown += not patient
         yield f"images/{name}", (results.folder / record.outputs["scan-areas"]).read_bytes()
         yield f"masks/{name}", encode_png(mask)

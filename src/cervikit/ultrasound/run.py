@@ -2,34 +2,38 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from cervikit.core.batch import Outcome, run_batch
+from cervikit.core.batch import Outcome, dropped_results, run_batch
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
-from cervikit.core.image import Box, Image, Scale, ScaleLike, encode_png
-from cervikit.core.inputs import Input, Inputs, find_inputs
+from cervikit.core.image import Box, Scale, ScaleLike, encode_png
+from cervikit.core.inputs import Input, Inputs, search_inputs
+from cervikit.core.losses import describe_loss, stop_unless_pruning
+from cervikit.core.passed_over import write_passed_over
 from cervikit.core.progress import Progress
 from cervikit.core.readers import Frame, is_dicom
-from cervikit.core.records import FAILED
+from cervikit.core.records import FAILED, Record
 from cervikit.core.run_folder import RunFolder, salted_key
 from cervikit.core.scale_table import read_scales
-from cervikit.core.tables import write_table
 from cervikit.core.workers import Shipped
 from cervikit.ultrasound.canal import Side
+from cervikit.ultrasound.copies import speckle_fingerprint
+from cervikit.ultrasound.final import MEASURED
+from cervikit.ultrasound.final_results import COMMAND, FinalResults
 from cervikit.ultrasound.masks import ClassesLike, ClassMapping
-from cervikit.ultrasound.measurement import Measurement, measure_mask
+from cervikit.ultrasound.measurement import Measurement, check_side, measure_mask_frame
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.outlines import export_geometry
 from cervikit.ultrasound.overlay import draw_overlay, draw_scan
+from cervikit.ultrasound.publish import TABLES, apply_reviews, write_tables
 from cervikit.ultrasound.report import write_measure_report
-from cervikit.ultrasound.results import COLUMNS, COMMAND, Results
-from cervikit.ultrasound.segment import OUTSIDE_REGION, measure_image
+from cervikit.ultrasound.segment import measure_image
 from cervikit.ultrasound.standards import FOLDERS
-from cervikit.ultrasound.standards.folder import records_to_hand_on, write_standard_files
-from cervikit.ultrasound.summary import CINE_COLUMNS, STUDY_COLUMNS, Row, summarise_cines, summarise_studies
+from cervikit.ultrasound.standards.folder import files_with_standard_files, remove_standard_files, write_standard_files
+from cervikit.ultrasound.tables import Row, cine_rows, measurement_row, study_rows
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,10 @@ class _Job:
         if self.model:
             result = measure_image(image, model=self.model.get(), uterus=self.uterus)
         else:
-            result = _measure_mask(frame, image, self.mapping, self.uterus)
+            result = measure_mask_frame(frame, image, self.mapping, self.uterus)
         values = result.values | {"time_s": frame.time_s, "in_sequence": frame.in_sequence}
         if frame.study:
+            values["speckle"] = speckle_fingerprint(image.pixels) if result.areas else None
             values["patient_key"] = salted_key(frame.patient, self.salt) if frame.patient else None
             values["study_key"] = salted_key(frame.patient + b"\0" + frame.study, self.salt)
         return Outcome(result.status, result.reason, values, _files(result, Box.of(image.pixels).size))
@@ -84,6 +89,7 @@ def measure(
     model: Model | Path | str | None = None,
     uterus: Side | None = None,
     dicom: bool = False,
+    prune: bool = False,
     salt: bytes | None = None,
     notes: Sequence[str] = (),
     scheduler: str | None = None,
@@ -96,24 +102,31 @@ def measure(
         raise CervikitError("--classes describes masks; add --from-masks")
     if override_scale and mm_per_pixel is None and scales is None:
         raise CervikitError("--override-scale needs a scale: add --mm-per-pixel or --scales")
+    if salt is not None and not isinstance(salt, bytes):
+        raise CervikitError(f"expected the salt as bytes, not {type(salt).__name__}")
     if salt is not None and len(salt) < 16:
         raise CervikitError(f"a salt needs at least 16 bytes to be hard to guess, not {len(salt)}")
+    check_side(uterus)
     common_scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel, "option")
-    mapping, sources, notes = ClassMapping(classes), find_inputs(inputs), list(notes)
+    mapping = ClassMapping(classes)
+    found = search_inputs(inputs)
+    sources = found.inputs
+    notes = list(notes)
     paths = {source.name: source.path for source in sources}
     listed, unmatched = ({}, []) if scales is None else read_scales(scales, paths)
     if unmatched:
         notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
     shipped = None if from_masks else Shipped(Model, model)
     loaded = shipped.get() if shipped else None
-    tables = ("measurements.csv", "cines.csv", "studies.csv")
-    with RunFolder(
-        out,
-        COMMAND,
-        folders=("masks", "overlays", "scan-areas", "geometry", *FOLDERS * dicom),
-        files=tables,
-        inputs=(source.path for source in sources),
-    ) as folder:
+    folders = ["masks", "overlays", "scan-areas", "geometry", *(FOLDERS if dicom else ())]
+    folder = RunFolder(out, COMMAND, folders=folders, files=TABLES, inputs=paths.values())
+    losses = dropped_results(sources, folder)
+    if not dicom:
+        exported = files_with_standard_files(folder.path, folder.earlier)
+        losses += describe_loss("the DICOM, FHIR and Slicer files from --dicom", exported)
+    losses += _read_otherwise(folder.earlier, paths, from_masks)
+    stop_unless_pruning(folder.path, losses, prune=prune)
+    with folder:
         own_scales = {name: [scale.x, scale.y] for name, scale in listed.items()}
         options = {
             "mm_per_pixel": common_scale and [common_scale.x, common_scale.y],
@@ -136,34 +149,46 @@ def measure(
             scheduler=scheduler,
             progress=progress,
         )
-        results = Results(folder.path, records)
-        rows, cines = results.rows(), summarise_cines(records)
-        results.write_reviews()
-        handed_on = records_to_hand_on(results, cines) if dicom else []
-        failures = write_standard_files(results, handed_on, [] if from_masks else sources, scheduler)
-        if dicom and (plain := sum(from_masks or not is_dicom(paths[record.file]) for record in handed_on)):
-            notes.append(
-                f"SEG and SR must refer to a DICOM image, so {plain} other inputs have only FHIR and Slicer files."
-            )
-        run = Run(folder.path, rows, cines, summarise_studies(records), notes, failures)
-        for name, columns, content in zip(
-            tables, (COLUMNS, CINE_COLUMNS, STUDY_COLUMNS), (rows, run.cines, run.studies), strict=True
-        ):
-            write_table(folder.path / name, columns, content)
-        write_measure_report(folder.path, records, run.cines, run.studies, notes + failures[:10], loaded)
+        results = FinalResults(folder.path, records)
+        apply_reviews(results)
+        notes += write_passed_over(folder.path, found.passed_over)
+        if idle := results.reviews.count_unused(records):
+            notes.append(f"Reviews of images that are not among these inputs, and are kept for them: {idle}.")
+        failures = []
+        if dicom:
+            images = {} if from_masks else paths
+            failures = write_standard_files(results, lambda record: images.get(record.file), scheduler)
+            notes += _note_on_other_formats(results, images)
+        else:
+            remove_standard_files(folder.path)
+        write_tables(results)
+        rows = [measurement_row(results, final) for final in results.finals()]
+        run = Run(folder.path, rows, cine_rows(results), study_rows(results), notes, failures)
+        write_measure_report(results, notes + failures[:10], loaded.name if loaded else None)
         folder.describe(
             model=loaded and {"name": loaded.name, "sha256": model_hash},
             options=options | {"dicom": dicom},
             counts=run.counts,
+            passed_over=len(found.passed_over),
+            notes=notes,
         )
         return run
 
 
-def _measure_mask(frame: Frame, image: Image, mapping: ClassMapping, uterus: Side | None) -> Measurement:
-    mask = mapping.read(frame)
-    region = image.region_of(Box.around(mask > 0))
-    result = measure_mask(mask, region.scale if region else image.scale, uterus=uterus)
-    return replace(result, scale_note=OUTSIDE_REGION if image.regions and not region else image.scale_note)
+def _read_otherwise(earlier: Sequence[Record], names: Collection[str], from_masks: bool) -> list[str]:
+    """Images that are read as masks fail, and masks that are read as images are refused."""
+    finished = [record for record in earlier if record.file in names and record.status == MEASURED]
+    misread = [record.file for record in finished if bool(record.model_hash) == from_masks]
+    how = "from images" if from_masks else "with --from-masks"
+    return describe_loss(f"the results, measured {how},", list(dict.fromkeys(misread)))
+
+
+def _note_on_other_formats(results: FinalResults, images: Mapping[str, Path]) -> list[str]:
+    with_length = [file for file, summary in results.summaries.items() if summary.chosen]
+    others = sum(file not in images or not is_dicom(images[file]) for file in with_length)
+    if not others:
+        return []
+    return [f"SEG and SR must refer to a DICOM image, so {others} other inputs have only FHIR and Slicer files."]
 
 
 def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:

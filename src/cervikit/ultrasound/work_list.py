@@ -1,48 +1,62 @@
 """The order in which results are best reviewed."""
 
-from collections import defaultdict
-from typing import Any
+from dataclasses import dataclass
 
-from cervikit.core.records import FAILED, REFUSED, Record
-from cervikit.ultrasound.results import Results
-from cervikit.ultrasound.summary import shortest_good
+from cervikit.core.records import FAILED, REFUSED
+from cervikit.ultrasound.caliper import length_text
+from cervikit.ultrasound.final import MEASURED
+from cervikit.ultrasound.final_results import FinalResults
+from cervikit.ultrasound.summary import Summary
 
 _CONCERNS = ("may be open", "short", REFUSED, "", FAILED)
 
 
-def work_list(results: Results) -> list[dict[str, Any]]:
-    """One entry for each file. The order is the automatic results', so it holds still while a reviewer works."""
-    files: dict[str, list[Record]] = defaultdict(list)
-    for record in results.records.values():
-        files[record.file].append(record)
-    entries: list[tuple[int, float, int, dict[str, Any]]] = []
-    for frames in files.values():
-        chosen = shortest_good([record.row() for record in frames]).get("frame") if len(frames) > 1 else None
-        record = next((record for record in frames if record.frame == chosen), frames[0])
-        found = {"may be open": "may_be_open", "short": "short"}
-        concern = next(
-            (name for name, column in found.items() if any(frame.values.get(column) for frame in frames)), None
+@dataclass(frozen=True)
+class Entry:
+    """One file, by the image or frame that stands for it. `concern` is the automatic results'."""
+
+    key: str
+    file: str
+    frames: int
+    concern: str
+    review: str | None
+    length_text: str
+    caliper_mm: float | None
+    short: bool | None
+    length_mm: float | None
+    length_px: float | None
+
+    @classmethod
+    def of(cls, summary: Summary) -> "Entry":
+        shown = summary.shown
+        return cls(
+            key=shown.record.key,
+            file=shown.record.file,
+            frames=len(summary.frames),
+            concern=_concern(summary),
+            review=shown.state,
+            length_text=length_text(shown.values),
+            caliper_mm=shown.caliper_mm,
+            short=shown.short,
+            length_mm=shown.length_mm,
+            length_px=shown.length_px,
         )
-        concern = concern or ("" if record.status == "measured" else record.status)
-        record = next((frame for frame in (record, *frames) if results.reviewed(frame)), record)
-        review = results.reviewed(record)
-        lengths = {
-            name: review.get(f"reviewed_{name}") if review else record.values.get(name)
-            for name in ("length_mm", "length_px")
-        }
-        entry = {
-            "key": record.key,
-            "file": record.file,
-            "frames": len(frames),
-            "concern": concern,
-            "review": review.get("review"),
-        }
-        entries.append(
-            (
-                _CONCERNS.index(concern),
-                -max(frame.values.get("doubt") or 0 for frame in frames),
-                len(entries),
-                entry | lengths,
-            )
-        )
-    return [entry for *_, entry in sorted(entries)]
+
+
+def work_list(results: FinalResults) -> list[Summary]:
+    """The order is the automatic results', so it holds still while a reviewer works."""
+
+    def urgency(summary: Summary) -> tuple[int, float]:
+        doubt = max(frame.record.values.get("doubt") or 0 for frame in summary.frames)
+        return _CONCERNS.index(_concern(summary)), -doubt
+
+    return sorted(results.summaries.values(), key=urgency)
+
+
+def _concern(summary: Summary) -> str:
+    records = [frame.record for frame in summary.frames]
+    if any(record.values.get("may_be_open") for record in records):
+        return "may be open"
+    if any(record.values.get("short") for record in records):
+        return "short"
+    return "" if any(record.status == MEASURED for record in records) else records[0].status

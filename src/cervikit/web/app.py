@@ -1,6 +1,7 @@
 """The application: its page, its uploads and jobs, and each instrument's routes."""
 
 import json
+import mimetypes
 import secrets
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 import cervikit
@@ -17,12 +18,14 @@ from cervikit.core.limits import MOST_UPLOAD_BYTES
 from cervikit.core.report import render
 from cervikit.labor import Model as LaborModel
 from cervikit.ultrasound import Model as UltrasoundModel
+from cervikit.ultrasound.results import ChangedElsewhere
 from cervikit.web import colposcopy, labor, ultrasound
-from cervikit.web.common import FILE_BODY, Body, Name, Space, TheRun, received
+from cervikit.web.common import FILE_BODY, Body, JSONResponse, Name, Space, TheRun, received
 from cervikit.web.guard import Guard
 from cervikit.web.workspace import Instrument, Missing, Workspace
 
 _STATIC = Path(__file__).with_name("static")
+_STATUSES: dict[type, int] = {Missing: 404, ChangedElsewhere: 409}
 router = APIRouter(prefix="/api", tags=["uploads"])
 
 
@@ -50,7 +53,7 @@ def read_run(run: TheRun) -> dict[str, Any]:
 
 @router.put("/runs/{run}/files", openapi_extra=FILE_BODY)
 async def add_file(run: TheRun, name: Name, request: Request) -> dict[str, bool]:
-    """A file that is no image, DICOM or video is not kept."""
+    """A file that is no image, DICOM or video is not kept, and is listed as passed over."""
     async with received(request, name) as path:
         return {"kept": run.add(name, path)}
 
@@ -84,10 +87,14 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        default_response_class=JSONResponse,
     )
     app.state.workspace, app.state.model, app.state.labor_models = workspace, model, labor_models
     for routes in (ultrasound.router, router, labor.router, colposcopy.router):
         app.include_router(routes)
+    # Windows takes these from its registry, where other programs often leave text/plain.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.openapi().setdefault("components", {})["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     app.openapi()["security"] = [{"token": []}]
@@ -104,7 +111,7 @@ def create_app(
 
     @app.exception_handler(CervikitError)
     async def refuse(_request: Request, error: CervikitError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 404 if isinstance(error, Missing) else 422)
+        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 422))
 
     @app.exception_handler(RequestValidationError)
     async def refuse_request(_request: Request, error: RequestValidationError) -> JSONResponse:

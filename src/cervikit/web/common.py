@@ -1,12 +1,13 @@
 """What the routes share."""
 
+import json
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Depends, Query, Request, Response, responses
 from pydantic import BaseModel, ConfigDict
 
 from cervikit.web.workspace import Run, Workspace, safe_suffix
@@ -20,6 +21,13 @@ FILE_BODY: dict[str, Any] = {
 Name = Annotated[
     str, Query(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$", description="The file's name, as text.")
 ]
+
+
+class JSONResponse(responses.JSONResponse):
+    """In ASCII, with escapes: a file's name may hold bytes that are not UTF-8."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
 
 
 class Body(BaseModel):

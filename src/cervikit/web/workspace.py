@@ -19,14 +19,16 @@ from cervikit.core.batch import explain
 from cervikit.core.cells import TABLE_SUFFIXES
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_file, hash_json, write_json
-from cervikit.core.inputs import Input, find_inputs, natural_order
+from cervikit.core.inputs import IMAGES, Found, Input, find_inputs, natural_order
+from cervikit.core.passed_over import HIDDEN, PassedOver, describe_passed_over, unreadable
 from cervikit.core.progress import Progress
 from cervikit.core.readers import SUFFIXES, is_readable
-from cervikit.core.run_folder import command_of
+from cervikit.core.run_folder import WORKSPACE_MARKER, command_of
 
 Instrument = Literal["ultrasound", "colposcopy"]
 _COMMANDS: dict[str | None, Instrument] = {"ultrasound measure": "ultrasound", "colposcopy align": "colposcopy"}
-_MARKER, _ABOUT = ".cervikit-workspace", "upload.json"
+_ABOUT = "upload.json"
+_PASSED_OVER = "passed-over"
 _MOST_FILES = 20_000
 
 
@@ -40,8 +42,16 @@ class _Cancelled(CervikitError):
 
 def safe_suffix(name: str) -> str:
     """All of a user's file name that may reach a path."""
-    suffix = "." + name.rpartition(".")[2].lower()
-    return suffix if suffix in (*SUFFIXES, *TABLE_SUFFIXES) else ""
+    known = [suffix for suffix in (*SUFFIXES, *TABLE_SUFFIXES) if name.lower().endswith(suffix)]
+    return max(known, key=len, default="")
+
+
+def is_hidden(name: str) -> bool:
+    return name.rpartition("/")[2].startswith(".")
+
+
+def _stem(stored: Path) -> str:
+    return stored.name.partition(".")[0]
 
 
 @cache
@@ -76,6 +86,12 @@ class Run:
         }
 
     @cached_property
+    def passed_over(self) -> set[str]:
+        """The names of the uploaded files that were not kept."""
+        notes = self.home.glob(f"{_PASSED_OVER}/*.json") if self.home else ()
+        return {json.loads(path.read_bytes())["name"] for path in notes}
+
+    @cached_property
     def _found(self) -> list[Input]:
         return find_inputs(self.originals) if self.originals else []
 
@@ -83,7 +99,14 @@ class Run:
         if not self.home:
             return self._found
         names = sorted(self.uploads, key=natural_order)
-        return [Input(self.uploads[name], name, self.uploads[name].stem) for name in names]
+        return [Input(self.uploads[name], name, _stem(self.uploads[name])) for name in names]
+
+    def found(self) -> Found:
+        """The uploads that are inputs, and those that were passed over."""
+        names = sorted(self.passed_over, key=natural_order)
+        return Found(
+            self.inputs(), [PassedOver(name, HIDDEN if is_hidden(name) else unreadable(IMAGES)) for name in names]
+        )
 
     def original(self, content_hash: str, name: str) -> Path | None:
         """The very file that a result was made from, known by its content. Files of its name are tried first."""
@@ -96,20 +119,22 @@ class Run:
         return None
 
     def add(self, name: str, received: Path) -> bool:
-        """Take in a file, unless it is no image or video."""
+        """Take in a file. Of one that is no image or video, only the name is kept."""
         if not self.home or self.busy:
             raise CervikitError("files can be added only to an upload that is not being worked on")
         with self.lock:
-            if name in self.uploads or len(self.uploads) >= _MOST_FILES:
+            if name in self.uploads or len(self.uploads) + len(self.passed_over) >= _MOST_FILES:
                 raise CervikitError(
                     f"{name}: there is a file of this name already, or there are over {_MOST_FILES:,} files"
                 )
-            if not is_readable(received):
+            if is_hidden(name) or not is_readable(received):
+                write_json(self.home / _PASSED_OVER / f"{hash_json(name)[:24]}.json", {"name": name})
+                self.passed_over.add(name)
                 return False
-            stored = self.home / "uploads" / f"file{len(self.uploads) + 1:05d}{received.suffix}"
+            stored = self.home / "uploads" / f"file{len(self.uploads) + 1:05d}{safe_suffix(name)}"
             stored.parent.mkdir(exist_ok=True)
             received.replace(stored)
-            write_json(self.home / "names" / f"{stored.stem}.json", {"name": name, "stored": stored.name})
+            write_json(self.home / "names" / f"{_stem(stored)}.json", {"name": name, "stored": stored.name})
             self.uploads[name] = stored
         return True
 
@@ -138,6 +163,7 @@ class Run:
             "title": title,
             "uploaded": bool(self.home),
             "folder": str(self.home or self.results),
+            "passed_over": sorted(self.passed_over, key=natural_order),
         } | self.job
 
 
@@ -149,10 +175,10 @@ class Workspace:
                 raise CervikitError(f"{path}: expected the results of `ultrasound measure` or `colposcopy align`")
             run = Run(hash_json(str(path))[:16], instrument, path, None, originals, {"state": "done"})
             self.runs[run.id] = run
-        if self.folder.exists() and not (self.folder / _MARKER).exists() and any(self.folder.iterdir()):
+        if self.folder.exists() and not (self.folder / WORKSPACE_MARKER).exists() and any(self.folder.iterdir()):
             raise CervikitError(f"{folder}: this folder holds other files; give --workspace a new one")
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        (self.folder / _MARKER).touch()
+        (self.folder / WORKSPACE_MARKER).touch()
         self._lock = FileLock(self.folder / ".lock", timeout=0, thread_local=False)
         try:
             self._lock.acquire()
@@ -196,7 +222,10 @@ class Workspace:
         """Jobs take turns, since each uses every core."""
         with run.lock:
             if not run.home or run.busy or not run.uploads:
-                raise CervikitError("a job needs uploaded images or video, and no other job running on them")
+                left = describe_passed_over(run.found().passed_over) if run.passed_over else ""
+                raise CervikitError(
+                    f"a job needs uploaded images or video, and no other job running on them. {left}".strip()
+                )
             run.job = {"state": "running", "done": 0, "total": None, "options": options}
         about, home = {"format_version": 1, "instrument": run.instrument, "options": options}, run.home
 

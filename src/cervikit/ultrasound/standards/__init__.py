@@ -1,26 +1,24 @@
 """One finding in the formats that other systems read: DICOM SEG and SR, FHIR, and 3D Slicer's."""
 
-from pathlib import Path
-
 from cervikit.core.errors import CervikitError
-from cervikit.core.readers import is_dicom
 from cervikit.core.records import Record
 from cervikit.ultrasound.finding import Finding
 from cervikit.ultrasound.standards.fhir import observation
+from cervikit.ultrasound.standards.origin import Origin
 from cervikit.ultrasound.standards.slicer import segmentation_nrrd
 
 FOLDERS = ("dicom", "fhir", "slicer")
 
 
-def standard_files(record: Record, finding: Finding, source: Path | None) -> dict[str, bytes]:
-    """Keyed like "dicom/_sr.dcm", with room for a name after the slash. DICOM is written only for a DICOM `source`."""
+def standard_files(record: Record, finding: Finding, origin: Origin | None) -> dict[str, bytes]:
+    """Keyed like "dicom/_sr.dcm", with room for a name after the slash. DICOM is written only given an `origin`."""
     if finding.trace is None or finding.verdict == "rejected":
         raise CervikitError("this image has no length to hand on")
     files, mask = {"fhir/.json": observation(record, finding)}, finding.mask
     if mask is not None:
         files["slicer/.seg.nrrd"] = segmentation_nrrd(mask, finding.scale)
-    if source and is_dicom(source):
+    if origin:
         from cervikit.ultrasound.standards.dicom import dicom_files
 
-        files |= {f"dicom/_{kind}.dcm": content for kind, content in dicom_files(source, record, finding).items()}
+        files |= {f"dicom/_{kind}.dcm": content for kind, content in dicom_files(origin, record, finding).items()}
     return files

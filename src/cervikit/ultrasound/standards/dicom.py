@@ -3,7 +3,6 @@
 import io
 import warnings
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import highdicom as hd
@@ -16,10 +15,13 @@ from cervikit.core import curves
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_file, hash_json
+from cervikit.core.image import Box
 from cervikit.core.records import Record
 from cervikit.ultrasound.classes import BLADDER, COLOURS, NAMES
 from cervikit.ultrasound.finding import Finding
-from cervikit.ultrasound.standards.source import stand_in
+from cervikit.ultrasound.shape import trace_lines
+from cervikit.ultrasound.standards.origin import Origin
+from cervikit.ultrasound.standards.source import read_source, recover_source
 
 _CERVIX, _BLADDER = Code("71252005", "SCT", "Cervix"), Code("89837001", "SCT", "Bladder")
 _PARTS = {
@@ -29,21 +31,28 @@ _PARTS = {
 }
 _ANATOMY, _IMAGING = Code("91723000", "SCT", "Anatomical Structure"), Code("363679005", "SCT", "Imaging procedure")
 _LENGTH, _DISTANCE = Code("11961-0", "LN", "Cervix Length"), Code("121206", "DCM", "Distance")
+_PATH_LENGTH = Code("121211", "DCM", "Path length")
 _MM, _PIXELS = Code("mm", "UCUM", "mm"), Code("{pixels}", "UCUM", "pixels")
 _TRACE_POINTS = 60
 _NOMINAL_THICKNESS = 1.0  # readers demand one beside a spacing, though a single plane has none
 
 
-def dicom_files(path: Path, record: Record, finding: Finding) -> dict[str, bytes]:
+def dicom_files(origin: Origin, record: Record, finding: Finding) -> dict[str, bytes]:
     """The SR and, given a mask, the SEG. One finding always gets the same UIDs, so sending it twice adds nothing."""
-    if hash_file(path) != record.content_hash:
+    if not origin.is_earlier_report and hash_file(origin.path) != record.content_hash:
         raise CervikitError(f"{record.file}: the file has changed since it was measured")
     assert finding.trace is not None
     # highdicom's warnings can quote the patient's name.
     with warnings.catch_warnings(action="ignore"):
-        source, cine, sop_class = stand_in(path, record.content_hash)
-        mask, frame = finding.mask, record.frame + 1 if cine else None
+        if origin.is_earlier_report:
+            found = recover_source(origin.path, Box.of(finding.painted).size, record.values["in_sequence"])
+        else:
+            found = read_source(origin.path, record.content_hash)
+        source = found.stand_in
+        mask = finding.mask
+        frame = record.frame + 1 if found.is_cine else None
         made = [
+            cervikit.__version__,
             record.content_hash,
             record.frame,
             finding.values,
@@ -61,7 +70,7 @@ def dicom_files(path: Path, record: Record, finding: Finding) -> dict[str, bytes
         documents = {"sr": _report(source, finding, identity("sr", 9002))}
         if mask is not None:
             documents["seg"] = _segmentation(source, mask, finding, identity("seg", 9001))
-        return {kind: _encoded(document, source, sop_class, frame) for kind, document in documents.items()}
+        return {kind: _encoded(document, source, found.sop_class, frame) for kind, document in documents.items()}
 
 
 def _segmentation(source: Dataset, mask: Array, finding: Finding, identity: dict[str, Any]) -> Dataset:
@@ -120,8 +129,13 @@ def _report(source: Dataset, finding: Finding, identity: dict[str, Any]) -> Data
 
     closed = len(finding.trace) > 1
     trace = curves.resample(finding.trace, _TRACE_POINTS) if closed else finding.trace
-    measurements = [measured(_LENGTH, values[f"length_{suffix}"], trace)]
-    measurements += [measured(_DISTANCE, values[f"straight_{suffix}"], trace[[0, -1]])] * closed
+    measurements = []
+    # An archive takes this code for the length that guidelines mean, so pixels are never given under it.
+    if finding.scale:
+        measurements.append(measured(_LENGTH, values["caliper_mm"], _caliper_line(finding)))
+    measurements.append(measured(_PATH_LENGTH, values[f"length_{suffix}"], trace))
+    if closed:
+        measurements.append(measured(_DISTANCE, values[f"straight_{suffix}"], trace[[0, -1]]))
     tracking = hd.sr.TrackingIdentifier(generate_uid(entropy_srcs=[identity["sop_instance_uid"]]), "Cervical canal")
     group = hd.sr.MeasurementsAndQualitativeEvaluations(
         tracking, finding_sites=[hd.sr.FindingSite(_CERVIX)], measurements=measurements
@@ -141,6 +155,16 @@ def _report(source: Dataset, finding: Finding, identity: dict[str, Any]) -> Data
         series_description="Cervical length (research)",
         **identity,
     )
+
+
+def _caliper_line(finding: Finding) -> Array:
+    """In pixels: both ora and, where the canal is curved, the corner between them."""
+    assert finding.trace is not None and finding.scale is not None
+    if len(finding.trace) == 1:
+        return finding.trace
+    spacing = (finding.scale.x, finding.scale.y)
+    is_straight = finding.values["caliper_mm"] == finding.values["straight_mm"]
+    return trace_lines(finding.trace * spacing)["straight" if is_straight else "two_segment"] / spacing
 
 
 def _encoded(document: Dataset, source: Dataset, sop_class: str, frame: int | None) -> bytes:

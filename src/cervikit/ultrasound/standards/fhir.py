@@ -6,9 +6,12 @@ from typing import Any
 import cervikit
 from cervikit.core.files import hash_json
 from cervikit.core.records import Record
+from cervikit.ultrasound.caliper import rounded_mm
 from cervikit.ultrasound.finding import Finding
 
 _TERMS = "http://terminology.hl7.org/CodeSystem"
+_DICOM = "http://dicom.nema.org/resources/ontology/DCM"
+_METHOD = "Calipers between the ora: straight, or in two segments where the canal is curved"
 
 
 def _concept(system: str, code: str, display: str) -> dict[str, Any]:
@@ -17,7 +20,7 @@ def _concept(system: str, code: str, display: str) -> dict[str, Any]:
 
 def _millimetres(value: float) -> dict[str, Any]:
     return {
-        "valueQuantity": {"value": round(value, 1), "unit": "mm", "system": "http://unitsofmeasure.org", "code": "mm"}
+        "valueQuantity": {"value": rounded_mm(value), "unit": "mm", "system": "http://unitsofmeasure.org", "code": "mm"}
     }
 
 
@@ -31,19 +34,18 @@ def observation(record: Record, finding: Finding) -> bytes:
         "category": [_concept(f"{_TERMS}/observation-category", "imaging", "Imaging")],
         "code": _concept("http://loinc.org", "11961-0", "Cervix Length US") | {"text": "Cervical length"},
         "bodySite": _concept("http://snomed.info/sct", "71252005", "Cervix uteri structure"),
-        "method": {
-            "text": "Traced along the closed canal" + (", corrected by a reviewer" if finding.corrected else "")
-        },
+        "method": {"text": _METHOD + (", corrected by a reviewer" if finding.corrected else "")},
         "device": {"display": f"cervikit {cervikit.__version__}"},
         "note": [{"text": "From research software, not a medical device."}],
     }
     if finding.scale:
-        parts = (
-            ("Straight length between the ora", "straight_mm"),
-            ("Caliper length, straight or in two segments", "caliper_mm"),
-        )
-        resource |= _millimetres(values["length_mm"])
-        resource["component"] = [{"code": {"text": text}} | _millimetres(values[name]) for text, name in parts]
+        traced = _concept(_DICOM, "121211", "Path length") | {"text": "Length traced along the closed canal"}
+        resource |= _millimetres(values["caliper_mm"])
+        resource["component"] = [
+            {"code": {"text": "Straight length between the ora"}} | _millimetres(values["straight_mm"]),
+            {"code": {"text": "Caliper length, straight or in two segments"}} | _millimetres(values["caliper_mm"]),
+            {"code": traced} | _millimetres(values["length_mm"]),
+        ]
     else:
         resource["dataAbsentReason"] = _concept(f"{_TERMS}/data-absent-reason", "unknown", "Unknown") | {
             "text": "The image has no scale"

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,16 +15,15 @@ from cervikit.core.inputs import Paths, as_paths
 from cervikit.core.matching import FILE_COLUMN, FileIndex
 from cervikit.core.plots import panels, save_figure
 from cervikit.core.report import write_report
-from cervikit.core.run_folder import RunFolder, read_records
+from cervikit.core.run_folder import RunFolder, command_of
 from cervikit.core.tables import Row as TableRow
 from cervikit.core.tables import read_table, write_table
+from cervikit.ultrasound.final_results import COMMAND, FinalResults
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.plausibility import LONGEST_MM
-from cervikit.ultrasound.results import COMMAND
 from cervikit.ultrasound.run import measure
 from cervikit.ultrasound.study.scores import Row
 from cervikit.ultrasound.study.statistics import wilcoxon_p
-from cervikit.ultrasound.summary import shortest_good
 
 LENGTHS = {
     "caliper": ("caliper_mm", "caliper length (straight, or in two segments where the canal is curved)"),
@@ -46,6 +46,7 @@ _COLUMNS = (
     "measured_mm",
     "difference_mm",
     "percent_error",
+    "review",
 )
 
 
@@ -82,24 +83,17 @@ def evaluate_lengths(
     with RunFolder(
         out, "ultrasound evaluate --lengths", folders=["measured"], files=["agreement.csv", "agreement.png"]
     ) as folder:
-        records = read_records(sources[0], COMMAND) if len(sources) == 1 else []
-        if records and (model or mm_per_pixel or scales is not None):
+        finished = len(sources) == 1 and command_of(sources[0]) == COMMAND
+        if finished and (model or mm_per_pixel is not None or scales is not None):
             raise CervikitError(
                 f"{sources[0]}: these are finished results, so a model or scale can't apply; give the images instead"
             )
-        if records:
-            measured = [record.row() for record in records]
-        else:
-            measured = measure(
-                sources,
-                folder.path / "measured",
-                model=model,
-                mm_per_pixel=mm_per_pixel,
-                scales=scales,
-                progress=progress,
-            ).rows
+        results_folder = sources[0] if finished else folder.path / "measured"
+        if not finished:
+            options: dict[str, Any] = {"model": model, "mm_per_pixel": mm_per_pixel, "scales": scales}
+            measure(sources, results_folder, prune=True, progress=progress, **options)
         column, description = LENGTHS[length]
-        rows = _paired(readings, measured, column)
+        rows = _paired(readings, FinalResults(results_folder), column)
         ours, theirs = (
             np.array([row[name] for row in rows if row["status"] == "compared"])
             for name in ("measured_mm", "sonographer_mm")
@@ -130,10 +124,11 @@ def _reading(row: TableRow) -> float | None:
     return None
 
 
-def _paired(readings: list[tuple[TableRow, float | None]], measured: list[Row], column: str) -> list[Row]:
-    frames: dict[str, dict[int, Row]] = defaultdict(dict)
-    for row in measured:
-        frames[row["file"]][row["frame"]] = row
+def _paired(readings: list[tuple[TableRow, float | None]], results: FinalResults, column: str) -> list[Row]:
+    """Each reading beside the final result: the review where there is one."""
+    frames = {
+        file: {final.record.frame: final for final in summary.frames} for file, summary in results.summaries.items()
+    }
     index, rows = FileIndex(frames), []
     by_image: dict[tuple[str, int | None], list[float]] = defaultdict(list)
     for typed, value in readings:
@@ -146,16 +141,14 @@ def _paired(readings: list[tuple[TableRow, float | None]], measured: list[Row], 
         else:
             by_image[name, None if frame is None else int(frame)].append(value)
     for (name, number), values in by_image.items():
-        summary = shortest_good(list(frames[name].values()))
-        chosen = summary.get("frame", min(frames[name])) if number is None else number
-        result, theirs = frames[name][chosen], float(np.mean(values))
-        row = {name: result[name] for name in _COLUMNS[:4]} | {"sonographer_mm": theirs, "readings": len(values)}
-        if number is None and summary["measured"] and "frame" not in summary:
-            row |= {"status": "refused", "reason": summary["note"]}
-        elif (ours := result.get(column)) is not None:
+        final = results.summaries[name].shown if number is None else frames[name][number]
+        theirs = float(np.mean(values))
+        row = {"file": name, "frame": final.record.frame, "status": final.status, "reason": final.reason}
+        row |= {"review": final.state, "sonographer_mm": theirs, "readings": len(values)}
+        if (ours := final.values.get(column)) is not None:
             row |= {"status": "compared", "measured_mm": ours, "difference_mm": ours - theirs}
             row["percent_error"] = 100 * (ours - theirs) / theirs if theirs else None
-        elif result["status"] == "measured":
+        elif final.status == "measured":
             row |= {"status": "no scale", "reason": "the image has no scale, so its length is in pixels"}
         rows.append(row)
     listed = {name for name, _ in by_image}

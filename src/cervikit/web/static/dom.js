@@ -31,7 +31,7 @@ async function request(path, { method, json, file, query, signal } = {}) {
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({ detail: "cervikit met a fault; its terminal has the details" }));
-  throw new Error(detail);
+  throw Object.assign(new Error(detail), { status: response.status });
 }
 
 export async function api(path, options) {

@@ -5,7 +5,7 @@ import { pointsText, Stage } from "./stage.js";
 const CLASSES = [[1, "Anterior"], [2, "Posterior"], [3, "Canal"], [4, "Bladder"], [0, "Erase"]];
 const TOOLS = {
   trace: ["Trace", "Drag the yellow internal os, the red external os, or a point between them."],
-  paint: ["Paint", "Paint the mask; the canal is traced again after each stroke. Shift-drag pans."],
+  paint: ["Paint", "Paint the mask. The canal is traced again, unless you drew it. Shift-drag pans."],
   scale: ["Scale", "Click both ends of a known distance, and give it in millimetres."],
   hand: ["By hand", "Click the internal os, along the canal, and the external os; then Done or Enter."],
 };
@@ -36,8 +36,13 @@ export class Editor {
     this.draw();
   }
 
+  // A gesture belongs to the picture on which it began, so a new picture ends it.
   show(finding, picture, mask) {
-    [this.finding, this.clicks] = [finding, []];
+    if (this.picture.getAttribute("src") !== picture) {
+      this.stage.cancelDrag();
+      this.clicks = [];
+    }
+    this.finding = finding;
     this.stage.sheet.hidden = !finding;
     if (!finding) return;
     if (this.picture.getAttribute("src") !== picture) this.picture.src = picture;
@@ -55,6 +60,7 @@ export class Editor {
     const closed = trace?.length > 1;
     fill(
       this.stage.drawing,
+      Object.entries(this.finding?.lines ?? {}).map(([name, line]) => h("polyline.overlay.measure", { points: pointsText(line), "data-measure": name })),
       closed && h("polyline.overlay.trace", { points: pointsText(trace) }),
       closed && [...Array(HANDLES).keys()].map(handle),
       h("polyline.marks", { points: pointsText(this.clicks) }),
@@ -105,10 +111,23 @@ export class Editor {
     return {};
   }
 
+  // The clicks of a trace by hand, if they are enough to be one.
+  get drawnTrace() {
+    return this.tool === "hand" && this.clicks.length >= 2 ? this.clicks : null;
+  }
+
+  // What the reviewer must finish before leaving this image, if anything.
+  get unfinished() {
+    if (this.stage.dragging) return "Let go of the mouse button first.";
+    if (!this.clicks.length) return null;
+    return `Finish with ${this.tool === "scale" ? "Set scale" : "Done"} first, or press Esc to drop your marks.`;
+  }
+
   async finish() {
     if (!["scale", "hand"].includes(this.tool)) return;
     if (this.clicks.length < 2) throw new Error(TOOLS[this.tool][1]);
-    await this.edit(this.tool === "hand" ? { trace: this.clicks } : { ruler: { ends: this.clicks, mm: Number(this.millimetres.value) } });
-    this.choose("trace");
+    const ruler = { ends: this.clicks, mm: Number(this.millimetres.value) };
+    const saved = await this.edit(this.tool === "hand" ? { trace: this.clicks } : { ruler });
+    if (saved) this.choose("trace");
   }
 }

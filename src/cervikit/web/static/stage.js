@@ -11,6 +11,7 @@ export class Stage {
     this.element = h("div.stage", { onpointerdown: (event) => this.press(event, onPress) }, this.sheet);
     this.element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.size = [1, 1];
+    this.dragging = null;
     new ResizeObserver(() => this.fit()).observe(this.element);
   }
 
@@ -58,7 +59,9 @@ export class Stage {
 
   press(event, onPress) {
     const drag = event.button === 0 && !event.shiftKey ? onPress(this.point(event), event) : null;
+    this.cancelDrag();
     const released = new AbortController();
+    this.dragging = drag ? released : null;
     const move = (next) => {
       if (drag) return drag.move?.(this.point(next));
       this.offset = [this.offset[0] + next.movementX, this.offset[1] + next.movementY];
@@ -66,11 +69,17 @@ export class Stage {
     };
     const end = () => {
       released.abort();
+      this.dragging = null;
       return drag?.end?.();
     };
     for (const [name, handle] of [["pointermove", move], ["pointerup", end], ["pointercancel", end]]) {
       addEventListener(name, handle, { signal: released.signal });
     }
+  }
+
+  cancelDrag() {
+    this.dragging?.abort();
+    this.dragging = null;
   }
 
   buttons() {

@@ -34,6 +34,12 @@ export async function startJob(run, options) {
   else location.hash = hash;
 }
 
+export function passedOver({ passed_over: names }) {
+  if (!names.length) return null;
+  const summary = h("summary", {}, `Passed over, as no image or video: ${names.length}`);
+  return h("details.soft.passed-over", {}, summary, h("ul", {}, names.map((name) => h("li", {}, name))));
+}
+
 async function filesOf(entry) {
   if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((done, fail) => entry.file(done, fail))]];
   const reader = entry.createReader();
@@ -50,7 +56,6 @@ export async function uploadView(instrument) {
   const status = h("div.status");
 
   async function upload(files) {
-    files = files.filter(([, file]) => !file.name.startsWith("."));
     const large = files.find(([, file]) => file.size > most);
     if (large) throw new Error(`${large[0]} is over ${most / 1e6} MB. Use the command line for it.`);
     const run = await api("runs", { json: { instrument } });
