@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from cervikit import CervikitError
-from cervikit.cli.options import Model, Out, Patients, Scheduler, finish
+from cervikit.cli.options import Model, Out, Patients, Prune, Scheduler, finish
 
 app = typer.Typer(help="Align colposcopy sequences, outline the cervix and map its whitening.", no_args_is_help=True)
 
@@ -48,20 +48,25 @@ def align(
     acid_time: Annotated[
         float | None, Option(metavar="SECONDS", help="When the acid was applied, after the first frame.")
     ] = None,
+    fixed_light: Annotated[
+        bool, Option("--fixed-light", help="The camera's white balance is locked, so the light's colour is constant.")
+    ] = False,
     region: Annotated[
-        list[Path] | None,
-        Option(metavar="MASK", help="A mask of the reference, for a curve of its own. May be repeated."),
+        list[str] | None,
+        Option(
+            metavar="[SEQUENCE=]MASK",
+            help="A mask of the reference, for a curve of its own. Name its sequence if there are several. "
+            "May be repeated.",
+        ),
     ] = None,
     model: PaperModel = None,
     segmenter: Segmenter = None,
     scheduler: Scheduler = None,
+    prune: Prune = False,
 ) -> None:
     """Align each sequence to its reference, and measure its whitening."""
     from cervikit import colposcopy
 
-    regions = {path.stem: path for path in region or ()}
-    if len(regions) < len(region or ()):
-        raise CervikitError("two regions have the same file name; rename one")
     run = colposcopy.align(
         sequences,
         out,
@@ -73,15 +78,21 @@ def align(
         times=times,
         baseline=baseline,
         acid_time=acid_time,
-        regions=regions,
+        fixed_light=fixed_light,
+        regions=_regions(region or []),
+        prune=prune,
         model=model,
         segmenter=segmenter,
         scheduler=scheduler,
         progress=True,
     )
-    notes = [
-        f"{row['sequence']}: no whitening curves: {row['no_whitening']}" for row in run.sequences if row["no_whitening"]
-    ]
+    notes = list(run.notes)
+    for row in run.sequences:
+        if row["no_whitening"]:
+            notes.append(f"{row['sequence']}: no whitening curves: {row['no_whitening']}")
+    for row in run.whitening:
+        if row["reason"]:
+            notes.append(f"{row['sequence']}: no peak for {row['region']}: {row['reason']}")
     _finish(run.frames, out, notes)
 
 
@@ -91,11 +102,13 @@ def segment(
     out: Out,
     model: Model = None,
     scheduler: Scheduler = None,
+    prune: Prune = False,
 ) -> None:
     """Outline the cervix in each photo."""
     from cervikit import colposcopy
 
-    _finish(colposcopy.segment(inputs, out, model=model, scheduler=scheduler, progress=True).rows, out, [])
+    found = colposcopy.segment(inputs, out, model=model, scheduler=scheduler, prune=prune, progress=True)
+    _finish(found.rows, out, found.notes)
 
 
 @app.command()
@@ -209,6 +222,25 @@ def simulate(
         out, photo=photo, size=_size(size), frames=frames, motion=motion, whitening=whitening, seed=seed
     )
     finish(out, f"{frames} simulated frames: {out / 'simulated'}")
+
+
+def _regions(given: list[str]) -> dict[str, Any]:
+    """MASK and SEQUENCE=MASK, as `align` takes them. A region is named after its file."""
+    without_sequence: dict[str, Path] = {}
+    by_sequence: dict[str, dict[str, Path]] = {}
+    for text in given:
+        if "=" in text and not Path(text).exists():
+            sequence, _, text = text.partition("=")
+            regions = by_sequence.setdefault(Path(sequence).name, {})
+        else:
+            regions = without_sequence
+        path = Path(text)
+        if path.stem in regions:
+            raise CervikitError("two regions have the same file name; rename one")
+        regions[path.stem] = path
+    if without_sequence and by_sequence:
+        raise CervikitError("name the sequence of every --region, or of none")
+    return {**without_sequence, **by_sequence}
 
 
 def _size(text: str) -> tuple[int, int]:

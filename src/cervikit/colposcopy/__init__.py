@@ -1,5 +1,6 @@
 """Aligned colposcopy sequences, cervix outlines and whitening."""
 
+from cervikit.colposcopy.curves import region_curve
 from cervikit.colposcopy.evaluation import Evaluation, evaluate
 from cervikit.colposcopy.field import Field
 from cervikit.colposcopy.networks import PaperNetwork, Segmenter
@@ -10,7 +11,6 @@ from cervikit.colposcopy.segmentation import Segmentation, segment, segment_imag
 from cervikit.colposcopy.simulation import Simulation, simulate
 from cervikit.colposcopy.simulation_run import write_simulation
 from cervikit.colposcopy.training_run import Training, train_aligner, train_segmenter
-from cervikit.colposcopy.whitening import region_curve
 
 __all__ = [
     "Alignment",

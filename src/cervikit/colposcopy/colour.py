@@ -11,13 +11,16 @@ import cv2
 import numpy as np
 
 from cervikit.colposcopy.field import Field
-from cervikit.colposcopy.photo import Photo, redness, resized, size_of
+from cervikit.colposcopy.photo import Photo, Size, redness, resized, size_of
 from cervikit.core.arrays import Array
 
 _DARKEST, _CLIPPED = 30, 252
 LEAST_REDNESS = 0.1  # anything paler is steel, a swab, or glare that was missed
 _LEAST_SHARE = 0.01
-_STEADY = 0.03
+_MAX_LOCKED_CHANGE = 0.04  # in the speculum's pallor, between frames of a camera whose white balance is locked
+_FROM_SURROUNDINGS = "the tissue around the cervix"
+_FROM_STEEL = "the speculum"
+_FROM_USER = "--fixed-light"
 
 
 def grid_of(photo: Photo) -> tuple[int, int]:
@@ -32,6 +35,18 @@ class Colour:
     steel: float
 
 
+@dataclass(frozen=True)
+class Light:
+    """The factor on each frame's pallor that is the light's doing, NaN where that is unknown, and its `source`.
+
+    `assumed` says that some frame's factor rests on the user's word alone.
+    """
+
+    casts: Array
+    source: str
+    assumed: bool = False
+
+
 def measure_colour(photo: Photo, chances: Array, field: Field | None, reference: Photo) -> Colour:
     """`chances` are the frame's own of being cervix: the speculum may have moved over what the reference shows."""
     grid = grid_of(reference)
@@ -39,10 +54,12 @@ def measure_colour(photo: Photo, chances: Array, field: Field | None, reference:
     pallor, cervix = 1 - redness(pixels), cv2.resize(chances, size_of(pixels))
     glare = cv2.dilate(resized(photo.glare, size_of(pixels)), np.ones((3, 3), np.uint8)) > 0
     lit = ~glare & (pixels[..., 0] > _DARKEST) & (pixels[..., 0] < _CLIPPED)
-    steel = _steel(np.where(lit & (cervix < 0.1), pallor, np.nan), reference)
+    photographed = ~_drawn(photo, size_of(pixels))
+    steel = _steel(np.where(lit & photographed & (cervix < 0.1), pallor, np.nan), reference)
     # Beside anything grey, tissue takes on some of its colour.
     tissue = lit & (cv2.dilate((pallor > 1 - LEAST_REDNESS / 2).view(np.uint8), np.ones((5, 5), np.uint8)) == 0)
-    layers = [np.where(tissue & part, pallor, np.float32(np.nan)) for part in (cervix > 0.6, cervix < 0.2)]
+    parts = (cervix > 0.6, photographed & (cervix < 0.2))
+    layers = [np.where(tissue & part, pallor, np.float32(np.nan)) for part in parts]
     if field:
         scales = np.divide(size_of(pixels), photo.size).tolist()
         x, y = (
@@ -59,6 +76,13 @@ def measure_colour(photo: Photo, chances: Array, field: Field | None, reference:
             for layer in layers
         ]
     return Colour(np.array(layers, np.float16), steel)
+
+
+def _drawn(photo: Photo, grid: Size) -> Array:
+    """Borders and panels that the camera's software drew. They are perfectly flat, and no light changes them."""
+    spread = cv2.morphologyEx(cv2.extractChannel(photo.pixels, 1), cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
+    flat = cv2.resize(spread, grid, interpolation=cv2.INTER_NEAREST) == 0
+    return cv2.dilate(flat.view(np.uint8), np.ones((11, 11), np.uint8)) > 0
 
 
 def _steel(pallor: Array, reference: Photo) -> float:
@@ -82,22 +106,38 @@ def compare_surroundings(pallor: Array, first: Array) -> tuple[float, float]:
     return float(ratios[start : start + span].mean()), float(spreads[0] / spreads[1])
 
 
-def light_colours(surroundings: Sequence[tuple[float, float]], steel: Sequence[float]) -> tuple[Array, str]:
-    """The factor on each frame's pallor that is the light's doing, and where it was read."""
-    levels, contrasts = np.log(np.array(surroundings)).T
-    known = np.isfinite(levels)
-    if known.mean() > 0.7:
-        level, contrast = (part[known] - part[known].mean() for part in (levels, contrasts))
-        # A paler light stretches the tissue's differences in pallor; a white layer hides them.
-        if not (np.ptp(level) > 0.05 and level @ contrast < -0.3 * (level @ level)):
-            return _filled(levels), "the tissue around the cervix"
-    if np.isfinite(steel).mean() > 0.7:
-        return _filled(np.log(steel)), "the speculum"
-    return np.ones(len(steel)), ""
+def read_light(surroundings: Sequence[tuple[float, float]], steel: Sequence[float], *, fixed: bool) -> Light:
+    """From each frame's `compare_surroundings` and `steel`, both relative to one frame of the baseline.
+
+    A frame's colour is never taken from its neighbours: an automatic white balance changes just when the view does.
+    """
+    from_steel = np.array(steel)
+    from_tissue = _unless_whitened(surroundings)
+    by_steel = np.isnan(from_tissue) & np.isfinite(from_steel)
+    casts = np.where(by_steel, from_steel, from_tissue)
+    if fixed and not _shows_a_change(from_steel):
+        return Light(np.ones(len(casts)), _FROM_USER, assumed=bool(np.isnan(casts).any()))
+    sources = []
+    if np.isfinite(from_tissue).any():
+        sources.append(_FROM_SURROUNDINGS)
+    if by_steel.any():
+        sources.append(_FROM_STEEL)
+    return Light(casts, " and ".join(sources))
 
 
-def _filled(logarithms: Array) -> Array:
-    """A frame that shows nothing of the light gets its neighbours' colour if that is steady, and else no whitening."""
-    known = np.flatnonzero(np.isfinite(logarithms))
-    steady = np.ptp(logarithms[known]) < _STEADY
-    return np.exp(np.interp(np.arange(len(logarithms)), known, logarithms[known]) if steady else logarithms)
+def _unless_whitened(surroundings: Sequence[tuple[float, float]]) -> Array:
+    """The factors by which the tissue around the cervix paled; all NaN if that was the acid's doing."""
+    factors, contrasts = np.array(surroundings).T
+    known = np.isfinite(factors)
+    if not known.any():
+        return factors
+    level, contrast = (np.log(part[known]) - np.log(part[known]).mean() for part in (factors, contrasts))
+    # A paler light stretches the tissue's differences in pallor; a white layer hides them.
+    whitened = np.ptp(level) > 0.05 and level @ contrast < -0.3 * (level @ level)
+    return np.full(len(factors), np.nan) if whitened else factors
+
+
+def _shows_a_change(steel: Array) -> bool:
+    """Steel does not whiten, so where it changes colour the light did, whatever the user says."""
+    known = steel[np.isfinite(steel)]
+    return len(known) > 1 and bool(np.ptp(np.log(known)) > _MAX_LOCKED_CHANGE)

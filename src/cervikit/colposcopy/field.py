@@ -6,12 +6,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from cervikit.colposcopy.arguments import as_array
 from cervikit.colposcopy.effects import coordinates, split
 from cervikit.colposcopy.photo import Size, size_of
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 
 _INVERSE_CELLS = 160
+_INTERPOLATED_TYPES = (np.uint8, np.uint16, np.int16, np.float32, np.float64)  # by OpenCV
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,10 @@ class Field:
 
     def warp(self, pixels: Array) -> Array:
         """The frame on the reference's grid, interpolated linearly, and black where it shows nothing."""
-        warped = cv2.remap(
-            _sized(pixels, self.frame_size), self.x, self.y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
+        pixels = _sized(pixels, self.frame_size)
+        if pixels.dtype not in _INTERPOLATED_TYPES:
+            pixels = pixels.astype(np.float32)
+        warped = cv2.remap(pixels, self.x, self.y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return cv2.copyTo(warped, self.valid.view(np.uint8))
 
     def mask_to_reference(self, mask: Array) -> Array:
@@ -69,12 +72,12 @@ class Field:
 
     def points_to_frame(self, points: Array) -> Array:
         """(N, 2) x and y in the reference, to the frame. NaN for a point that is outside the reference."""
-        points = np.asarray(points, float).reshape(-1, 2)
+        points = _as_points(points)
         return np.where(self._inside(points), self._at(points)[0], np.nan)
 
     def points_to_reference(self, points: Array) -> Array:
         """NaN for a point that the reference does not show."""
-        solved = self._solved(np.asarray(points, float).reshape(-1, 2))
+        solved = self._solved(_as_points(points))
         return np.where(self._inside(solved), solved, np.nan)
 
     def _inside(self, points: Array) -> Array:
@@ -106,9 +109,16 @@ class Field:
         )
 
 
+def _as_points(points: Array) -> Array:
+    points = as_array(points, "the points")
+    if points.size and points.shape[-1:] != (2,):
+        raise CervikitError(f"expected points of shape (N, 2), as x and y, not {points.shape}")
+    return points.astype(float).reshape(-1, 2)
+
+
 def _sized(pixels: Array, size: Size) -> Array:
-    pixels = np.asarray(pixels)
-    if pixels.ndim < 2 or size_of(pixels) != size:
+    pixels = as_array(pixels, "the image or mask")
+    if pixels.ndim not in (2, 3) or size_of(pixels) != size:
         raise CervikitError(f"expected an array of {size[1]} rows and {size[0]} columns, not {pixels.shape}")
     return pixels
 
@@ -118,4 +128,4 @@ def _nearest(mask: Array, x: Array, y: Array) -> Array:
     rows, columns = (
         np.clip(np.rint(part) + 1, 0, side + 1).astype(np.int32) for part, side in zip((y, x), mask.shape, strict=False)
     )
-    return np.pad(mask, 1)[rows, columns]
+    return np.pad(mask, [(1, 1), (1, 1), (0, 0)][: mask.ndim])[rows, columns]

@@ -18,7 +18,7 @@ Method = Literal["default", "paper", "paper-red", "paper-green", "paper-blue", "
 
 def channels_of(method: str) -> tuple[str, ...]:
     """The branches of the paper's network that a method runs."""
-    if method not in get_args(Method):
+    if not isinstance(method, str) or method not in get_args(Method):
         raise CervikitError(f"expected a method among {', '.join(get_args(Method))}, not {method!r}")
     return () if method == "default" else CHANNELS[:3] if method == "paper" else (method.removeprefix("paper-"),)
 
@@ -40,6 +40,15 @@ class Fields:
             return self.main.warp(pixels), valid
         parts = [field.warp(part) for field, part in zip(self.by_colour.values(), cv2.split(pixels), strict=True)]
         return cv2.merge(parts) * valid[..., None], valid
+
+
+def distance_between(fields: Fields, trusted: Field, cervix: Array) -> float:
+    """The median distance over the `cervix` in view, in the frame's pixels, averaged over the colours' fields."""
+    judged = (cervix > 0) & trusted.valid
+    if not judged.any():
+        judged = trusted.valid
+    distances = (cv2.magnitude(field.x - trusted.x, field.y - trusted.y) for field in fields.by_colour.values())
+    return float(np.mean([np.median(distance[judged]) for distance in distances]))
 
 
 def paper_fields(network: PaperNetwork, method: str, reference: Array, frame: Array) -> Fields:

@@ -1,8 +1,9 @@
 """The three kinds of colposcopy model, each loaded once and safe to share among threads."""
 
+import os
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
@@ -24,6 +25,8 @@ class _Model:
 
     def __init__(self, path: Path | str | None = None, *, threads: int | None = None) -> None:
         """The bundled model, or the one in `path`."""
+        if path is not None and not isinstance(path, str | os.PathLike):
+            raise CervikitError(f"expected a model for {self.TASK}, or its folder, not {type(path).__name__}")
         self.folder = ModelFolder.open(self.BUNDLED if path in (None, "bundled") else path, self.TASK)
         try:
             width, height = map(int, self.folder.card["preprocessing"]["size"])
@@ -36,6 +39,11 @@ class _Model:
             name: OnnxNetwork(self.folder.read(name), str(self.folder.path / name), threads or min(usable_cores(), 4))
             for name in self.folder.card["files"]
         }
+
+    @classmethod
+    def of(cls, model: Self | Path | str) -> Self:
+        """A model that is loaded already, or the one in this folder."""
+        return model if isinstance(model, cls) else cls(model)  # type: ignore[arg-type]
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "sha256": self.folder.hash}
@@ -60,7 +68,7 @@ class Matcher(_Model):
 
     def descriptors(self, photo: Photo, scale: float = 1.0) -> Array:
         """Unit vectors (rows, columns, 64), one for each patch of the photo."""
-        size = fitted_size(photo.size, self.size[0] * self.size[1] * scale**2, 16)
+        size = fitted_size(photo.size, self.size[0] * self.size[1] * scale**2, 16, photo.pixel_aspect)
         vectors = np.moveaxis(self._run(photo.network_input(size)), 0, 2).copy()
         return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)[..., None]
 

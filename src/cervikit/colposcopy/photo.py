@@ -18,17 +18,21 @@ _SATURATED = 246
 
 @dataclass(frozen=True)
 class Photo:
-    """`pixels` are 8-bit RGB with the `glare` (0 or 255) filled in. `size` is the frame's own."""
+    """`pixels` are 8-bit RGB with the `glare` (0 or 255) filled in. `size` is the frame's own.
+
+    Our pixels are square. `pixel_aspect` is the width of one of the frame's over its height.
+    """
 
     pixels: Array
     glare: Array
     size: Size
+    pixel_aspect: float = 1.0
 
     @classmethod
-    def of(cls, rgb: Array) -> Self:
-        small = resized(rgb, fitted_size(size_of(rgb), WORKING_AREA, 16))
+    def of(cls, rgb: Array, pixel_aspect: float = 1.0) -> Self:
+        small = resized(rgb, fitted_size(size_of(rgb), WORKING_AREA, 16, pixel_aspect))
         glare = find_glare(small)
-        return cls(filled(small, glare), glare, size_of(rgb))
+        return cls(filled(small, glare), glare, size_of(rgb), pixel_aspect)
 
     @cached_property
     def mean(self) -> Array:
@@ -47,10 +51,11 @@ def size_of(pixels: Array) -> Size:
     return pixels.shape[1], pixels.shape[0]
 
 
-def fitted_size(size: Size, area: float, multiple: int = 1) -> Size:
-    """The same shape with about this area."""
-    factor = np.sqrt(area / (size[0] * size[1])) / multiple
-    return multiple * max(round(size[0] * factor), 2), multiple * max(round(size[1] * factor), 2)
+def fitted_size(size: Size, area: float, multiple: int = 1, pixel_aspect: float = 1.0) -> Size:
+    """The same shape in square pixels, with about this area."""
+    width, height = size[0] * pixel_aspect, size[1]
+    factor = np.sqrt(area / (width * height)) / multiple
+    return multiple * max(round(width * factor), 2), multiple * max(round(height * factor), 2)
 
 
 def resized(pixels: Array, size: Size) -> Array:

@@ -1,4 +1,4 @@
-"""The report's pictures. Beyond the cervix they are blurred, since that is where scanners print a patient's name."""
+"""The report's pictures. They are blurred beyond the cervix, and wherever else a patient's name could be printed."""
 
 from typing import Any
 
@@ -7,17 +7,29 @@ import numpy as np
 
 from cervikit.colposcopy.field import Field
 from cervikit.colposcopy.photo import Size, fitted_size, resized, size_of
+from cervikit.colposcopy.writing import margins, may_hold_a_caption
 from cervikit.core.arrays import Array
 from cervikit.core.report import render
 
 _AREA, _MOST_FRAMES = 448 * 336, 24
+_FEATHER = 5  # pixels over which the blur fades out
+_WIDER_THAN_LETTERS = np.ones((9, 15), np.uint8)  # cells of a map
 _COLOURS = ("#14599c", "#d9480f", "#2b8a3e", "#7a5aa6", "#8a5a00", "#c2255c")
 
 
-def thumbnail(pixels: Array, chances: Array) -> Array:
-    small = resized(pixels, fitted_size(size_of(pixels), _AREA))
-    veiled = cv2.resize(cv2.blur(resized(small, (28, 21)), (3, 3)), size_of(small))
-    return cv2.copyTo(small, (cv2.resize(chances, size_of(small)) > 0.15).view(np.uint8), veiled)
+def thumbnail(pixels: Array, chances: Array, pixel_aspect: float = 1.0) -> Array:
+    small = resized(pixels, fitted_size(size_of(pixels), _AREA, pixel_aspect=pixel_aspect))
+    beyond_cervix = cv2.resize(chances, size_of(small)) <= 0.15
+    return _blurred(small, beyond_cervix | may_hold_a_caption(small))
+
+
+def _blurred(picture: Array, hidden: Array) -> Array:
+    """Nothing can be read where the picture is `hidden`."""
+    coarse = cv2.blur(resized(picture, (28, 21)), (3, 3))
+    veil = cv2.resize(coarse, size_of(picture))
+    grown = cv2.dilate(hidden.view(np.uint8), np.ones((_FEATHER, _FEATHER), np.uint8))
+    opacity = cv2.blur(grown.astype(np.float32), (_FEATHER, _FEATHER))
+    return cv2.blendLinear(veil, picture, opacity, 1 - opacity)
 
 
 def encode_jpeg(rgb: Array) -> bytes:
@@ -59,6 +71,8 @@ def draw_map(values: Array, background: Array, least_top: float) -> tuple[bytes,
     """The map in colour over the grey reference, and the value at the top of its scale."""
     known = np.isfinite(values)
     top = float(f"{max(np.percentile(values[known], 99.5) if known.any() else 0, least_top):.2g}")
+    # A caption's letters can't be measured, and would show as holes of their own shape.
+    known = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_OPEN, _WIDER_THAN_LETTERS) > 0
     levels = cv2.resize(
         np.clip(np.nan_to_num(values) * 255 / top, 0, 255).astype(np.uint8),
         size_of(background),
@@ -66,7 +80,8 @@ def draw_map(values: Array, background: Array, least_top: float) -> tuple[bytes,
     )
     coloured = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
     shown = cv2.resize(known.view(np.uint8), size_of(background), interpolation=cv2.INTER_NEAREST)[..., None] > 0
-    return encode_jpeg(np.where(shown, coloured, cv2.cvtColor(background, cv2.COLOR_RGB2GRAY)[..., None])), top
+    picture = np.where(shown, coloured, cv2.cvtColor(background, cv2.COLOR_RGB2GRAY)[..., None])
+    return encode_jpeg(_blurred(picture, margins(picture.shape))), top
 
 
 def draw_curves(rows: list[dict[str, Any]], method: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """Align frames to a reference, or say why not."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 
 from cervikit.colposcopy import coarse
+from cervikit.colposcopy.arguments import as_array
 from cervikit.colposcopy.dense import Dense, Texture, pyramid
 from cervikit.colposcopy.field import Field
 from cervikit.colposcopy.light import WHITE, light_of
@@ -18,7 +20,7 @@ from cervikit.core.arrays import Array
 from cervikit.core.blas import one_blas_thread
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.image import Image
-from cervikit.core.readers import read_image
+from cervikit.core.readers import read_single_frame
 
 ALIGNED, UNALIGNED = "aligned", "unaligned"
 PhotoLike = Photo | Array | Path | str
@@ -44,7 +46,10 @@ class Alignment:
 
 
 def as_rgb(image: Array | Path | str) -> Array:
-    pixels = (read_image(image) if isinstance(image, Path | str) else Image(image)).pixels
+    if isinstance(image, str | os.PathLike):
+        pixels = read_single_frame(image).image().pixels
+    else:
+        pixels = Image(as_array(image, "the image")).pixels
     if min(size := size_of(pixels)) < _SMALLEST or max(size) > _NARROWEST * min(size):
         raise CervikitError(
             f"the image is {size[0]} × {size[1]}; expected {_SMALLEST} pixels or more a side, and no strip"
@@ -53,7 +58,12 @@ def as_rgb(image: Array | Path | str) -> Array:
 
 
 def as_photo(image: PhotoLike) -> Photo:
-    return image if isinstance(image, Photo) else Photo.of(as_rgb(image))
+    if isinstance(image, Photo):
+        return image
+    if isinstance(image, str | os.PathLike):
+        frame = read_single_frame(image)
+        return Photo.of(as_rgb(frame.image().pixels), frame.pixel_aspect)
+    return Photo.of(as_rgb(image))
 
 
 class Reference:
@@ -61,9 +71,16 @@ class Reference:
 
     LEAST_EVIDENCE = 20.0  # patches that agree, times the likeness of the textures
 
-    def __init__(self, image: PhotoLike, *, segmenter: Segmenter | None = None, matcher: Matcher | None = None) -> None:
+    def __init__(
+        self,
+        image: PhotoLike,
+        *,
+        segmenter: Segmenter | Path | str | None = None,
+        matcher: Matcher | Path | str | None = None,
+    ) -> None:
         self.photo = as_photo(image)
-        self.segmenter, self._matcher = segmenter or bundled()[0], matcher or bundled()[1]
+        self.segmenter = bundled()[0] if segmenter is None else Segmenter.of(segmenter)
+        self._matcher = bundled()[1] if matcher is None else Matcher.of(matcher)
         self.chances = self.segmenter.chances(self.photo)
         self.shows_cervix = np.mean(self.chances > 0.5) >= LEAST_CERVIX
         # Without an outline to go by, the middle of the picture is the likeliest place for tissue.
@@ -103,7 +120,7 @@ class Reference:
                 break
             x, y = dense.warp.pixel_positions(extent, (1, 1))
             moved = cv2.remap(photo.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-            theirs = self._matcher.descriptors(Photo(moved, self.photo.glare, self.photo.size))
+            theirs = self._matcher.descriptors(replace(self.photo, pixels=moved))
             found = coarse.match(self._descriptors, theirs, extent, size_of(photo.pixels), weights, dense.warp)
             dense = self._texture.refine(found, levels, weights) if found else dense
         return dense

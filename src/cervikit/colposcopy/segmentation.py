@@ -12,11 +12,14 @@ from cervikit.colposcopy.networks import Segmenter, bundled, cervix_mask
 from cervikit.colposcopy.photo import Photo, redness, size_of
 from cervikit.colposcopy.pictures import encode_jpeg, thumbnail
 from cervikit.colposcopy.registration import LEAST_CERVIX, PhotoLike, as_photo, as_rgb
+from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
 from cervikit.core.arrays import Array
-from cervikit.core.batch import Outcome, run_batch
+from cervikit.core.batch import Outcome, dropped_results, run_batch
 from cervikit.core.errors import Refusal
 from cervikit.core.image import encode_png
-from cervikit.core.inputs import Input, Paths, find_inputs
+from cervikit.core.inputs import Input, Paths, search_inputs
+from cervikit.core.losses import stop_unless_pruning
+from cervikit.core.passed_over import write_passed_over
 from cervikit.core.progress import Progress
 from cervikit.core.readers import Frame
 from cervikit.core.report import write_report
@@ -33,15 +36,18 @@ _SHOWN = 240
 class Segmentation:
     folder: Path
     rows: list[dict[str, Any]]
+    notes: list[str]
 
 
-def segment_image(image: PhotoLike, *, model: Segmenter | None = None) -> Array:
+def segment_image(image: PhotoLike, *, model: Segmenter | Path | str | None = None) -> Array:
     """The cervix as 1, on the image's own grid. Raises Refusal, a CervikitError, if there is none to be sure of."""
     photo = as_photo(image)
-    return _checked_mask(photo, (model or bundled()[0]).chances(photo))
+    pixels = image.pixels if isinstance(image, Photo) else as_rgb(image)
+    segmenter = bundled()[0] if model is None else Segmenter.of(model)
+    return _checked_mask(pixels, photo, segmenter.chances(photo))
 
 
-def _checked_mask(photo: Photo, chances: Array) -> Array:
+def _checked_mask(pixels: Array, photo: Photo, chances: Array) -> Array:
     if np.mean(chances > 0.5) < LEAST_CERVIX:
         raise Refusal("no cervix was found")
     small = cv2.resize(photo.pixels, size_of(chances), interpolation=cv2.INTER_AREA).astype(np.float32)
@@ -50,6 +56,8 @@ def _checked_mask(photo: Photo, chances: Array) -> Array:
         or np.median(redness(small[chances > 0.5])) < 0.04
     ):
         raise Refusal("this is not a photo of pink tissue in white light")
+    if is_paperwork(pixels):
+        raise Refusal(PAPERWORK)
     if np.minimum(chances, 1 - chances).sum() > _MOST_DOUBT * chances.sum():
         raise Refusal("the model is unsure where the cervix ends")
     return cervix_mask(chances, photo.size)
@@ -61,9 +69,10 @@ class _Job:
 
     def __call__(self, _source: Input, frame: Frame) -> Outcome:
         pixels = as_rgb(frame.image().pixels)
-        photo = as_photo(pixels)
+        photo = Photo.of(pixels, frame.pixel_aspect)
         chances = self.model.get().chances(photo)
-        mask, overlay = _checked_mask(photo, chances), thumbnail(pixels, chances)
+        mask = _checked_mask(pixels, photo, chances)
+        overlay = thumbnail(pixels, chances, frame.pixel_aspect)
         outline = cv2.findContours(cervix_mask(chances, size_of(overlay)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
             0
         ]
@@ -79,17 +88,23 @@ def segment(
     *,
     model: Segmenter | Path | str | None = None,
     scheduler: str | None = None,
+    prune: bool = False,
     progress: Progress = False,
 ) -> Segmentation:
-    sources, shipped = find_inputs(inputs), Shipped(Segmenter, model)
+    """`prune` lets the run remove finished results that it would not make again."""
+    found = search_inputs(inputs)
+    sources = found.inputs
+    shipped = Shipped(Segmenter, model)
     described = shipped.get().describe()
-    with RunFolder(
+    folder = RunFolder(
         out,
         "colposcopy segment",
         folders=("masks", "overlays"),
         files=("segments.csv",),
         inputs=(source.path for source in sources),
-    ) as folder:
+    )
+    stop_unless_pruning(folder.path, dropped_results(sources, folder), prune=prune)
+    with folder:
         records = run_batch(
             sources,
             _Job(shipped),
@@ -103,6 +118,9 @@ def segment(
         rows = [{column: row.get(column) for column in _COLUMNS} for row in rows]
         write_table(folder.path / "segments.csv", _COLUMNS, rows)
         counts, shown = Counter(row["status"] for row in rows), sorted(rows, key=lambda row: not row["reason"])[:_SHOWN]
-        write_report(folder.path, "colposcopy/segment.html", title="Cervix outlines", counts=counts, rows=shown)
-        folder.describe(model=described, options={}, counts=counts)
-    return Segmentation(folder.path, rows)
+        notes = write_passed_over(folder.path, found.passed_over)
+        write_report(
+            folder.path, "colposcopy/segment.html", title="Cervix outlines", notes=notes, counts=counts, rows=shown
+        )
+        folder.describe(model=described, options={}, counts=counts, passed_over=len(found.passed_over))
+    return Segmentation(folder.path, rows, notes)

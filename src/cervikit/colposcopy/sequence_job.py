@@ -2,24 +2,28 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cervikit.colposcopy import pictures
+from cervikit.colposcopy import pictures, timing
 from cervikit.colposcopy.colour import Colour, measure_colour
+from cervikit.colposcopy.curves import CERVIX_MASK, STACK
 from cervikit.colposcopy.field import Field
 from cervikit.colposcopy.light import WHITE, light_of
-from cervikit.colposcopy.methods import Fields, paper_fields
+from cervikit.colposcopy.methods import Fields, distance_between, paper_fields
 from cervikit.colposcopy.networks import Matcher, PaperNetwork, Segmenter, cervix_mask
 from cervikit.colposcopy.options import Options
-from cervikit.colposcopy.photo import size_of
-from cervikit.colposcopy.registration import ALIGNED, Reference, as_photo, as_rgb
+from cervikit.colposcopy.photo import Photo, size_of
+from cervikit.colposcopy.regions import CERVIX, Regions, check_fits
+from cervikit.colposcopy.registration import ALIGNED, UNALIGNED, Reference, as_rgb
 from cervikit.colposcopy.sequences import Sequence, Shot
-from cervikit.colposcopy.whitening import STACK, Recorder, Whitening
+from cervikit.colposcopy.whitening import UNKNOWN_LIGHT, Recorder, Whitening
+from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
 from cervikit.core.arrays import Array
 from cervikit.core.batch import explain
 from cervikit.core.errors import CervikitError, Refusal
@@ -27,14 +31,18 @@ from cervikit.core.files import write_atomically
 from cervikit.core.image import encode_png
 from cervikit.core.matching import FileIndex
 from cervikit.core.nrrd import encode_plane
+from cervikit.core.readers import Frame
 from cervikit.core.records import FAILED
+from cervikit.core.run_folder import RunFolder
 from cervikit.core.workers import in_threads
 
 Row = dict[str, Any]
 REFERENCE = "reference"
+DONE = "done"  # the status of a sequence that has results
 FRAME_FILES = ("aligned/*.png", "valid/*.png", "fields/*.nrrd")
 _LEAST_TOPS = {"peak": 20, "time_to_peak": 1, "area": 20, "decay": 0.01}
-_MOST_DISAGREEMENT = 0.01  # of the width, between the paper's field and the default's
+_MAX_DISAGREEMENT = 0.01  # of the frame's width, between the paper's field and the default's
+_OF_THE_DEFAULTS_FIELD = ("matched", "likeness", "zoom", "in_view")
 
 
 @dataclass(frozen=True)
@@ -44,24 +52,50 @@ class Networks:
     paper: PaperNetwork | None
 
 
+@dataclass(frozen=True)
+class Plan:
+    """A sequence, with what the user gave for it alone: its photos' times by name, and its regions."""
+
+    sequence: Sequence
+    listed_times: Mapping[str, float] = field(default_factory=dict)
+    regions: Regions = field(default_factory=dict)
+
+    def region_hashes(self) -> dict[str, str]:
+        return {
+            name: sha256(repr(mask.shape).encode() + mask.tobytes()).hexdigest() for name, mask in self.regions.items()
+        }
+
+    def options_hash(self, options: Options) -> str:
+        """Of all that decides the results, apart from the files' content and the models."""
+        own = {
+            "files": [source.name for source in self.sequence.files],
+            "times": self.listed_times,
+            "regions": self.region_hashes(),
+        }
+        return RunFolder.hash_options(asdict(options) | own)
+
+
 @dataclass
 class _Done:
+    """One frame's results. `stamp_s` is its time in the video, or on the camera's clock."""
+
     row: Row
     files: dict[str, bytes] = field(default_factory=dict)
     colour: Colour | None = None
     pair: Array | None = None
-    taken_s: float | None = None
+    stamp_s: float | None = None
 
 
 def find_reference(sequence: Sequence, options: Options) -> Shot:
-    """The chosen frame, or the first that can be read; failing that, the first with its reason."""
+    """The chosen frame, or the first that can be read and is no paperwork; failing that, the first."""
     wanted = options.reference
     if isinstance(wanted, str) and not sequence.multi_frame:
         names = [source.name for source in sequence.files]
         wanted = names.index(name) if (name := FileIndex(names).find(wanted, "--reference")) else wanted
     wanted = int(wanted) if isinstance(wanted, str) and wanted.isdecimal() else wanted
     if wanted is None:
-        return next((shot for shot in sequence.shots() if shot.frame), None) or next(sequence.shots())
+        usable = (shot for shot in sequence.shots() if shot.frame and _may_be_tissue(shot.frame))
+        return next(usable, None) or next(sequence.shots())
     if isinstance(wanted, int) and not sequence.multi_frame and 0 <= wanted < len(sequence):
         return sequence.photo(wanted)
     found = next((shot for shot in sequence.shots() if shot.number == wanted), None) if sequence.multi_frame else None
@@ -70,62 +104,104 @@ def find_reference(sequence: Sequence, options: Options) -> Shot:
     return found
 
 
+def _may_be_tissue(frame: Frame) -> bool:
+    try:
+        return not is_paperwork(as_rgb(frame.image().pixels))
+    except CervikitError:  # such as a thumbnail, which is reported when its turn comes
+        return False
+
+
+@dataclass(frozen=True)
+class ReferenceFrame:
+    """`pixels` are the whole frame, as 8-bit RGB."""
+
+    shot: Shot
+    pixels: Array
+    photo: Photo
+
+
+def open_reference(plan: Plan, options: Options) -> ReferenceFrame:
+    """Raises CervikitError for whatever would make the whole sequence fail, and Refusal for paperwork."""
+    shot = find_reference(plan.sequence, options)
+    if shot.frame is None:
+        only_file = len(plan.sequence) == 1
+        raise CervikitError(shot.reason if only_file else f"its reference, {shot.file}, failed: {shot.reason}")
+    pixels = as_rgb(shot.frame.image().pixels)
+    photo = Photo.of(pixels, shot.frame.pixel_aspect)
+    if is_paperwork(pixels):
+        if options.reference is None:
+            raise Refusal(PAPERWORK)
+        raise CervikitError(f"its reference, {shot.file}, is a photo of writing")
+    for name, mask in plan.regions.items():
+        check_fits(mask, photo.size, f"the region {name}")
+    return ReferenceFrame(shot, pixels, photo)
+
+
 class SequenceJob:
     """Raises CervikitError if the sequence has no usable reference. `outputs` are below the run folder."""
 
-    def __init__(
-        self, sequence: Sequence, out: Path, options: Options, networks: Networks, regions: Mapping[str, Array]
-    ) -> None:
-        self._sequence, self._out, self._options, self._networks = sequence, out, options, networks
-        self._shot = find_reference(sequence, options)
-        if self._shot.frame is None:
-            raise CervikitError(
-                self._shot.reason
-                if len(sequence) == 1
-                else f"its reference, {self._shot.file}, failed: {self._shot.reason}"
-            )
-        self._pixels = as_rgb(self._shot.frame.image().pixels)
-        self._reference = Reference(self._pixels, segmenter=networks.segmenter, matcher=networks.matcher)
-        self._background = pictures.thumbnail(self._pixels, self._reference.chances)
-        size = size_of(self._pixels)
-        for name, mask in regions.items():
-            if size_of(mask) != size:
-                raise CervikitError(
-                    f"the region {name} is {mask.shape[1]} × {mask.shape[0]}, "
-                    f"but the reference is {size[0]} × {size[1]}"
-                )
-        self._regions = {"cervix": cervix_mask(self._reference.chances, size)} | dict(regions)
+    def __init__(self, plan: Plan, out: Path, options: Options, networks: Networks) -> None:
+        self._sequence = plan.sequence
+        self._listed_times = plan.listed_times
+        self._out = out
+        self._options = options
+        self._networks = networks
+        opened = open_reference(plan, options)
+        self._shot = opened.shot
+        self._pixels = opened.pixels
+        self._reference = Reference(opened.photo, segmenter=networks.segmenter, matcher=networks.matcher)
+        self._background = pictures.thumbnail(self._pixels, self._reference.chances, opened.photo.pixel_aspect)
+        self._regions = {CERVIX: cervix_mask(self._reference.chances, opened.photo.size)} | plan.regions
         self.outputs: list[str] = []
 
-    def run(self, listed_times: Mapping[str, float], threads: int, advance: Callable[[], None]) -> Row:
+    def run(self, threads: int, advance: Callable[[], None]) -> Row:
         """The sequence's record: its frames, curves, regions and how they were made."""
-        rows, taken, animation = [], [], pictures.Animation()
+        rows = []
+        stamps = {}
+        animation = pictures.Animation()
         with closing(Recorder(self._out / self._sequence.name)) as recorder:
             for done in in_threads(self._process, self._shots(), threads):
                 self._write(done.files)
                 rows.append(done.row)
-                taken.append(done.taken_s)
+                stamps[done.row["frame"]] = done.stamp_s
                 if done.colour:
                     recorder.add(done.row["frame"], done.colour)
                 if done.pair is not None:
                     animation.add(done.pair)
                 advance()
-            source = _set_times(rows, taken, self._options.interval, listed_times)
-            self._write(
-                {
-                    "cervix.png": encode_png(self._regions["cervix"]),
-                    "animation.jpg": pictures.encode_jpeg(np.vstack(animation.frames)),
-                }
-            )
-            found = {"frames": rows, "reference": self._shot.number, "times_from": source, "curves": [], "regions": []}
-            found |= {
+            times = self._set_times(rows, stamps)
+            self._write({CERVIX_MASK: encode_png(self._regions[CERVIX])})
+            self._write({"animation.jpg": pictures.encode_jpeg(np.vstack(animation.frames))})
+            found = {
+                "frames": rows,
+                "reference": self._shot.number,
+                "times_from": times.source if times else None,
+                "every": self._options.every,
+                "curves": [],
+                "regions": [],
                 "animation": [len(animation.frames), *size_of(animation.frames[0])],
                 "size": size_of(self._pixels),
+                "pixel_aspect": self._reference.photo.pixel_aspect,
             }
             try:
-                return found | self._save(self._whitening(recorder, rows, bool(source)))
+                return found | self._save(self._whitening(recorder, rows, times))
             except Refusal as refusal:
                 return found | {"no_whitening": str(refusal)}
+
+    def _set_times(self, rows: list[Row], stamps: Mapping[int, float | None]) -> timing.Times | None:
+        if self._sequence.multi_frame:
+            source = timing.FROM_FILE
+        else:
+            source = timing.FROM_DICOM if self._sequence.dicom_stills else timing.FROM_EXIF
+        # A stray picture without a time must not cost the others theirs.
+        needed = [row["frame"] for row in rows if row["status"] in (REFERENCE, ALIGNED)]
+        own = timing.own_times(stamps, needed, source)
+        files = {row["frame"]: row["file"] for row in rows}
+        times = timing.choose_times(files, own, self._listed_times, self._options)
+        for row in rows:
+            row["time_s"] = times.seconds.get(row["frame"]) if times else None
+            row["own_time_s"] = own.seconds.get(row["frame"]) if own else None
+        return times
 
     def _shots(self) -> Iterator[Callable[[], Shot]]:
         """Photos are decoded by the threads; a video can only be read in order."""
@@ -143,73 +219,83 @@ class SequenceJob:
 
     def _process(self, read: Callable[[], Shot]) -> _Done:
         shot = read()
-        done = _Done({"file": shot.file, "frame": shot.number, "time_s": None, "status": FAILED, "reason": shot.reason})
+        done = _Done({"file": shot.file, "frame": shot.number, "status": FAILED, "reason": shot.reason})
         if shot.frame:
-            done.row["time_s"], done.taken_s = shot.frame.time_s, shot.frame.taken_s
+            done.stamp_s = shot.frame.time_s if self._sequence.multi_frame else shot.frame.taken_s
             try:
                 self._align(shot, done)
             except Exception as error:
-                return _Done(done.row | {"status": FAILED, "reason": explain(error).reason}, taken_s=done.taken_s)
+                return _Done(done.row | {"status": FAILED, "reason": explain(error).reason}, stamp_s=done.stamp_s)
         return done
 
     def _align(self, shot: Shot, done: _Done) -> None:
         assert shot.frame
-        pixels, reference, row = shot.frame.image().pixels, self._reference, done.row
+        row = done.row
+        pixels = shot.frame.image().pixels
+        rgb = as_rgb(pixels)
         # Sixteen bits are analysed as eight, and kept whole in the aligned frame.
         deep = shot.frame.values.dtype == np.uint16 and shot.frame.values.shape == pixels.shape
-        stored, main, trusted = shot.frame.values if deep else pixels, None, True
+        stored = shot.frame.values if deep else pixels
         if shot.number == self._shot.number:
-            photo, chances, aligned, valid = reference.photo, reference.chances, stored, np.ones(pixels.shape[:2], bool)
+            photo = self._reference.photo
+            chances = self._reference.chances
             row |= {"status": REFERENCE, "light": light_of(photo, photo)}
             colours = ("red", "green", "blue") if self._options.method == "paper" else ("",)
             fields = Fields(dict.fromkeys(colours, Field.identity(photo.size))) if self._options.fields else None
+            main = None
+            aligned = stored
+            valid = np.ones(pixels.shape[:2], bool)
         else:
-            alignment = reference.align(photo := as_photo(pixels))
-            row |= {"status": alignment.status, "reason": alignment.reason} | alignment.quality
-            if alignment.field is None:
+            photo = Photo.of(rgb, shot.frame.pixel_aspect)
+            fields = self._find_fields(photo, rgb, row)
+            if fields is None:
                 return
-            fields = Fields({"": alignment.field})
-            if self._networks.paper:
-                fields = paper_fields(self._networks.paper, self._options.method, self._pixels, as_rgb(pixels))
-                apart = np.hypot(fields.main.x - alignment.field.x, fields.main.y - alignment.field.y)
-                row["from_default_px"] = round(
-                    float(np.median(apart[self._regions["cervix"] >= self._regions["cervix"].max()])), 1
-                )
-                if not (trusted := row["from_default_px"] <= _MOST_DISAGREEMENT * apart.shape[1]):
-                    row["reason"] = (
-                        f"{row['from_default_px']:.0f} pixels from the default's alignment, so not in the curves"
-                    )
-            main, chances, (aligned, valid) = fields.main, self._networks.segmenter.chances(photo), fields.warp(stored)
-            row["status"] = ALIGNED
+            chances = self._networks.segmenter.chances(photo)
+            main = fields.main
+            aligned, valid = fields.warp(stored)
         done.files = {
             f"aligned/{shot.stem}.png": encode_png(aligned),
             f"valid/{shot.stem}.png": encode_png(valid.view(np.uint8) * 255),
         }
-        for colour, part in fields.by_colour.items() if fields and self._options.fields else ():
-            done.files[f"fields/{shot.stem}{colour and '_'}{colour}.nrrd"] = encode_plane(part.displacement)
-        done.pair = pictures.before_and_after(
-            pictures.thumbnail(as_rgb(pixels), chances), main, size_of(self._background)
-        )
-        done.colour = (
-            measure_colour(photo, chances, main, reference.photo) if trusted and row["light"] == WHITE else None
-        )
+        if fields and self._options.fields:
+            for colour, part in fields.by_colour.items():
+                done.files[f"fields/{shot.stem}{colour and '_'}{colour}.nrrd"] = encode_plane(part.displacement)
+        small = pictures.thumbnail(rgb, chances, photo.pixel_aspect)
+        done.pair = pictures.before_and_after(small, main, size_of(self._background))
+        if row["light"] == WHITE:
+            done.colour = measure_colour(photo, chances, main, self._reference.photo)
         row |= {"in_curves": done.colour is not None, "output": shot.stem}
 
-    def _whitening(self, recorder: Recorder, rows: list[Row], timed: bool) -> Whitening:
+    def _find_fields(self, photo: Photo, rgb: Array, row: Row) -> Fields | None:
+        """Gives the `row` its status and quality. There are no fields for a frame that is unaligned."""
+        alignment = self._reference.align(photo)
+        row |= {"status": alignment.status, "reason": alignment.reason} | alignment.quality
+        if alignment.field is None:
+            if is_paperwork(rgb):
+                row["reason"] = PAPERWORK
+            return None
+        if not self._networks.paper:
+            return Fields({"": alignment.field})
+        # The paper's network answers for any pair. The default's field, which was checked, shows how far off it is.
+        fields = paper_fields(self._networks.paper, self._options.method, self._pixels, rgb)
+        distance = distance_between(fields, alignment.field, self._regions[CERVIX])
+        row |= dict.fromkeys(_OF_THE_DEFAULTS_FIELD) | {"from_default_px": round(distance, 1)}
+        if distance > _MAX_DISAGREEMENT * photo.size[0]:
+            reason = f"the paper's network leaves it {distance:.0f} pixels off; the default method can align it"
+            row |= {"status": UNALIGNED, "reason": reason}
+            return None
+        return fields
+
+    def _whitening(self, recorder: Recorder, rows: list[Row], times: timing.Times | None) -> Whitening:
         if not self._reference.shows_cervix:
             raise Refusal("no cervix was found in the reference")
-        if self._options.acid_time is not None and not timed:
-            raise Refusal(
-                "--acid-time needs times, which these frames lack; give --interval, or count them with --baseline"
-            )
-        times = {
-            row["frame"]: row["time_s"] if timed else row["frame"]
-            for row in rows
-            if not timed or row["time_s"] is not None
-        }
-        return recorder.analyse(
-            times, self._regions, in_seconds=timed, baseline=self._options.baseline, acid=self._options.acid_time
-        )
+        usable = {row["frame"] for row in rows if row.get("in_curves")}
+        timeline = timing.lay_out([row["frame"] for row in rows], usable, times, self._options)
+        whitening = recorder.analyse(timeline, self._regions, fixed_light=self._options.fixed_light)
+        for row in rows:
+            if row["frame"] in whitening.in_unknown_light:
+                row |= {"in_curves": False, "reason": f"no whitening: {UNKNOWN_LIGHT}"}
+        return whitening
 
     def _save(self, whitening: Whitening) -> Row:
         self.outputs.append(f"{self._sequence.name}/{STACK}")
@@ -226,27 +312,3 @@ class SequenceJob:
         for name, content in files.items():
             self.outputs.append(f"{self._sequence.name}/{name}")
             write_atomically(self._out / self.outputs[-1], content)
-
-
-def _set_times(
-    rows: list[Row], taken: list[float | None], interval: float | None, listed: Mapping[str, float]
-) -> str | None:
-    """Give every row its seconds since the first frame, or else none, and say where they came from."""
-    read = [index for index, row in enumerate(rows) if row["status"] != FAILED]
-    sources: dict[str, list[Any]] = {
-        "the table": [listed.get(row["file"]) for row in rows],
-        "the interval": [interval and interval * row["frame"] for row in rows],
-        "the file": [row["time_s"] for row in rows],
-        "EXIF": taken,
-    }
-    for source, times in sources.items():
-        known = [times[index] for index in read]
-        # A copy or an export often gives every photo the same time.
-        if known and None not in known and 2 * len(set(known)) > len(known):
-            start = min(known) if source == "EXIF" else 0
-            for row, time in zip(rows, times, strict=True):
-                row["time_s"] = None if time is None else round(time - start, 3)
-            return source
-    for row in rows:
-        row["time_s"] = None
-    return None

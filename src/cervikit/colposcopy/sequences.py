@@ -1,19 +1,28 @@
 """Find the sequences among the inputs, and read their frames one at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from cervikit.core.batch import explain
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import hash_file, hash_json
-from cervikit.core.inputs import Input, Inputs, find_inputs, output_stems, unique_names
-from cervikit.core.readers import VIDEO_SUFFIXES, Frame, read_frames
+from cervikit.core.files import hash_file
+from cervikit.core.inputs import Input, Inputs, find_inputs, natural_order, output_stems, unique_names
+from cervikit.core.passed_over import TABLE as PASSED_OVER
+from cervikit.core.readers import VIDEO_SUFFIXES, Frame, is_dicom, read_frames
 
-_ALWAYS_STILL = (".jpg", ".jpeg", ".jpe", ".png", ".bmp")
-_TAKEN = ("records", "report.html", "run.json", "frames.csv", "sequences.csv", "curves.csv", "whitening.csv")
+_ALWAYS_STILL = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp")
+_TAKEN = (
+    "records",
+    "report.html",
+    "run.json",
+    "frames.csv",
+    "sequences.csv",
+    "curves.csv",
+    "whitening.csv",
+    PASSED_OVER,
+)
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,7 @@ class Sequence:
     name: str
     files: tuple[Input, ...]
     multi_frame: bool
-
-    def content_hash(self) -> str:
-        def digest(source: Input) -> str:
-            with suppress(OSError):
-                return hash_file(source.path)
-            return ""
-
-        return hash_json([(source.name, digest(source)) for source in self.files])
+    dicom_stills: bool = False
 
     def __len__(self) -> int:
         return len(self.files)
@@ -74,25 +76,63 @@ class Sequence:
             yield Shot(source.name, number, "", None, explain(error).reason)
 
 
+@dataclass(frozen=True)
+class _Header:
+    """What a file says of its own place in a sequence."""
+
+    many_frames: bool = False
+    dicom: bool = False
+    taken_s: float | None = None
+    instance_number: int | None = None
+
+
+def hash_if_readable(path: Path) -> str:
+    """Empty for a file that can't be opened, which is reported when its turn comes."""
+    try:
+        return hash_file(path)
+    except OSError:
+        return ""
+
+
 def find_sequences(paths: Inputs) -> list[Sequence]:
+    sources = find_inputs(paths)
+    headers = {source: _read_header(source.path) for source in sources}
     groups: dict[Path, list[Input]] = defaultdict(list)
-    for source in find_inputs(paths):
-        groups[source.path if _has_many_frames(source.path) else source.path.parent].append(source)
+    for source in sources:
+        groups[source.path if headers[source].many_frames else source.path.parent].append(source)
     places = list(groups)
     names = unique_names(places, lambda path, extra: "/".join(path.parts[1:][-1 - extra :]) or "root")
     sequences = []
     for place, name in zip(places, output_stems(names), strict=True):
-        stems = output_stems([source.path.name for source in groups[place]])
-        files = tuple(Input(source.path, source.name, stem) for source, stem in zip(groups[place], stems, strict=True))
+        ordered = _in_order(groups[place], headers)
+        stems = output_stems([source.path.name for source in ordered])
+        files = tuple(Input(source.path, source.name, stem) for source, stem in zip(ordered, stems, strict=True))
         safe = f"{name}~" if name.casefold() in _TAKEN else name.lstrip(".") or "~"
-        sequences.append(Sequence(safe, files, place == files[0].path))
+        dicom_stills = any(headers[source].dicom for source in ordered)
+        sequences.append(Sequence(safe, files, place == files[0].path, dicom_stills))
     return sequences
 
 
-def _has_many_frames(path: Path) -> bool:
+def _in_order(photos: list[Input], headers: Mapping[Input, _Header]) -> list[Input]:
+    """By name; but DICOM stills, whose names mean nothing, change places among themselves to follow their tags."""
+    # Only the names that collide with another sequence's include their folder, so the folder must not count.
+    by_name = sorted(photos, key=lambda source: natural_order(source.name.rpartition("/")[2]))
+    stills = [source for source in by_name if headers[source].dicom]
+    if all(headers[source].instance_number is not None for source in stills):
+        stills.sort(key=lambda source: headers[source].instance_number or 0)
+    if all(headers[source].taken_s is not None for source in stills):
+        stills.sort(key=lambda source: headers[source].taken_s or 0)
+    by_tags = iter(stills)
+    return [next(by_tags) if headers[source].dicom else source for source in by_name]
+
+
+def _read_header(path: Path) -> _Header:
     if path.suffix.lower() in (*VIDEO_SUFFIXES, *_ALWAYS_STILL):
-        return path.suffix.lower() in VIDEO_SUFFIXES
+        return _Header(many_frames=path.suffix.lower() in VIDEO_SUFFIXES)
     try:
-        return next(read_frames(path)).in_sequence
+        frame = next(read_frames(path))
+        if frame.in_sequence:
+            return _Header(many_frames=True)
+        return _Header(dicom=is_dicom(path), taken_s=frame.taken_s, instance_number=frame.instance_number)
     except Exception:  # it is reported when its turn comes
-        return False
+        return _Header()

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from cervikit.colposcopy import effects
+from cervikit.colposcopy.arguments import as_array, as_number, as_whole_number
 from cervikit.colposcopy.field import Field
 from cervikit.colposcopy.phantom import draw_cervix
 from cervikit.colposcopy.photo import Size, filled, find_glare, redness, size_of
@@ -75,6 +76,13 @@ def simulate(
     seed: int = 0,
 ) -> Simulation:
     """Two minutes of an exam. `photo` is a file or RGB; `whitening` is the white layer's greatest opacity."""
+    if as_array(size, "size").shape != (2,):
+        raise CervikitError(f"expected size to be a width and a height, not {size!r}")
+    size = (as_whole_number(size[0], "the width"), as_whole_number(size[1], "the height"))
+    frames = as_whole_number(frames, "frames")
+    seed = as_whole_number(seed, "seed")
+    motion = as_number(motion, "motion")
+    whitening = as_number(whitening, "whitening")
     if not (
         2 <= frames <= 200
         and 64 <= min(size) <= max(size) <= 4096

@@ -1,10 +1,12 @@
 """`cervikit colposcopy simulate`: a simulated sequence as files, with its truth."""
 
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cervikit.colposcopy.arguments import check_option_names
 from cervikit.colposcopy.evaluation import TRUTH
 from cervikit.colposcopy.simulation import Simulation, simulate
 from cervikit.core.image import encode_png
@@ -20,6 +22,7 @@ SIMULATED = "This sequence is simulated. It shows how cervikit works, not how ac
 
 def write_simulation(out: Path | str, *, truth: bool = True, **options: Any) -> Simulation:
     """The frames go to `out`/simulated. The `options` are those of `simulate`."""
+    check_option_names(options, signature(simulate).parameters)
     made = simulate(**options)
     with RunFolder(out, COMMAND, folders=(SEQUENCE,), files=("times.csv", "lesion.png")) as folder:
         names, outputs = [f"frame{number:02d}" for number in range(len(made.frames))], []
@@ -40,7 +43,6 @@ def write_simulation(out: Path | str, *, truth: bool = True, **options: Any) -> 
         write_report(
             folder.path, "colposcopy/simulate.html", title="A simulated sequence", notes=[SIMULATED], rows=rows
         )
-        folder.describe(
-            model=None, options={name: value for name, value in options.items() if name != "photo"}, simulated=True
-        )
+        chosen = {name: np.asarray(value).tolist() for name, value in options.items() if name != "photo"}
+        folder.describe(model=None, options=chosen, simulated=True)
     return made
