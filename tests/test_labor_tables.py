@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from cervikit import CervikitError
 from cervikit.labor import Charting, charting
 from cervikit.labor.cohort import preprocess, select
+from cervikit.labor.delivery_mode import is_vaginal
 from cervikit.labor.export import read_export
 from cervikit.labor.times import Clock
 
@@ -124,7 +125,7 @@ def test_stations_are_in_fifths(cell, scale, value):
 def test_words():
     assert [charting.dilation(word) for word in ("Closed", "finger tip", "COMPLETE")] == [0, 0.5, 10]
     assert [
-        charting.vaginal(word) for word in ("Vaginal, Vacuum", "C-Section", "caesarean after failed forceps", "VBAC")
+        is_vaginal(word) for word in ("Vaginal, Vacuum", "C-Section", "caesarean after failed forceps", "VBAC")
     ] == [1, 0, 0, 1]
     assert [round(charting.weeks(text), 2) for text in ("34+6", "34w6d", "244", "34 6/7")] == [34.86] * 4
 

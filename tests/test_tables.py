@@ -1,10 +1,12 @@
 from pathlib import Path
 
+import openpyxl
 import pytest
 from helpers import rows_of
 
 from cervikit import CervikitError
 from cervikit.core.image import Scale
+from cervikit.core.numerals import as_number
 from cervikit.core.scale_table import read_scales
 from cervikit.core.tables import read_table, table_text, write_table
 
@@ -53,10 +55,10 @@ def test_rows_that_match_nothing_are_returned(tmp_path):
         ("file,mm_per_pixel\nb.png,0\n", "row 2.*above 0"),
         ("file,mm_per_pixel\nb.png,0.1\nb.png,0.2\n", "row 3.*another scale"),
         ("file,mm_per_pixel_x\nb.png,0.1\n", "both x and y"),
-        ("file,cm_per_pixel\nb.png,0.02\n", "expected a column mm_per_pixel"),
+        ("file,inches_per_pixel\nb.png,0.02\n", "expected a column mm_per_pixel"),
         ("file,mm_per_pixel,mm per px\nb.png,0.1,0.2\n", "more than one column"),
         ("b.png,0.2\n", "no header"),
-        ("file,mm_per_pixel\né.png,0.2\n".encode("cp1252"), "not UTF-8"),
+        ("file,mm_per_pixel\n1.23457E+11,0.2\n", "row 2.*rounded"),
     ],
 )
 def test_faults_name_the_file_and_cause(tmp_path, text, message):
@@ -101,3 +103,92 @@ def test_a_row_for_another_folders_file_of_the_same_name_does_not_match(tmp_path
 )
 def test_large_numbers_keep_their_digits_and_small_ones_stay_short(value, text):
     assert table_text(["value"], [{"value": value}]).split() == ["value", text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["Müller-7", "é", "Œuvre – 5 µm", "ÅÄÖ"])
+def test_text_as_excel_encodes_it(tmp_path, encoding, name):
+    (tmp_path / "t.txt").write_bytes(f"name\tvalue\r\n{name}\t1\r\n".encode(encoding))
+    assert [row.text("name") for row in read_table(tmp_path / "t.txt", {"name": (), "value": ()})] == [name]
+
+
+def test_every_visible_sheet_is_read_and_the_others_are_named(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    sheets = {
+        "Old": [("name", "value"), ("old", 0)],
+        "March": [("name", "value"), ("a", 1)],
+        "Legend": [("Lengths are in mm",)],
+        "April": [("Ward 4",), ("remark", "Name"), ("seen twice", "b")],
+    }
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book["Old"].sheet_state = "hidden"
+    book.save(tmp_path / "t.xlsx")
+    rows = read_table(tmp_path / "t.xlsx", {"name": ()}, {"value": ()})
+    assert [(row.text("name"), row.number("value")) for row in rows] == [("a", 1), ("b", None)]
+    assert rows[1].place.endswith("t.xlsx, sheet April, row 3")
+    assert caplog.messages == [
+        "Sheets of t.xlsx that were not read (1): Legend.",
+        "Hidden sheets of t.xlsx that were not read (1): Old.",
+        "Columns of t.xlsx that were not read (1): remark.",
+    ]
+    with pytest.raises(CervikitError, match="Hidden sheets are not read: Old"):
+        read_table(tmp_path / "t.xlsx", {"other": ()})
+
+
+@pytest.mark.parametrize("patient", ["1.23457E+11", "1,23457E+11", 123457000000.0, 1234567890123456.0])
+def test_a_rounded_id_is_refused(patient):
+    with pytest.raises(CervikitError, match=r"row 3: patient .* rounded"):
+        read_table([{"patient": "7"}, {"patient": patient}], {"patient": ()})
+
+
+def test_long_ids_that_are_whole_are_kept():
+    ids = [123456789012.0, 123457000000, "1E5", "12e34"]
+    found = [row.text("patient") for row in read_table({"patient": ids}, {"patient": ()})]
+    assert found == ["123456789012", "123457000000", "1E5", "12e34"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "kept", "withdrawn"),
+    [
+        ("RESULT_STATUS", "Auth (Verified)", "In Error"),
+        ("Status", "final", "entered-in-error"),
+        ("status", "Modified", "Deleted"),
+        ("Result status", "F", "W"),
+        ("is_deleted", "0", "1"),
+        ("In error?", "N", "Y"),
+        ("valid", "yes", "no"),
+        ("comment", "no error found", "Charted in error."),
+        ("bladder", "void", "wrong patient"),
+        ("value", "4", "In Error"),
+    ],
+)
+def test_withdrawn_rows_are_left_out_and_counted(caplog, heading, kept, withdrawn):
+    rows = read_table({"name": ["a", "b"], heading: [kept, withdrawn]}, {"name": ()}, {"value": ()})
+    assert [row.text("name") for row in rows] == ["a"]
+    assert caplog.messages[0] == "Rows of the table that are marked as in error, and were left out: 1."
+
+
+def test_a_status_that_is_not_known_whole_is_refused():
+    with pytest.raises(CervikitError, match=r"row 2: the status 'Error corrected' may or may not"):
+        read_table([{"name": "a", "status": "Error corrected"}], {"name": ()})
+
+
+@pytest.mark.parametrize("text", ["1,080.5", "1.080,5", "1 080,5", "1'080.5", "1080,5"])
+def test_thousands_that_are_plain(text):
+    assert as_number(text) == 1080.5
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [(["1,080", "2.5"], 1080), (["1,080", "2,5"], 1.08), (["1.080", "2,5"], 1080), (["1.080"], 1.08)],
+)
+def test_a_columns_decimal_mark_settles_its_thousands(column, value):
+    assert read_table({"value": column}, {"value": ()})[0].number("value") == value
+
+
+def test_a_comma_that_nothing_settles_is_refused():
+    with pytest.raises(CervikitError, match="thousands or decimals"):
+        read_table({"value": ["1,080", "900"]}, {"value": ()})[0].number("value")

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from cervikit import CervikitError
-from cervikit.cli.options import Out, Scheduler, finish, parse_names
+from cervikit.cli.options import Out, Prune, Scheduler, finish, parse_names
 
 if TYPE_CHECKING:
     from cervikit.labor import Charting, Predictions
@@ -132,17 +132,18 @@ def contractions(
     columns: Columns = None,
     date_order: DateOrder = None,
     timezone: Timezone = None,
+    prune: Prune = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Find the contractions in uterine pressure."""
     from cervikit import labor
 
     result = labor.contractions(
-        traces, out, charting=_charting(columns, date_order, timezone), scheduler=scheduler, progress=True
+        traces, out, charting=_charting(columns, date_order, timezone), prune=prune, scheduler=scheduler, progress=True
     )
     failed = [row["reason"] for row in result.recordings if row["status"] == "failed"]
     summary = f"{len(result.rows)} contractions in {len(result.recordings)} recordings, of which {len(failed)} failed"
-    finish(out, summary, failures=failed)
+    finish(out, summary, notes=result.notes, failures=failed)
 
 
 @app.command()

@@ -2,10 +2,13 @@
 
 import csv
 import io
+import math
+import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
@@ -13,19 +16,33 @@ from typing import Any
 from cervikit.core.errors import CervikitError
 from cervikit.core.limits import MOST_CELLS, MOST_ROWS, MOST_TABLE_BYTES, check_limit
 
-TableLike = Path | str | Iterable[Mapping[str, Any]]  # or a data frame
-Grid = Iterator[Sequence[str]]
+TableLike = Path | str | Iterable[Mapping[str, Any]]  # or a data frame, or a dictionary of columns
+Rows = Iterator[Sequence[str]]
 
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 _PARQUET = (".parquet", ".pq")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_SPREADSHEETS, *_PARQUET)
 _SEPARATORS = ",;\t|"
+_ENCODINGS = ("utf-8", "cp1252")  # tried in this order, unless a byte order mark names another
+_MAX_SPREADSHEET_INTEGER = 1e15  # a spreadsheet keeps 15 digits
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to see a table as cells. Its rows can be gone through once. Only a workbook's has a `sheet`."""
+
+    rows: Rows
+    sheet: str = ""
+    hidden: bool = False
+
+    def __iter__(self) -> Rows:
+        return self.rows
 
 
 def grids(table: TableLike) -> Iterator[Grid]:
     """Each way to see the table as cells: by sheet, or by separator."""
-    if not isinstance(table, Path | str):
-        yield _in_memory(table)
+    if not isinstance(table, os.PathLike | str):
+        yield Grid(_by_columns(_columns_in_memory(table)))
         return
     path = Path(table)
     try:
@@ -33,38 +50,49 @@ def grids(table: TableLike) -> Iterator[Grid]:
         if path.suffix.lower() in _SPREADSHEETS:
             yield from _sheets(path)
         elif path.suffix.lower() in _PARQUET:
-            yield _parquet(path)
+            yield Grid(_parquet(path))
         else:
-            text = path.read_text(encoding="utf-8-sig")
-            check_limit(text.count("\n"), MOST_ROWS, "rows", path)
-            yield from (_separated(path, text, separator) for separator in _SEPARATORS)
-    except UnicodeDecodeError as error:
-        raise CervikitError(f"{path}: the text is not UTF-8; save the table as CSV UTF-8 or as .xlsx") from error
+            text = _decoded(path.read_bytes())
+            check_limit(max(text.count("\n"), text.count("\r")), MOST_ROWS, "rows", path)
+            yield from (Grid(_separated(path, text, separator)) for separator in _SEPARATORS)
     except OSError as error:
         raise CervikitError(f"{path}: the table could not be read: {error.strerror or error}") from error
 
 
 def as_text(value: Any) -> str:
-    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if _MAX_SPREADSHEET_INTEGER <= abs(value) < math.inf:
+        return f"{value:.16e}"  # written as a whole number, it would pass for an id with all its digits
+    return str(value).removesuffix(".0")
 
 
-def _separated(path: Path, text: str, separator: str) -> Grid:
+def _decoded(content: bytes) -> str:
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+
+
+def _separated(path: Path, text: str, separator: str) -> Rows:
     try:
-        yield from csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        yield from csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     except csv.Error as error:
         raise CervikitError(f"{path}: the table could not be read: {error}") from error
 
 
 def _sheets(path: Path) -> Iterator[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         _check_archive(path)
         with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+            for sheet in book.sheets_metadata:
+                if sheet.visible != SheetVisibleEnum.Visible:
+                    yield Grid(iter(()), sheet.name, hidden=True)
+                elif sheet.typ == SheetTypeEnum.WorkSheet:
+                    yield Grid(_sheet(book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)), sheet.name)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise CervikitError(f"{path}: the spreadsheet could not be read: {error}") from error
-    return map(_sheet, sheets)
 
 
 def _check_archive(path: Path) -> None:
@@ -80,7 +108,7 @@ def _check_archive(path: Path) -> None:
             check_limit(columns * int(last[1] if last else 0), MOST_CELLS, "cells in a sheet's rectangle", path)
 
 
-def _sheet(rows: list[list[Any]]) -> Grid:
+def _sheet(rows: list[list[Any]]) -> Rows:
     """A timestamp at midnight is read as a bare date, so it gets its time back where its column has times."""
     timed = [index for index, column in enumerate(zip(*rows, strict=True)) if datetime in map(type, column)]
     for row in rows:
@@ -89,7 +117,7 @@ def _sheet(rows: list[list[Any]]) -> Grid:
         yield list(map(as_text, row))
 
 
-def _parquet(path: Path) -> Grid:
+def _parquet(path: Path) -> Rows:
     from pyarrow import ArrowException, parquet
 
     try:
@@ -102,16 +130,41 @@ def _parquet(path: Path) -> Grid:
         raise CervikitError(f"{path}: the Parquet file could not be read: {error}") from error
 
 
-def _in_memory(table: Any) -> Grid:
+def _columns_in_memory(table: Any) -> Mapping[Any, Sequence[Any]]:
     if hasattr(table, "to_dicts"):  # Polars
         table = table.to_dicts()
-    elif hasattr(table, "to_dict"):  # pandas
-        return _by_columns(table.reset_index(drop=table.index.names == [None]).to_dict("list"))
-    records = list(table)
+    elif hasattr(table, "to_pylist"):  # Arrow
+        table = table.to_pylist()
+    elif hasattr(table, "to_dict") and hasattr(table, "columns"):  # pandas
+        is_index_a_column = any(name is not None and name not in table.columns for name in table.index.names)
+        return table.reset_index(drop=not is_index_a_column).to_dict("list")
+    elif fields := getattr(getattr(table, "dtype", None), "names", None):  # a NumPy array of records
+        table = {name: table[name] for name in fields}
+    if isinstance(table, Mapping):
+        return _equal_columns(table)
+    records = list(table) if isinstance(table, Iterable) else [table]
+    records = [record._asdict() if hasattr(record, "_asdict") else record for record in records]
+    if not all(isinstance(record, Mapping) for record in records):
+        raise CervikitError(
+            "expected a table as one path, a data frame, a list of dictionaries or a dictionary of columns, "
+            f"not this {type(table).__name__}"
+        )
     names = dict.fromkeys(name for record in records for name in record)
-    return _by_columns({name: [record.get(name) for record in records] for name in names})
+    return {name: [record.get(name) for record in records] for name in names}
 
 
-def _by_columns(columns: Mapping[Any, Sequence[Any]]) -> Grid:
+def _equal_columns(table: Mapping[Any, Any]) -> dict[Any, list[Any]]:
+    columns = {}
+    for name, column in table.items():
+        if isinstance(column, str | bytes) or not isinstance(column, Iterable):
+            raise CervikitError(f"expected a list of values for the table's column {name!r}, not a single one")
+        columns[name] = list(column.values() if isinstance(column, Mapping) else column)
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} {len(column)}" for name, column in columns.items())
+        raise CervikitError(f"expected the table's columns to be equally long, not {lengths}")
+    return columns
+
+
+def _by_columns(columns: Mapping[Any, Sequence[Any]]) -> Rows:
     yield list(map(str, columns))
     yield from zip(*(map(as_text, column) for column in columns.values()), strict=True)

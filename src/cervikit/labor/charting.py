@@ -6,19 +6,30 @@ from dataclasses import dataclass
 from math import nan
 from typing import Literal, Self
 
-from cervikit.core.tables import as_number, plain
+from cervikit.core.numerals import as_number, decimal_mark, doubtful_mark
 from cervikit.labor.exam import RANGES
 
 Parser = Callable[[str], float]
 StationScale = Literal["fifths", "thirds"]
 
 _NUMBER = r"[0-9]*[.,]?[0-9]+"
+_WEEKS = "w|wks?|weeks?"
+_DAYS = "d|days?"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NOT_ASSESSED = ("?", "unknown", "unk", "not assessed", "not recorded", "unable to assess", "uta", "deferred")
 
 
+def _phrase(text: str) -> str:
+    """Without case, spaces and idle punctuation. Signs of doubt or degree stay, so `?ruptured` is no known phrase."""
+    return re.sub(r"[\s_.,()!*-]+", "", _tidy(text))
+
+
+def _tidy(text: str) -> str:
+    return " ".join(re.sub("[\u2010-\u2015\u2212]", "-", text).casefold().split())
+
+
 def _words(meanings: Mapping[float, str]) -> dict[str, float]:
-    return {plain(word): value for value, words in meanings.items() for word in words.split(",")}
+    return {_phrase(word): value for value, words in meanings.items() for word in words.split(",") if word}
 
 
 _DILATIONS = _words(
@@ -55,7 +66,7 @@ class Habits:
 
     def effacement(self, text: str) -> float:
         text = _tidy(text)
-        if (known := _EFFACEMENTS.get(plain(text))) is not None:
+        if (known := _EFFACEMENTS.get(_phrase(text))) is not None:
             return known
         value = _number_or_range(text, "%", widest=30)
         if "%" not in text and 0 < value <= 1:
@@ -66,7 +77,7 @@ class Habits:
 
     def station_in_fifths(self, text: str) -> float:
         text = _tidy(text)
-        if (known := _STATIONS.get(plain(text))) is not None:
+        if (known := _STATIONS.get(_phrase(text))) is not None:
             return known
         steps = 3 if self.station == "thirds" else 5
         if match := re.fullmatch(rf"([+-]?) ?({_NUMBER}) ?/ ?([35])", text):
@@ -81,7 +92,7 @@ class Habits:
 
 def dilation(text: str) -> float:
     text = _tidy(text)
-    if (known := _DILATIONS.get(plain(text))) is not None:
+    if (known := _DILATIONS.get(_phrase(text))) is not None:
         return known
     if day_and_month := _as_date(text):
         # "4-5" gives the same two numbers in either order. 6 May is also what 6.5 becomes where dates have dots.
@@ -91,24 +102,35 @@ def dilation(text: str) -> float:
     return _within(_number_or_range(text, "cms?", widest=2), *RANGES["dilation"], " cm")
 
 
-def count(text: str) -> float:
-    value = as_number(text)
-    if value is None or value < 0:
-        raise ValueError("is not a count")
-    return value
+def count(column: Collection[str] = ()) -> Parser:
+    """`1,080` is over a thousand, unless the `column` has decimal commas. So is `1.080` among integers."""
+    mark = decimal_mark(column)
+    has_integers = any(text.isdecimal() for text in column)
+
+    def parse(text: str) -> float:
+        doubtful = None if mark else doubtful_mark(text)
+        if doubtful == "," or (doubtful and has_integers):
+            value = as_number(text.replace(doubtful, ""))
+        else:
+            value = as_number(text, mark=mark)
+        if value is None or value < 0:
+            raise ValueError("is not a count")
+        return value
+
+    return parse
 
 
 def number(low: float, high: float) -> Parser:
     return lambda text: _within(_number_or_range(_tidy(text), "", widest=0), low, high)
 
 
-def choice(*, yes: str = "", no: str = "") -> Parser:
-    """Yes or no, in any usual spelling or in these words."""
-    meanings = _YES_NO | _words({1: yes, 0: no})
+def choice(*, yes: str = "", no: str = "", unclear: Collection[str] = ()) -> Parser:
+    """Yes or no, in these words or in any usual spelling but the `unclear` ones."""
+    meanings = {word: value for word, value in _YES_NO.items() if word not in unclear} | _words({1: yes, 0: no})
 
     def parse(text: str) -> float:
         value = as_number(text)
-        found = meanings.get(plain(text) or "?") if value is None else value
+        found = meanings.get(_phrase(text)) if value is None else value
         if found not in (0, 1):
             raise ValueError(f"is not yes or no{', nor a word such as ' + yes.split(',')[0] if yes else ''}")
         return float(found)
@@ -116,43 +138,18 @@ def choice(*, yes: str = "", no: str = "") -> Parser:
     return parse
 
 
-def vaginal(text: str) -> float:
-    words = re.findall(r"[a-z]+", _tidy(text).replace("c-section", "cs").replace("c/s", "cs"))
-    caesarean = any(re.fullmatch(r"ca?esar[ei]an|section|csection|(e[lm]|ls|lt|[pr])?cs", word) for word in words)
-    if not caesarean and {
-        "vaginal",
-        "svd",
-        "nsvd",
-        "nvd",
-        "vbac",
-        "spontaneous",
-        "vacuum",
-        "ventouse",
-        "forceps",
-        "assisted",
-        "instrumental",
-    } & set(words):
-        return 1.0
-    if caesarean:
-        return float("after" in words and "vaginal" in words)
-    raise ValueError("names neither a vaginal birth nor a caesarean")
-
-
 def weeks(text: str) -> float:
     """39, 39.3, 39+2, 39w2d, 39 2/7, or days."""
     text = _tidy(text)
-    if match := re.fullmatch(r"([0-9]{2}) ?(?:\+|w[a-z]*| ) ?([0-6]) ?(?:d[a-z]*|/7)?", text):
+    if match := re.fullmatch(rf"([0-9]{{2}}) ?(?:\+|(?:{_WEEKS}),? ?\+?| ) ?([0-6]) ?(?:{_DAYS}|/7)?", text):
         return _within(int(match[1]) + int(match[2]) / 7, 15, 46, " weeks")
-    value = _number_or_range(text, "w[a-z]*|d[a-z]*", widest=0)
-    return _within(value / 7 if value > 100 else value, 15, 46, " weeks")
+    value = _number_or_range(text, f"{_WEEKS}|{_DAYS}", widest=0)
+    in_days = "d" in text or (value > 100 and "w" not in text)
+    return _within(value / 7 if in_days else value, 15, 46, " weeks")
 
 
 def parse_cell(parser: Parser, text: str) -> float:
     return nan if not text or text.casefold() in _NOT_ASSESSED else parser(text)
-
-
-def _tidy(text: str) -> str:
-    return " ".join(re.sub("[\u2010-\u2015\u2212]", "-", text).casefold().split())
 
 
 def _number_or_range(text: str, unit: str, *, widest: float) -> float:
@@ -176,8 +173,10 @@ def _as_date(text: str) -> tuple[int, int] | None:
         return int(match[2]), int(match[1])
     if match := re.fullmatch(r"([0-9]{1,2})[/.]([0-9]{1,2})[/.][0-9]{2,4}", text):
         return int(match[1]), int(match[2])
+    if not re.fullmatch(r"[0-9]+[ ./-]*[a-z]+|[a-z]+[ ./-]*[0-9]+", text):
+        return None
     day, month = re.findall("[0-9]+", text), re.findall("[a-z]+", text)
-    return (int(day[0]), _MONTHS.index(month[0]) + 1) if len(day) == len(month) == 1 and month[0] in _MONTHS else None
+    return (int(day[0]), _MONTHS.index(month[0]) + 1) if month[0] in _MONTHS else None
 
 
 def _within(value: float, low: float, high: float, unit: str = "") -> float:

@@ -1,7 +1,9 @@
 """The headings that each column goes by, and the options for reading them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from datetime import tzinfo
+from typing import Any
 
 from cervikit.core.errors import CervikitError
 from cervikit.labor.charting import StationScale
@@ -27,6 +29,7 @@ MEASURES = _aliases(
     simulated="",
 )
 ELAPSED = {"hours": 1, "minutes": 60}
+TIME_COLUMNS = ("time", *ELAPSED, "date")  # in order of preference
 EXAM_COLUMNS = (
     _BIRTH
     | MEASURES
@@ -34,7 +37,7 @@ EXAM_COLUMNS = (
         time="exam time,timestamp,datetime,exam datetime,recorded time",
         date="exam date",
         hours="time h,time hours,elapsed hours,hour",
-        minutes="time min,time minutes,elapsed minutes",
+        minutes="time min,time minutes,elapsed minutes,minute",
         measure="measurement,variable,item,parameter,flowsheet row",
         value="result",
     )
@@ -70,6 +73,34 @@ PRESSURE_COLUMNS = _aliases(
     pressure="uc,up,ua,toco,iup,iupc,uterine pressure,uterine activity,pressure mmhg",
 )
 
+# The units and hints that a heading may carry, in plain form: "(-3 to +3)" is 3to3. Any other could change its meaning.
+THIRDS_HINT = "3(to|bis)?3|thirds|3"
+FIFTHS_HINT = "5(to|bis)?5|fifths|5"
+MINUTES_HINT = "min|mins|minutes"
+HOURS_HINT = "h|hrs?|hours"
+_YES_NO_HINT = "yn|ny|yesno|noyes|yesorno|tf|truefalse|01|10|1yes(0no)?|0no1yes|yes1(no0)?|no0yes1|flag|bool(ean)?"
+_CLOCK_HINT = "local|localtime|24h|24hr|(yyyymmdd|ddmmyy(yy)?|mmddyy(yy)?)?(hh?mm(ss)?)?"
+_YES_NO_COLUMNS = (
+    *("epidural", "induced", "ruptured", "oxytocin", "adequate", "live_birth", "singleton", "vertex", "nulliparous"),
+    *("vaginal", "caesarean", "shoulder_dystocia", "maternal_icu", "newborn_icu"),
+)
+HINTS = {
+    **dict.fromkeys(_YES_NO_COLUMNS, _YES_NO_HINT),
+    **dict.fromkeys(("time", "date", "start_time"), _CLOCK_HINT),
+    **dict.fromkeys(("delivery_time", "epidural_time", "rupture_time"), f"{_CLOCK_HINT}|{HOURS_HINT}|{MINUTES_HINT}"),
+    "birth": "id|no|number|csn",
+    "hours": f"{HOURS_HINT}|hh?mm|0(to)?2[34]|elapsed|(since|from)(admission|firstexam|onset|start)",
+    "minutes": f"{MINUTES_HINT}|elapsed|(since|from)(admission|firstexam|onset|start)",
+    "dilation": "(in)?(cm|cms|centimet(er|re)s)?(0(to)?10)?(cm)?",
+    "effacement": "(in)?(pct|percent)?(0(to)?100)?",
+    "station": f"(in)?({THIRDS_HINT}|{FIFTHS_HINT}|cm)(cm|scale)?",
+    "contractions": "n|count|cumulative|total",
+    "parity": "n|count|tpal",
+    "fetuses": "n|count",
+    "gestational_age": "(in)?(w|wks?|weeks|d|days|wd|weeksdays)",
+    "apgar_5": "0(to)?10|5min(utes?)?|score",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Charting:
@@ -80,7 +111,27 @@ class Charting:
     timezone: str | None = None
     station: StationScale = "fifths"
 
+    @classmethod
+    def of(cls, given: "Charting | Mapping[str, Any] | None") -> "Charting":
+        """From a dictionary of these options, too."""
+        if given is None or isinstance(given, Charting):
+            return given or cls()
+        options = [option.name for option in fields(cls)]
+        if not isinstance(given, Mapping) or not given.keys() <= set(options):
+            raise CervikitError(
+                f"expected charting to be a Charting, or a dictionary of {', '.join(options)}; "
+                'headings are mapped with Charting(columns={"birth": "CSN"})'
+            )
+        return cls(**given)
+
     def __post_init__(self) -> None:
+        if not isinstance(self.columns, Mapping | None):
+            raise CervikitError(f'expected columns like {{"birth": "CSN", "dilation": "SVE"}}, not {self.columns!r}')
+        object.__setattr__(self, "columns", {name: str(heading) for name, heading in (self.columns or {}).items()})
+        if isinstance(self.timezone, tzinfo):
+            object.__setattr__(self, "timezone", str(self.timezone))
+        if not isinstance(self.timezone, str | None):
+            raise CervikitError(f"expected a timezone like Europe/Paris, not {self.timezone!r}")
         known = EXAM_COLUMNS | BIRTH_COLUMNS | TRACE_COLUMNS | PRESSURE_COLUMNS
         if unknown := [name for name in self.columns if name not in known]:
             raise CervikitError(f"there is no column {unknown[0]!r} to map; expected one of {', '.join(known)}")

@@ -8,7 +8,16 @@ FINDINGS = ("dilation", "effacement", "station")
 OUTPUTS = ("dilation", "station")
 RANGES = {"dilation": (0, 10), "effacement": (0, 100), "station": (-5, 5)}
 STATES = ("epidural", "induced", "ruptured")  # once true, they stay so
+CHARTED = (*FINDINGS, "contractions", *STATES, "oxytocin", "adequate")  # what a table can say of an exam
 COMPLETE = 10.0
+
+
+class Entry(NamedTuple):
+    """A yes or no that a flowsheet charts between two exams."""
+
+    hours: float
+    name: str
+    value: float
 
 
 class Exam(NamedTuple):
@@ -22,10 +31,11 @@ class Exam(NamedTuple):
     epidural: float = nan
     induced: float = nan
     ruptured: float = nan
-    oxytocin: float = nan  # since the exam before, like the next two
+    oxytocin: float = nan  # as last charted since the exam before, like the next
     adequate: float = nan
-    coverage: float = nan  # the share of time with a usable pressure signal
+    coverage: float = nan  # the share of time since the exam before with a usable pressure signal
     time: str | float = ""  # as the user wrote it
+    entries: tuple[Entry, ...] = ()  # since the exam before, in order
 
 
 @dataclass
@@ -36,6 +46,7 @@ class Birth:
     exams: list[Exam]
     timestamped: bool = False
     has_offset: bool = False
+    in_minutes: bool = False  # its exams' elapsed times were written so
     facts: dict[str, float] = field(default_factory=dict)
 
     def fact(self, name: str) -> float:

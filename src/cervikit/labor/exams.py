@@ -1,5 +1,6 @@
 """The exams table, wide or long, as births whose exams are in order."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -7,49 +8,57 @@ from math import isnan, nan
 
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
-from cervikit.core.tables import AsWritten, plain
+from cervikit.core.headings import Heading, Vocabulary
+from cervikit.core.numerals import doubtful_mark
+from cervikit.core.tables import AsWritten, listed
 from cervikit.labor import charting as cells
-from cervikit.labor.columns import ELAPSED, EXAM_COLUMNS, MEASURES, Charting
-from cervikit.labor.exam import COMPLETE, FINDINGS, Birth, Exam, Problem
+from cervikit.labor.columns import EXAM_COLUMNS, FIFTHS_HINT, HINTS, MEASURES, THIRDS_HINT, TIME_COLUMNS, Charting
+from cervikit.labor.exam import COMPLETE, FINDINGS, Birth, Entry, Exam
+from cervikit.labor.exam_times import read_exam_times
+from cervikit.labor.parity import ParityColumn
 from cervikit.labor.sheet import Sheet
 
 PARSERS = {
-    "contractions": cells.count,
-    "epidural": cells.choice(yes="epidural,given"),
-    "induced": cells.choice(yes="induced,induction", no="spontaneous"),
-    "ruptured": cells.choice(yes="ruptured,arom,srom,prom,rom", no="intact,bulging"),
-    "oxytocin": cells.choice(),
-    "adequate": cells.choice(yes="adequate", no="inadequate"),
-    "parity": cells.number(0, 25),
+    "contractions": cells.count(),
+    "epidural": cells.choice(yes="epidural,given", no="no epidural,not given"),
+    "induced": cells.choice(yes="induced,induction", no="spontaneous,not induced"),
+    "ruptured": cells.choice(yes="ruptured,arom,srom,prom,rom", no="intact,bulging,not ruptured,unruptured"),
+    "oxytocin": cells.choice(yes="on,started,running", no="off,stopped"),
+    "adequate": cells.choice(yes="adequate", no="inadequate,not adequate"),
+    "parity": ParityColumn().read,
     "simulated": cells.choice(),
 }
 _NAMES = (*FINDINGS, *PARSERS)
 _IN_EXAM = _NAMES.index("parity")  # the columns before this one are Exam's fields, in its order
 _STATES = range(_NAMES.index("epidural"), _IN_EXAM)
-_TIMES = ("time", *ELAPSED, "date")
-_LAYOUTS = [("birth", time, *rest) for rest in (("dilation",), ("measure", "value")) for time in _TIMES]
+_LAYOUTS = [("birth", time, *rest) for rest in (("dilation",), ("measure", "value")) for time in TIME_COLUMNS]
 _SAME_EXAM = 2 / 60  # hours within which a flowsheet's different findings are one exam
 _LONGEST_GAP, _LONGEST_SECOND_STAGE = 72, 12
-MOST_EXAMS = 500
+MAX_EXAMS = 500
 
 
-def read_exams(source: TableLike, charting: Charting) -> tuple[list[Birth], list[Problem], list[str]]:
-    """The births, the problems, and notes on what was ignored."""
-    sheet = Sheet(source, EXAM_COLUMNS, _LAYOUTS, charting, "the exams table")
-    columns, long = sheet.columns, "dilation" not in sheet.columns
-    if "date" in columns and not columns.keys() & ELAPSED.keys():
-        days, times = columns["date"], columns.get("time", [""] * len(sheet.births))
-        columns["time"] = [_joined(day, time) for day, time in zip(days, times, strict=True)]
-    heading = next(name for name in _TIMES if name in columns)
-    measures, notes = _widen(sheet) if long else (["dilation"] * len(sheet.births), [])
-    try:
-        habits = cells.Habits.of(set(columns.get("effacement", ())), set(columns.get("station", ())), charting.station)
-    except ValueError as error:
-        raise CervikitError(f"{sheet.table.label}: {error}") from error
-    values = list(
-        zip(*(sheet.numbers(name, parser) for name, parser in (habits.parsers() | PARSERS).items()), strict=True)
-    )
-    moments, rows = sheet.moments(heading, ELAPSED.get(heading)), defaultdict(list)
+def open_exams(source: TableLike, charting: Charting) -> Sheet:
+    return Sheet(source, EXAM_COLUMNS, _LAYOUTS, charting, "the exams table")
+
+
+def read_exams(sheet: Sheet) -> list[Birth]:
+    """The births that have an exam. Problems and notes are left on the sheet."""
+    _check_sheets_agree(sheet)
+    columns = sheet.columns
+    long = "dilation" not in columns
+    stations = sheet.table.headings("station")
+    if long:
+        measures, labels = _widen(sheet)
+        stations += [label for label in labels if label.column == "station"]
+    else:
+        measures = ["dilation"] * len(sheet.births)
+    parsers = _parsers(sheet, _station_scale(sheet, stations))
+    numbers = {name: sheet.numbers(name, parser) for name, parser in parsers.items()}
+    values = list(zip(*numbers.values(), strict=True))
+    times = read_exam_times(sheet, numbers["dilation"])
+    sheet.notes += times.notes
+    heading, moments = times.column, times.moments
+    rows = defaultdict(list)
     births: dict[str, Birth] = {}
     for index, (name, moment) in enumerate(zip(sheet.births, moments, strict=True)):
         if not measures[index]:
@@ -59,39 +68,79 @@ def read_exams(source: TableLike, charting: Charting) -> tuple[list[Birth], list
                 sheet.report(index, "the time is empty")
             continue
         if name not in births:
-            births[name] = Birth(name, [], moment.timestamped, moment.has_offset)
+            births[name] = Birth(name, [], moment.timestamped, moment.has_offset, in_minutes=heading == "minutes")
         if sheet.on_clock_of(births[name], index, moment):
             rows[name].append((moment.hours, index))
     for name, birth in births.items():
         groups = _same_exam(sorted(rows[name]), measures if long else None)
-        if len(groups) > MOST_EXAMS and sum(measures[group[1][0]] in FINDINGS for group in groups) > MOST_EXAMS:
-            sheet.report(groups[0][1][0], f"this birth has more than {MOST_EXAMS} exams; is its id really one birth's?")
+        if len(groups) > MAX_EXAMS and sum(measures[group[1][0]] in FINDINGS for group in groups) > MAX_EXAMS:
+            sheet.report(groups[0][1][0], f"this birth has more than {MAX_EXAMS} exams; is its id really one birth's?")
         else:
             _assemble(birth, groups, values, measures, sheet, columns[heading])
-    return [birth for birth in births.values() if birth.exams], sheet.problems, notes
+    return [birth for birth in births.values() if birth.exams]
 
 
-def _joined(day: str, time: str) -> str:
-    """A date and a time of day from separate columns, unless the time has its date already."""
-    return time if len(time) > 14 else f"{day.removesuffix(' 00:00:00')} {time}".strip()
+def _check_sheets_agree(sheet: Sheet) -> None:
+    """A workbook's sheets are read as one table, so they must give their times and dilations in the same columns."""
+    first, *others = sheet.table.parts
+    essential = {*TIME_COLUMNS, "dilation"}
+    for other in others:
+        if differing := sorted(essential & (first.headings.keys() ^ other.headings.keys())):
+            raise CervikitError(
+                f"{sheet.table.label}: only one of the sheets {first.sheet} and {other.sheet} has a column "
+                f"{differing[0]}; give them the same columns, or hide one"
+            )
 
 
-def _widen(sheet: Sheet) -> tuple[list[str], list[str]]:
-    """Give each of a flowsheet's measures a column. Returns each row's measure, empty if it is not ours."""
-    known = {plain(alias): name for name, aliases in MEASURES.items() for alias in (name, *aliases)}
-    known |= {plain(theirs): name for name, theirs in sheet.charting.columns.items() if name in MEASURES}
-    labels = {label: known.get(plain(label), "") for label in dict.fromkeys(sheet.columns["measure"])}
-    measures = [labels[label] for label in sheet.columns["measure"]]
-    if "dilation" not in labels.values():
+def _parsers(sheet: Sheet, station: cells.StationScale) -> dict[str, cells.Parser]:
+    """Some cells can be read only in the light of the others in their column."""
+    texts = {name: set(sheet.columns.get(name, ())) for name in ("effacement", "station", "contractions", "parity")}
+    try:
+        habits = cells.Habits.of(texts["effacement"], texts["station"], station)
+    except ValueError as error:
+        raise CervikitError(f"{sheet.table.label}: {error}") from error
+    by_column = {"contractions": cells.count(texts["contractions"]), "parity": ParityColumn.of(texts["parity"]).read}
+    return habits.parsers() | PARSERS | by_column
+
+
+def _station_scale(sheet: Sheet, headings: Sequence[Heading]) -> cells.StationScale:
+    """The one that the headings state, or else the option's."""
+    scales: set[cells.StationScale] = set()
+    for heading in headings:
+        if re.search(THIRDS_HINT, heading.hint):
+            scales.add("thirds")
+        elif re.search(FIFTHS_HINT, heading.hint):
+            scales.add("fifths")
+        else:
+            scales.add(sheet.charting.station)
+    if len(scales) > 1:
+        names = listed([heading.text for heading in headings])
+        raise CervikitError(f"{sheet.table.label}: the stations are not all on one scale: {names}")
+    return scales.pop() if scales else sheet.charting.station
+
+
+def _widen(sheet: Sheet) -> tuple[list[str], list[Heading]]:
+    """Give each of a flowsheet's measures a column.
+
+    Returns each row's measure, empty if it is not ours, and the labels that were recognised.
+    """
+    vocabulary = Vocabulary(MEASURES, sheet.charting.columns, HINTS)
+    texts = sorted(set(sheet.columns["measure"]))
+    labels = [label for text in texts if (label := vocabulary.recognise(text))]
+    names = {label.text: label.column for label in labels}
+    if "dilation" not in names.values():
         raise CervikitError(
-            f"{sheet.table.label}: no measure is named dilation; map yours with --columns dilation=NAME"
+            f"{sheet.table.label}: no measure is named {vocabulary.mapping.get('dilation', 'dilation')}, among "
+            f"{listed(texts)}; map yours with --columns dilation=NAME"
         )
-    for name in filter(None, set(labels.values())):
-        sheet.columns[name] = [
-            text * (measure == name) for measure, text in zip(measures, sheet.columns["value"], strict=True)
-        ]
-    ignored = sorted(label for label, name in labels.items() if not name)
-    return measures, [f"Measures that were not read ({len(ignored)}): {', '.join(ignored[:8])}."] if ignored else []
+    measures = [names.get(text, "") for text in sheet.columns["measure"]]
+    for name in set(names.values()):
+        pairs = zip(measures, sheet.columns["value"], strict=True)
+        sheet.columns[name] = [text if measure == name else "" for measure, text in pairs]
+    sheet.mapped |= {label.column for label in labels if label.mapped}
+    if ignored := [text for text in texts if text not in names]:
+        sheet.notes.append(f"Measures that were not read ({len(ignored)}): {listed(ignored)}.")
+    return measures, labels
 
 
 def _same_exam(rows: list[tuple[float, int]], measures: list[str] | None) -> list[tuple[float, list[int]]]:
@@ -121,7 +170,7 @@ def _assemble(
     times: list[str],
 ) -> None:
     """Fill in the birth's exams. What a row without findings says holds until the next exam."""
-    waiting: dict[int, float] = {}
+    entries: list[Entry] = []
     indices, restarts = list[int](), False
     for hours, members in groups:
         row = list(values[members[0]]) if len(members) == 1 else _merged(members, values, sheet)
@@ -129,14 +178,18 @@ def _assemble(
             if not isnan(row[position]):
                 birth.facts.setdefault(_NAMES[position], row[position])
         if not any(measures[member] in FINDINGS for member in members):
-            waiting |= {position: row[position] for position in _STATES if not isnan(row[position])}
+            entries += [
+                Entry(hours, _NAMES[position], row[position]) for position in _STATES if not isnan(row[position])
+            ]
             continue
-        while waiting:
-            position, value = waiting.popitem()
-            row[position] = value if isnan(row[position]) else row[position]
+        for entry in reversed(entries):
+            if isnan(row[position := _NAMES.index(entry.name)]):
+                row[position] = entry.value
         restarts |= not indices and sum(not isnan(values[member][0]) for member in members) > 1
         indices.append(members[0])
-        birth.exams.append(Exam(hours, *row[:_IN_EXAM], time=_as_written(times[members[0]], birth)))  # type: ignore[misc]
+        time = _as_written(times[members[0]], birth)
+        birth.exams.append(Exam(hours, *row[:_IN_EXAM], time=time, entries=tuple(entries)))  # type: ignore[misc, arg-type]
+        entries.clear()
     _check_one_delivery(birth, indices, sheet, restarts and not birth.timestamped)
     counted = [(exam.contractions, index) for exam, index in zip(birth.exams, indices, strict=True)]
     for (before, _), (after, index) in pairwise(pair for pair in counted if not isnan(pair[0])):
@@ -148,7 +201,7 @@ def _assemble(
 
 def _as_written(text: str, birth: Birth) -> str | float:
     try:
-        return text if birth.timestamped else AsWritten(text)
+        return text if birth.timestamped or (birth.in_minutes and doubtful_mark(text)) else AsWritten(text)
     except ValueError:
         return text
 

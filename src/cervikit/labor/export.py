@@ -1,15 +1,17 @@
 """A hospital's export, read whole: exams, births and traces joined."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.inputs import natural_order
-from cervikit.labor.births import add_births_table
-from cervikit.labor.columns import Charting
+from cervikit.labor.births import add_births_table, open_births
+from cervikit.labor.columns import BIRTH_COLUMNS, EXAM_COLUMNS, PRESSURE_COLUMNS, TRACE_COLUMNS, Charting
 from cervikit.labor.exam import Birth, Problem
-from cervikit.labor.exams import read_exams
+from cervikit.labor.exams import open_exams, read_exams
+from cervikit.labor.sheet import Sheet
 from cervikit.labor.times import may_span_clock_change
 
 _PROBLEMS_SHOWN = 10
@@ -50,7 +52,7 @@ PROBLEM_COLUMNS = ("birth", "table", "row", "reason", "effect")
 
 
 def table_paths(*tables: TableLike | None) -> list[Path]:
-    return [Path(table) for table in tables if isinstance(table, Path | str)]
+    return [Path(table) for table in tables if isinstance(table, os.PathLike | str)]
 
 
 def read_export(
@@ -59,12 +61,18 @@ def read_export(
     traces: TableLike | None = None,
     charting: Charting | None = None,
 ) -> Export:
-    charting = charting or Charting()
-    found, problems, notes = read_exams(exams, charting)
+    charting = Charting.of(charting)
+    exams_sheet = open_exams(exams, charting)
+    births_sheet = None if births is None else open_births(births, charting)
+    found = read_exams(exams_sheet)
+    _check_mapping(exams_sheet, births_sheet, has_traces=traces is not None)
+    problems = exams_sheet.problems
+    notes = exams_sheet.notes
     facts = None
-    if births is not None:
-        facts, more_problems, more_notes = add_births_table(found, births, charting)
-        problems, notes = problems + more_problems, notes + more_notes
+    if births_sheet:
+        facts = add_births_table(found, births_sheet)
+        problems += births_sheet.problems
+        notes += births_sheet.notes
     if traces is not None:
         from cervikit.labor.counts import add_traces_table
 
@@ -78,6 +86,19 @@ def read_export(
         first = conflicts[0]._replace(table=Path(conflicts[0].table).name)
         notes.append(f"Values that count as unknown: {len(conflicts)}. The first is in {first}.")
     return Export(found, facts, sorted(problems, key=lambda problem: problem[1:3]), notes)
+
+
+def _check_mapping(exams: Sheet, births: Sheet | None, *, has_traces: bool) -> None:
+    """A heading that the user mapped must be in one of the tables that could have its column."""
+    expected = EXAM_COLUMNS.keys() | (BIRTH_COLUMNS.keys() if births else set())
+    if has_traces:
+        expected -= TRACE_COLUMNS.keys() | PRESSURE_COLUMNS.keys()
+    sheets = [exams, births] if births else [exams]
+    for name, heading in exams.charting.columns.items():
+        if name in expected and not any(name in sheet.mapped for sheet in sheets):
+            labels = " or ".join(sheet.table.label for sheet in sheets)
+            unread = " ".join(note for sheet in sheets for note in sheet.notes if "not read" in note)
+            raise CervikitError(f"--columns gives {heading!r} for {name}, but it is not in {labels}. {unread}".strip())
 
 
 def may_be_an_hour_out(birth: Birth) -> bool:

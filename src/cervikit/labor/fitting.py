@@ -13,6 +13,7 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.model_folder import CARD
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
+from cervikit.labor.arguments import folder_path, names, whole_number
 from cervikit.labor.cohort import Cohort, check_selection, select
 from cervikit.labor.columns import Charting
 from cervikit.labor.export import Export, read_export, table_paths
@@ -41,6 +42,10 @@ def fit(
     seed: int = 0,
 ) -> Model:
     """The model's `notes` say what was noticed in the tables. They may name rows, so they are not in its folder."""
+    out = folder_path(out, "out")
+    seed = whole_number(seed, "seed")
+    skip_rules = names(skip_rules, "skip_rules")
+    preselected = bool(preselected)
     if method not in get_args(Method) or seed < 0:
         raise CervikitError(f"expected a method among {', '.join(get_args(Method))} and a seed of 0 or more")
     export, cohort = read_cohort(exams, births, traces, charting, preselected, skip_rules, skip_invalid, _LEAST_BIRTHS)

@@ -7,6 +7,7 @@ from cervikit.core.cells import TableLike
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
 from cervikit.core.tables import write_table
+from cervikit.labor.arguments import folder_path
 from cervikit.labor.columns import Charting
 from cervikit.labor.export import PROBLEM_COLUMNS, read_export, table_paths
 from cervikit.labor.prediction import Predictions
@@ -25,7 +26,8 @@ def guidelines(
     charting: Charting | None = None,
 ) -> Predictions:
     """One row for each exam. Fatal problems are treated as `predict` treats them."""
-    charting = charting or Charting()
+    charting = Charting.of(charting)
+    out = None if out is None else folder_path(out, "out")
     export, rows = read_export(exams, births, None, charting), []
     if out is None or not export.births:
         export.check("")

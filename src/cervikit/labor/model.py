@@ -11,6 +11,7 @@ from safetensors.numpy import load, save
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.model_folder import BUNDLED, CARD, ModelFolder
+from cervikit.labor.arguments import folder_path
 from cervikit.labor.cohort import preprocess
 from cervikit.labor.exam import Birth
 from cervikit.labor.features import FEATURES, PAPER_PREDICTORS, Design, design_of, thinned_design
@@ -67,6 +68,8 @@ class Model:
     """A folder that `fit` wrote, or "example", which is fitted to simulated births. There is no default."""
 
     def __init__(self, path: Path | str) -> None:
+        if path is not None:
+            folder_path(path, "the model")
         if not path:
             raise CervikitError(
                 "there is no default labor model: fit one to your cohort, or name the simulated `example`"

@@ -1,19 +1,21 @@
 """Follow one labor, an exam at a time."""
 
+import re
 from collections import deque
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from math import isnan
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cervikit.core.cells import as_text
 from cervikit.core.errors import CervikitError
-from cervikit.core.tables import cleaned
+from cervikit.core.tables import as_number, cleaned
 from cervikit.labor.charting import Habits, StationScale, parse_cell
 from cervikit.labor.columns import Charting
-from cervikit.labor.exam import FINDINGS, Birth, Exam
+from cervikit.labor.exam import CHARTED, FINDINGS, Birth, Exam
 from cervikit.labor.exams import PARSERS, second_delivery
 from cervikit.labor.features import Design, History
 from cervikit.labor.model import Model
@@ -21,18 +23,23 @@ from cervikit.labor.models.gaussian_process import TASK_LENGTH
 from cervikit.labor.rows import COLUMNS, BirthRows, Row, numbers_of
 from cervikit.labor.times import Clock
 
-Time = float | str | datetime
+Time = float | str | datetime | timedelta
 
 
 class Monitor:
     """Gives the rows that `predict` would. Values are numbers, or text as in an exams table. One thread only."""
 
     def __init__(
-        self, model: Model, *, birth: str = "", parity: int | None = None, charting: Charting | None = None
+        self,
+        model: Model | Path | str,
+        *,
+        birth: str = "",
+        parity: int | str | None = None,
+        charting: Charting | None = None,
     ) -> None:
         self._model = model if isinstance(model, Model) else Model(model)
-        self._charting = charting or Charting()
-        self._birth = Birth(birth, [], facts={"parity": self._parsed("parity", parity)})
+        self._charting = Charting.of(charting)
+        self._birth = Birth(as_text(birth), [], facts={"parity": self._parsed("parity", parity)})
         self._history, self._count = History(self._birth.fact("parity")), 0.0
         self._rows: BirthRows | None = None
         self._recent: deque[np.ndarray] = deque(maxlen=TASK_LENGTH - 1)
@@ -69,9 +76,12 @@ class Monitor:
         return features, next(numbers_of(table[-1:, -2:], self._model.predictors.forecast(design, last=1))), line
 
     def _exam(self, time: Time, values: dict[str, Any]) -> Exam:
-        if unknown := values.keys() - Exam._fields[1:-2]:
-            raise CervikitError(f"an exam has no {min(unknown)!r}; expected some of {', '.join(Exam._fields[1:-2])}")
-        text, birth = as_text(time), self._birth
+        if unknown := values.keys() - set(CHARTED):
+            raise CervikitError(f"an exam has no {min(unknown)!r}; expected some of {', '.join(CHARTED)}")
+        birth = self._birth
+        text = f"{time / np.timedelta64(1, 'h')} h" if isinstance(time, timedelta | np.timedelta64) else as_text(time)
+        if re.match("0[0-9]", text) and as_number(text) is not None:
+            raise CervikitError(f"time {text!r} looks like a time of day; give it with its date, or as elapsed hours")
         try:
             moment = Clock.of([text], self._charting.date_order, self._charting.timezone).read(text)
         except ValueError as error:

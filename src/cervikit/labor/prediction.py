@@ -14,6 +14,7 @@ from cervikit.core.records import Record
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
 from cervikit.core.tables import write_table
+from cervikit.labor.arguments import folder_path
 from cervikit.labor.chart import draw_chart
 from cervikit.labor.columns import Charting
 from cervikit.labor.exam import Birth, Problem
@@ -51,7 +52,9 @@ def predict(
     progress: Progress = False,
 ) -> Predictions:
     """With `out`, a birth with a fatal problem is listed there and left out. Without it, such a birth is an error."""
-    model, charting = model if isinstance(model, Model) else Model(model), charting or Charting()
+    model = model if isinstance(model, Model) else Model(model)
+    charting = Charting.of(charting)
+    out = None if out is None else folder_path(out, "out")
     export = read_export(exams, births, traces, charting)
     if out is None or not export.births:
         export.check("")
@@ -61,7 +64,7 @@ def predict(
         if out is None
         else RunFolder(out, COMMAND, folders=("charts",), files=list(_TABLES), inputs=inputs) as folder
     ):
-        return _predict(export, model, folder, charting.describe() | {"charts": charts}, progress)
+        return _predict(export, model, folder, charting.describe() | {"charts": bool(charts)}, progress)
 
 
 def _predict(

@@ -10,15 +10,15 @@ from cervikit.core.arrays import Array
 from cervikit.labor.exam import COMPLETE, OUTPUTS, Birth, Exam
 from cervikit.labor.forecast import Forecast
 from cervikit.labor.model import Model
-from cervikit.labor.time_rules import Guidelines
+from cervikit.labor.time_rules import Guidelines, Verdicts
 
 Row = dict[str, Any]
 _PER_OUTPUT = ("", "_mean", "_low", "_high", "_percentile", "_population_percentile")
 _NUMBERS = tuple(output + suffix for output in OUTPUTS for suffix in _PER_OUTPUT)
-GUIDELINE_COLUMNS = ("hours_without_progress", "who", "acog")
+GUIDELINE_COLUMNS = Verdicts._fields
 COLUMNS = (
     *("birth", "time", *_NUMBERS, "hours", "contractions", "contraction_coverage", "stall_percentile", "slow_progress"),
-    *(*GUIDELINE_COLUMNS, "outside_cohort", "model"),
+    *("hours_without_progress", "who", "acog", "outside_cohort", "model", "hours_at_centimetre"),
 )
 _SLOW_BELOW = 5
 
@@ -60,4 +60,4 @@ class BirthRows:
         return row
 
     def _verdicts(self, exam: Exam) -> Row:
-        return dict(zip(GUIDELINE_COLUMNS, self._guidelines.add(exam), strict=True))
+        return self._guidelines.add(exam)._asdict()

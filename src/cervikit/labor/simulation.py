@@ -12,6 +12,7 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
 from cervikit.core.tables import write_table
+from cervikit.labor.arguments import folder_path, real_number, whole_number
 
 Row = dict[str, Any]
 MOST_BIRTHS = 200_000
@@ -63,6 +64,10 @@ def simulate(
     births: int = 1000, out: Path | str | None = None, *, arrested: float = 0.0, parous: float = 0.0, seed: int = 0
 ) -> Simulation:
     """`arrested` and `parous` are shares of the births. With `out`, writes exams.csv and births.csv there."""
+    births = whole_number(births, "births")
+    seed = whole_number(seed, "seed")
+    arrested = real_number(arrested, "arrested")
+    parous = real_number(parous, "parous")
     if not 1 <= births <= MOST_BIRTHS:
         raise CervikitError(f"expected 1 to {MOST_BIRTHS} births, not {births}")
     if not (0 <= arrested <= 1 and 0 <= parous <= 1) or seed < 0:
@@ -73,7 +78,9 @@ def simulate(
         cohort.exams.extend(exams)
         cohort.births.append(birth)
     if out is not None:
-        _write(Path(out), cohort, {"births": births, "arrested": arrested, "parous": parous, "seed": seed})
+        _write(
+            folder_path(out, "out"), cohort, {"births": births, "arrested": arrested, "parous": parous, "seed": seed}
+        )
     return cohort
 
 

@@ -12,7 +12,7 @@ from cervikit import labor
 from cervikit.core.errors import CervikitError
 from cervikit.labor.chart import draw_chart
 from cervikit.labor.charting import StationScale
-from cervikit.labor.exam import Birth, Exam
+from cervikit.labor.exam import CHARTED, Birth
 from cervikit.labor.export import read_export
 from cervikit.labor.model import SIMULATED
 from cervikit.labor.prediction import predict_births
@@ -22,8 +22,8 @@ from cervikit.web.common import FILE_BODY, Body, Name, received
 
 router = APIRouter(prefix="/api/labor", tags=["labor"])
 Cell = Annotated[str, Field(max_length=80)] | float | bool | None
-_MOST_BIRTHS = 2000
-_CHARTED = Exam._fields[1:-2]
+_MAX_BIRTHS = 2000
+_PROBLEMS_SHOWN = 10
 
 
 class Labor(Body):
@@ -51,7 +51,8 @@ def follow(given: Labor, request: Request) -> dict[str, Any]:
     """A row for each exam, as in predictions.csv, and the chart as SVG."""
     if given.model is not None and given.model not in request.app.state.labor_models:
         raise CervikitError("there is no model of that name; start `serve` with --labor-model")
-    exams = [{"dilation": None} | exam | {"birth": "this", "parity": given.parity} for exam in given.exams]
+    parity = None if given.parity is None else f"{given.parity} births"  # a bare 10 could be TPAL
+    exams = [{"dilation": None} | exam | {"birth": "this", "parity": parity} for exam in given.exams]
     charting = labor.Charting(station=given.station, date_order=given.date_order)
     export = read_export(exams, charting=charting)
     if fatal := [problem for problem in export.problems if problem.fatal]:
@@ -86,15 +87,14 @@ async def read_table(
             )
             if not export.births:
                 export.check("")
+                raise CervikitError(f"{name}: the table has no exams")
         except CervikitError as error:
             raise CervikitError(str(error).replace(str(path), name)) from error
-        notes = [str(problem._replace(table=name)) for problem in export.problems[:10]] + [
-            note.replace(path.name, name) for note in export.notes
-        ]
-        notes += [f"Only the first {_MOST_BIRTHS} births are shown; `labor predict` does them all."] * (
-            len(export.births) > _MOST_BIRTHS
-        )
-        return {"births": [_editable(birth, station) for birth in export.births[:_MOST_BIRTHS]], "notes": notes}
+        problems = [str(problem).replace(str(path), name) for problem in export.problems[:_PROBLEMS_SHOWN]]
+        notes = problems + [note.replace(path.name, name) for note in export.notes]
+        if len(export.births) > _MAX_BIRTHS:
+            notes.append(f"Only the first {_MAX_BIRTHS} births are shown; `labor predict` does them all.")
+        return {"births": [_editable(birth, station) for birth in export.births[:_MAX_BIRTHS]], "notes": notes}
 
     async with received(request, name) as path:
         return await run_in_threadpool(read, path)
@@ -103,7 +103,11 @@ async def read_table(
 def _editable(birth: Birth, station: StationScale) -> dict[str, Any]:
     exams = []
     for exam in birth.exams:
-        cells: dict[str, Any] = {name: value for name in _CHARTED if not isnan(value := getattr(exam, name))}
+        cells: dict[str, Any] = {name: value for name in CHARTED if not isnan(value := getattr(exam, name))}
+        for name in ("oxytocin", "adequate"):
+            # The page has no rows between exams, where a yes on both sides would hide this break.
+            if cells.get(name) == 1 and any(entry.name == name and not entry.value for entry in exam.entries):
+                del cells[name]
         if "station" in cells and station == "thirds":
             cells["station"] = f"{cells['station']:+g}/5"  # so that it is not converted a second time
         exams.append({"time": round(exam.hours - birth.exams[0].hours, 3)} | cells)

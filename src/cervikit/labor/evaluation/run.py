@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +13,10 @@ from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
 from cervikit.core.tables import write_table
 from cervikit.core.workers import run_tasks
+from cervikit.labor.arguments import folder_path, names, whole_number
 from cervikit.labor.columns import Charting
 from cervikit.labor.evaluation import folds as protocol
+from cervikit.labor.evaluation.copies import count_shared, without_copies
 from cervikit.labor.evaluation.selection import SELECTION_COLUMNS, features_of, select_predictors
 from cervikit.labor.evaluation.tables import COLUMNS, tabulate
 from cervikit.labor.export import table_paths
@@ -55,6 +57,13 @@ def evaluate(
     progress: bool = False,
 ) -> Evaluation:
     """`predictors` are those of the paper's models. `select` chooses them from the data instead."""
+    out = folder_path(out, "out")
+    folds = whole_number(folds, "folds")
+    seed = whole_number(seed, "seed")
+    predictors = names(predictors, "predictors")
+    skip_rules = names(skip_rules, "skip_rules")
+    select = bool(select)
+    preselected = bool(preselected)
     if not 3 <= folds <= 50 or seed < 0:
         raise CervikitError(f"expected 3 to 50 folds and a seed of 0 or more, not {folds} and {seed}")
     if select and predictors:
@@ -66,13 +75,18 @@ def evaluate(
     rules = (charting, preselected, skip_rules, skip_invalid)
     export, cohort = read_cohort(exams, births, traces, *rules, max(_LEAST_BIRTHS_A_FOLD * folds, 50))
     notes = ["These births are simulated: the figures say nothing about real labors."] * export.simulated + export.notes
+    distinct = without_copies(cohort.births)
+    if copies := len(cohort.births) - len(distinct):
+        notes.append(f"Births left out because they repeat another, exam for exam, under a second id: {copies}.")
+        cohort = replace(cohort, births=distinct, removed=cohort.removed | {"copy of another birth": copies})
+        if len(distinct) < _LEAST_BIRTHS_A_FOLD * folds:
+            raise CervikitError(f"the cohort is too small: only {len(distinct)} of its births differ from one another")
     others, outside = {}, None
     if external is not None:
         more, outside = read_cohort(external, external_births, external_traces, *rules, _LEAST_BIRTHS_A_FOLD)
         others[protocol.EXTERNAL] = outside.births
         notes += [f"External set: {note}" for note in more.notes + ["its births are simulated."] * more.simulated]
-        seen = {repr(birth.exams) for birth in cohort.births if len(birth.exams) > 3}
-        if shared := sum(repr(birth.exams) in seen for birth in outside.births):
+        if shared := count_shared(cohort.births, outside.births):
             raise CervikitError(f"{shared} births of the external set are also in the cohort, exam for exam")
     columns = COLUMNS | {"selection": SELECTION_COLUMNS}
     inputs = table_paths(exams, births, traces, external, external_births, external_traces)

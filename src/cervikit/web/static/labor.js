@@ -4,9 +4,12 @@ import { api, fill, fixed, h, labelled, select, svgSource } from "./dom.js";
 const TYPED = [["time", "Time", "0"], ["dilation", "Dilation", "4-5"], ["effacement", "Effacement", "80%"], ["station", "Station", "-1"], ["contractions", "Contractions", "count"]];
 const STATES = [["epidural", "Epidural"], ["induced", "Induced"], ["ruptured", "Ruptured"], ["oxytocin", "Oxytocin"], ["adequate", "Adequate"]];
 const RULES_ONLY = "rules";
-const state = { model: "", births: [], labor: { birth: "This labor", parity: null, exams: [{}] }, station: "fifths", date_order: "", timezone: "", notes: [] };
+// `edited` holds the labors that were typed in or changed here, of which no file has a copy.
+const state = { model: "", births: [], labor: { birth: "This labor", parity: null, exams: [{}] }, edited: new Set(), station: "fifths", date_order: "", timezone: "", notes: [] };
 
 const isEmpty = (exam) => Object.values(exam).every((value) => value === "");
+const nameOf = (labor) => (state.edited.has(labor) ? `${labor.birth} (typed here)` : labor.birth);
+const hasExams = (labor) => !labor.exams.every(isEmpty);
 
 export async function laborView() {
   const models = await api("labor/models");
@@ -38,11 +41,13 @@ export async function laborView() {
   function examRow(exam) {
     const set = (name) => ({ target }) => {
       exam[name] = target.value.trim();
+      state.edited.add(state.labor);
       if (!isEmpty(state.labor.exams.at(-1))) grid.append(examRow(state.labor.exams[state.labor.exams.push({}) - 1]));
       update();
     };
     const remove = () => {
       state.labor.exams = state.labor.exams.filter((other) => other !== exam);
+      state.edited.add(state.labor);
       show();
     };
     const controls = [
@@ -53,7 +58,13 @@ export async function laborView() {
     return h("tr", {}, controls.map((control) => h("td", {}, control)));
   }
 
-  const parity = h("input", { type: "number", min: 0, max: 25, onchange: () => ((state.labor.parity = parity.value === "" ? null : Number(parity.value)), update()) });
+  function setParity({ target }) {
+    state.labor.parity = target.value === "" ? null : Number(target.value);
+    state.edited.add(state.labor);
+    update();
+  }
+
+  const parity = h("input", { type: "number", min: 0, max: 25, onchange: setParity });
 
   function show() {
     const { exams } = state.labor;
@@ -61,15 +72,18 @@ export async function laborView() {
     parity.value = state.labor.parity ?? "";
     fill(grid, exams.map(examRow));
     const pick = ({ target }) => ((state.labor = state.births[target.value]), show());
-    fill(births, state.births.length > 0 && labelled("Birth", select(state.births.map((birth, index) => [index, birth.birth]), { id: "birth", onchange: pick }, state.births.indexOf(state.labor))));
+    fill(births, state.births.length > 0 && labelled("Birth", select(state.births.map((birth, index) => [index, nameOf(birth)]), { id: "birth", onchange: pick }, state.births.indexOf(state.labor))));
     update();
   }
 
   async function load({ target }) {
     const [file] = target.files;
+    if (!file) return;
     const query = { name: file.name, station: state.station, date_order: state.date_order, timezone: state.timezone };
     const table = await api("labor/table", { file, query }).finally(() => (target.value = ""));
-    Object.assign(state, { births: table.births, labor: table.births[0], notes: table.notes });
+    // What was typed stays in the list of births, after the table's.
+    const kept = [...state.edited].filter(hasExams);
+    Object.assign(state, { births: [...table.births, ...kept], labor: table.births[0], notes: table.notes });
     show();
   }
 

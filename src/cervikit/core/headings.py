@@ -1,0 +1,69 @@
+"""Which of our columns a table's heading stands for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+Columns = Mapping[str, Sequence[str]]  # our name for each column, and others that it may go by
+Hints = Mapping[str, str]  # for each column, a pattern for the plain form of the units and hints that it may carry
+
+_MAX_HEADING_LENGTH = 80
+_BEFORE_A_HINT = re.compile(r"[\s_,(\[{]+")
+
+
+@dataclass(frozen=True)
+class Heading:
+    """`hint` is the plain form of what follows the name: `3to3` in `Station (-3 to +3)`."""
+
+    column: str
+    text: str
+    hint: str = ""
+    mapped: bool = False
+
+
+class Vocabulary:
+    """The headings that one kind of table may have. `mapping` gives the user's own heading for a column.
+
+    A hint can change what a column means, so a heading with one that is not in `hints` is not recognised.
+    """
+
+    def __init__(self, columns: Columns, mapping: Mapping[str, str] | None = None, hints: Hints | None = None) -> None:
+        self.mapping = {column: heading for column, heading in (mapping or {}).items() if column in columns}
+        self._mapped = {plain(heading): column for column, heading in self.mapping.items()}
+        self._known = {plain(alias): column for column, aliases in columns.items() for alias in (column, *aliases)}
+        self._hints = hints or {}
+
+    def recognise(self, text: str) -> Heading | None:
+        whole, endings = plain(text), _name_and_hint(text)
+        if column := self._mapped.get(whole):
+            hint = next((hint for _, hint in endings if self._is_hint(column, hint)), "")
+            return Heading(column, text, hint, mapped=True)
+        if column := self._known.get(whole):
+            return Heading(column, text)
+        for name, hint in endings:
+            column = self._mapped.get(name) or self._known.get(name)
+            if column and self._is_hint(column, hint):
+                return Heading(column, text, hint, mapped=name in self._mapped)
+        return None
+
+    def header(self, cells: Sequence[str]) -> dict[int, Heading]:
+        """The recognised headings by position. One that the user mapped wins over others that could be its column."""
+        found = {position: heading for position, cell in enumerate(cells) if (heading := self.recognise(cell))}
+        mapped = {heading.column for heading in found.values() if heading.mapped}
+        return {
+            position: heading for position, heading in found.items() if heading.mapped or heading.column not in mapped
+        }
+
+    def _is_hint(self, column: str, hint: str) -> bool:
+        return column in self._hints and re.fullmatch(self._hints[column], hint) is not None
+
+
+def plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def _name_and_hint(text: str) -> list[tuple[str, str]]:
+    """Each way to cut a heading in two between words."""
+    if len(text) > _MAX_HEADING_LENGTH:
+        return []
+    return [(plain(text[: cut.start()]), plain(text[cut.end() :])) for cut in _BEFORE_A_HINT.finditer(text)]

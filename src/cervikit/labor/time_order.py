@@ -1,0 +1,163 @@
+"""Whether a reading of the times can be trusted, judged by the order in which the rows were written.
+
+Rows are usually written in the order of the labor. If they then run backwards in time, the times may have been misread:
+a clock that came round again looks just so. Rows that are merely unsorted have their dilations unsorted too.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from math import isnan
+from typing import NamedTuple
+
+_MIN_SHARE_IN_ORDER = 0.8  # of a table's steps from row to row, for its order to mean something
+_MIN_TELLING_STEPS = 20
+_DOUBTFUL_FALL_CM = 2
+_IMPOSSIBLE_FALL_CM = 3  # examiners differ by up to 2
+_MIN_LEAP_HOURS = 12  # as a wrong date makes
+
+
+class Point(NamedTuple):
+    """A row with a dilation. `row` is its index in the table."""
+
+    hours: float
+    dilation: float
+    row: int
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another reading, under which the step back from one row to the next is a step forward."""
+
+    explains: Callable[[Point, Point], bool]
+    advice: str
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """`row` is the first that runs backwards. Without a rival reading, nothing explains why."""
+
+    row: int
+    rival: Rival | None
+    in_dilation: bool = False  # the rows run backwards in that, and not in time
+
+
+Courses = dict[str, list[Point]]  # each birth's rows with a dilation, as they were written
+
+
+def courses_of(births: Sequence[str], hours: Sequence[float | None], dilations: Sequence[float]) -> Courses:
+    """A row that repeats an earlier one is left out, because exports overlap."""
+    points: dict[str, dict[tuple[float, float], Point]] = defaultdict(dict)
+    for row, (birth, time, dilation) in enumerate(zip(births, hours, dilations, strict=True)):
+        if time is not None and not isnan(dilation):
+            points[birth].setdefault((time, dilation), Point(time, dilation, row))
+    return {birth: list(course.values()) for birth, course in points.items()}
+
+
+def most_start_at_zero(courses: Courses) -> bool:
+    return 2 * sum(map(_starts_at_zero, courses.values())) > len(courses)
+
+
+def find_doubts(courses: Courses, rivals: Sequence[Rival], *, bare: bool) -> Iterator[Doubt]:
+    """One doubt for each birth whose rows make a likelier labor as they were written than sorted by time.
+
+    `bare` times are plain numbers, which are not believed over a rival that is just as likely.
+    """
+    directions = _directions(courses, rivals)
+    is_known = len(directions) == 1
+    for course in courses.values():
+        doubts = (
+            _doubt(course[::direction], rivals, bare=bare, ties_are_doubts=is_known or (bare and direction == 1))
+            for direction in directions
+        )
+        if doubt := next(filter(None, doubts), None) or _doubt_once_sorted(course, rivals, bare=bare):
+            yield doubt
+
+
+def disorder(courses: Courses) -> tuple[float, int]:
+    """How far dilation falls once the rows are sorted by time, and how many rows that moves. Less is likelier."""
+    fall = sum(_fall(sorted(course)) for course in courses.values())
+    steps = [after.hours - before.hours for course in courses.values() for before, after in pairwise(course)]
+    return fall, min(sum(step < 0 for step in steps), sum(step > 0 for step in steps))
+
+
+def _starts_at_zero(course: Sequence[Point]) -> bool:
+    """Whether the labor begins at time 0, as elapsed times do. A 0 elsewhere in it may be midnight."""
+    first, *later = sorted(course)
+    if first.hours != 0 or (later and later[-1].dilation < first.dilation):
+        return False
+    if first == course[0] or all(point.dilation > first.dilation for point in later):
+        return True
+    return first == course[-1] and course[0].dilation > first.dilation
+
+
+def _directions(courses: Courses, rivals: Sequence[Rival]) -> tuple[int, ...]:
+    """1 if the table is oldest first, -1 if newest first, both if it can't be told, and neither if it is unsorted."""
+    forward = backward = rising = falling = 0
+    for course in courses.values():
+        for before, after in pairwise(course):
+            rising += after.dilation > before.dilation
+            falling += after.dilation < before.dilation
+            if after.hours > before.hours and not _rival_for(after, before, rivals):
+                forward += 1
+            elif after.hours < before.hours and not _rival_for(before, after, rivals):
+                backward += 1
+    by_time = _prevailing(forward, backward)
+    by_dilation = _prevailing(rising, falling)
+    if not by_time and forward + backward >= _MIN_TELLING_STEPS:
+        return ()
+    if by_time and by_dilation and by_time != by_dilation:
+        return (1, -1)
+    if by_time or by_dilation:
+        return (by_time or by_dilation,)
+    return () if forward and backward else (1, -1)
+
+
+def _prevailing(up: int, down: int) -> int:
+    if max(up, down) == 0 or max(up, down) < _MIN_SHARE_IN_ORDER * (up + down):
+        return 0
+    return 1 if up > down else -1
+
+
+def _doubt(course: Sequence[Point], rivals: Sequence[Rival], *, bare: bool, ties_are_doubts: bool) -> Doubt | None:
+    steps_back = [(before, after) for before, after in pairwise(course) if after.hours < before.hours]
+    if not steps_back:
+        return None
+    row = steps_back[0][1].row
+    fall_as_written = _fall(course)
+    fall_as_sorted = _fall(sorted(course))
+    explanations = [_rival_for(before, after, rivals) for before, after in steps_back]
+    if all(explanations):
+        has_steps_forward = len(steps_back) < len(course) - 1
+        is_tie = fall_as_sorted == fall_as_written and (ties_are_doubts or has_steps_forward)
+        if fall_as_sorted > fall_as_written or is_tie:
+            return Doubt(row, explanations[0])
+    # A table that is sorted by dilation has small steps back here and there, wherever one finding was far off.
+    counts_down = bare and len(steps_back) == len(course) - 1
+    leaps = any(after.hours - before.hours >= _MIN_LEAP_HOURS for before, after in pairwise(sorted(course)))
+    if (counts_down or leaps) and fall_as_sorted >= _IMPOSSIBLE_FALL_CM and fall_as_written == 0:
+        return Doubt(row, None)
+    return None
+
+
+def _doubt_once_sorted(course: Sequence[Point], rivals: Sequence[Rival], *, bare: bool) -> Doubt | None:
+    """Sorted by a clock that came round, a labor has its end first, and dilation falls across one long gap."""
+    points = sorted(course)
+    for cut, (before, after) in enumerate(pairwise(points), 1):
+        if before.dilation <= after.dilation or not (rival := _rival_for(after, before, rivals)):
+            continue
+        is_beyond_noise = bare or before.dilation - after.dilation >= _DOUBTFUL_FALL_CM
+        if is_beyond_noise and rival.explains(points[-1], points[0]) and _fall(points[cut:] + points[:cut]) == 0:
+            return Doubt(after.row, rival, in_dilation=True)
+    return None
+
+
+def _rival_for(before: Point, after: Point, rivals: Sequence[Rival]) -> Rival | None:
+    return next((rival for rival in rivals if rival.explains(before, after)), None)
+
+
+def _fall(course: Sequence[Point]) -> float:
+    """The most that a dilation lies below an earlier one."""
+    dilations = [point.dilation for point in course]
+    return max(highest - found for highest, found in zip(accumulate(dilations, max), dilations, strict=True))
