@@ -2,16 +2,19 @@
 
 import os
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cervikit.core.batch import explain
-from cervikit.core.cells import TABLE_SUFFIXES
+from cervikit.core.errors import Refusal
 from cervikit.core.files import hash_file, hash_json
-from cervikit.core.inputs import Input, Paths, as_paths, find_inputs
+from cervikit.core.inputs import Input, Paths
+from cervikit.core.losses import describe_loss, stop_unless_pruning
+from cervikit.core.passed_over import write_passed_over
 from cervikit.core.progress import Progress, progress_bar
 from cervikit.core.records import FAILED, REFUSED, Record
 from cervikit.core.report import render, write_report
@@ -19,8 +22,9 @@ from cervikit.core.run_folder import RunFolder, check_reachable
 from cervikit.core.tables import write_table
 from cervikit.core.workers import run_tasks
 from cervikit.labor.columns import Charting
-from cervikit.labor.detection import DELAY_S, Detection, detect_contractions
-from cervikit.labor.pressure import read_pressure, record_file
+from cervikit.labor.detection import DELAY_S, Detection, detect_in_trace
+from cervikit.labor.pressure import read_trace
+from cervikit.labor.recordings import Recording, find_recordings
 
 COMMAND = "labor contractions"
 _TABLES = {
@@ -34,6 +38,7 @@ _TABLES = {
         "coverage",
         "contractions",
         "per_10_minutes",
+        "note",
     ),
 }
 _PLOTS_SHOWN = 200
@@ -42,11 +47,12 @@ _STRIP_S, _STEP_S = 5400, 3
 
 @dataclass(frozen=True)
 class Contractions:
-    """The rows of contractions.csv and recordings.csv."""
+    """The rows of contractions.csv and recordings.csv, and the notes that head the report."""
 
     folder: Path
     rows: list[dict[str, Any]]
     recordings: list[dict[str, Any]]
+    notes: list[str] = field(default_factory=list)
 
 
 def contractions(
@@ -54,22 +60,24 @@ def contractions(
     out: Path | str,
     *,
     charting: Charting | None = None,
+    prune: bool = False,
     scheduler: str | None = None,
     progress: Progress = False,
 ) -> Contractions:
+    """Find the contractions in every trace. `prune` lets go of `out`'s results for traces that are not among these."""
     charting = charting or Charting()
-    sources = find_inputs(map(record_file, as_paths(traces)), _TraceFinder(), "WFDB record or table")
-    with RunFolder(
-        out, COMMAND, folders=("plots",), files=list(_TABLES), inputs=[source.path for source in sources]
-    ) as folder:
-        stems = Counter(source.path.stem.casefold() for source in sources)
-        records, options = [], charting.describe()
+    found, passed_over = find_recordings(traces, own_tables=_TABLES)
+    files = {recording.source.name: recording.files for recording in found}
+    inputs = [path for paths in files.values() for path in paths]
+    folder = RunFolder(out, COMMAND, folders=("plots",), files=list(_TABLES), inputs=inputs)
+    dropped = folder.dropped(files, lambda name: _content_hash(files[name]))
+    stop_unless_pruning(folder.path, describe_loss("the results", dropped), prune=prune)
+    with folder:
+        options = charting.describe()
         task = _Task(folder.path.absolute(), charting, folder.hash_options(options))
-        items = (
-            (source, source.path.stem if stems[source.path.stem.casefold()] == 1 else source.name) for source in sources
-        )
-        with progress_bar(len(sources), progress) as advance:
-            for record in run_tasks(task, items, scheduler=scheduler, work_s=0.004 * len(sources)):
+        records = []
+        with progress_bar(len(found), progress) as advance:
+            for record in run_tasks(task, found, scheduler=scheduler, work_s=0.004 * len(found)):
                 records.append(record)
                 advance()
         folder.keep_only(records)
@@ -82,26 +90,27 @@ def contractions(
         for (name, columns), content in zip(_TABLES.items(), (rows, recordings), strict=True):
             write_table(folder.path / name, columns, content)
         counts = Counter(record.status for record in records)
+        notes = write_passed_over(folder.path, passed_over)
+        if counts[REFUSED]:
+            notes.append(
+                f"Recordings that were refused, and have no count: {counts[REFUSED]}; recordings.csv says why."
+            )
         shown = sorted(records, key=lambda record: record.status == "measured")[:_PLOTS_SHOWN]
         write_report(
-            folder.path, "labor/contractions.html", title="Contractions", records=shown, counts=counts, total=len(rows)
+            folder.path,
+            "labor/contractions.html",
+            title="Contractions",
+            notes=notes,
+            records=shown,
+            counts=counts,
+            total=len(rows),
         )
-        folder.describe(model=None, options=options, counts=counts, delay_s=DELAY_S)
-        return Contractions(folder.path, rows, recordings)
+        folder.describe(model=None, options=options, counts=counts, passed_over=len(passed_over), delay_s=DELAY_S)
+        return Contractions(folder.path, rows, recordings, notes)
 
 
-class _TraceFinder:
-    """In a folder with WFDB records, tables are their notes and not traces. Nor are cervikit's own tables."""
-
-    def __init__(self) -> None:
-        self._has_records: dict[Path, bool] = {}
-
-    def __call__(self, path: Path) -> bool:
-        if path.parent not in self._has_records:
-            self._has_records[path.parent] = any(other.suffix.lower() == ".hea" for other in path.parent.iterdir())
-        if self._has_records[path.parent]:
-            return path.suffix.lower() == ".hea"
-        return path.suffix.lower() in TABLE_SUFFIXES and path.name not in _TABLES
+def _content_hash(files: Sequence[Path]) -> str:
+    return hash_json([hash_file(path) for path in files if path.is_file() and os.access(path, os.R_OK)])
 
 
 @dataclass(frozen=True)
@@ -110,24 +119,21 @@ class _Task:
     charting: Charting
     options_hash: str
 
-    def __call__(self, item: tuple[Input, str]) -> Record:
-        source, name = item
+    def __call__(self, recording: Recording) -> Record:
         check_reachable(self.out)
-        # A record's samples are in another file than its header.
-        parts = [path for path in (source.path, source.path.with_suffix(".dat")) if os.access(path, os.R_OK)]
+        source = recording.source
         wanted = Record(
             source.name,
             0,
             "",
-            content_hash=hash_json(list(map(hash_file, parts))),
-            options_hash=hash_json([self.options_hash, name, source.stem]),
+            content_hash=_content_hash(recording.files),
+            options_hash=hash_json([self.options_hash, recording.name, source.stem]),
         )
-        whole = source.path.suffix.lower() != ".hea" or len(parts) == 2
         if earlier := wanted.stored(self.out):
-            if whole and earlier.still_holds(wanted, self.out):
+            if earlier.still_holds(wanted, self.out):
                 return earlier
             earlier.withdraw(self.out)
-        record, files = _detect(source, name, self.charting, wanted)
+        record, files = _detect(source, recording.name, self.charting, wanted)
         record.save(self.out, files)
         return record
 
@@ -135,21 +141,26 @@ class _Task:
 def _detect(source: Input, name: str, charting: Charting, record: Record) -> tuple[Record, dict[str, bytes]]:
     values: dict[str, Any] = {"record": name}
     try:
-        pressure, first_s = read_pressure(source.path, charting)
-        found = detect_contractions(pressure)
+        trace = read_trace(source.path, charting)
+        found = detect_in_trace(trace)
+    except Refusal as refusal:
+        return replace(record, status=REFUSED, reason=str(refusal), values=values), {}
     except Exception as error:
         reason = explain(error).reason.replace(str(source.path), source.name)
         return replace(record, status=FAILED, reason=reason, values=values), {}
-    values |= {"duration_s": len(pressure), "coverage": round(found.coverage, 3)}
-    # With no signal there is no count, which is not a count of none.
-    if measured := found.coverage > 0:
-        values["contractions"] = len(found.peaks)
-        values["per_10_minutes"] = round(600 * len(found.peaks) / (found.coverage * len(pressure)), 2)
-        values["times"] = (np.column_stack([found.starts, found.ends, found.peaks]) + first_s).tolist()
-    status, reason = ("measured", "") if measured else (REFUSED, "the pressure signal is flat or missing throughout")
+    duration_s = len(found.pressure)
+    values |= {"duration_s": duration_s, "coverage": round(found.coverage, 3), "note": " ".join(trace.notes)}
     plot = f"plots/{source.stem}.svg"
-    record = replace(record, status=status, reason=reason, values=values, outputs={"plots": plot})
-    return record, {plot: _plot(found).encode()}
+    record = replace(record, outputs={"plots": plot})
+    files = {plot: _plot(found).encode()}
+    # With no signal there is no count, which is not a count of none.
+    if found.coverage == 0:
+        reason = "the pressure signal is flat or missing throughout"
+        return replace(record, status=REFUSED, reason=reason, values=values), files
+    values["contractions"] = len(found.peaks)
+    values["per_10_minutes"] = round(600 * len(found.peaks) / (found.coverage * duration_s), 2)
+    values["times"] = (np.column_stack([found.starts, found.ends, found.peaks]) + trace.first_s).tolist()
+    return replace(record, status="measured", values=values), files
 
 
 def _plot(found: Detection) -> str:

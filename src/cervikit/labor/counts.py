@@ -9,15 +9,15 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.cells import TableLike
-from cervikit.core.errors import CervikitError
+from cervikit.core.errors import CervikitError, Refusal
 from cervikit.labor.columns import TRACE_COLUMNS, Charting
-from cervikit.labor.detection import DELAY_S, Detection, detect_contractions
+from cervikit.labor.detection import DELAY_S, Detection, detect_in_trace
 from cervikit.labor.exam import Birth, Problem
-from cervikit.labor.pressure import read_pressure
+from cervikit.labor.pressure import read_trace
 from cervikit.labor.sheet import Sheet
 
 _SAME_CONTRACTION_S = 45  # two monitors' clocks and smoothing differ a little
-_LEAST_COVERAGE = 0.25
+_MIN_COVERAGE = 0.25
 _TRUSTED_S = 600  # an interval's own rate is blended with the birth's, which weighs as much as this much signal
 
 
@@ -41,8 +41,10 @@ def add_traces_table(births: list[Birth], source: TableLike, charting: Charting)
             if record and moment and sheet.on_clock_of(birth, index, moment):
                 path = folder / record.replace("\\", "/")
                 try:
-                    detection = detect_contractions(read_pressure(path, charting)[0])
+                    detection = detect_in_trace(read_trace(path, charting))
                     traces.append((3600 * (moment.hours - birth.exams[0].hours), detection))
+                except Refusal as refusal:
+                    sheet.report(index, f"{path.name}: {refusal}")
                 except CervikitError as error:
                     sheet.report(index, str(error).replace(str(path.parent / "_")[:-1], ""))
         if traces:
@@ -88,5 +90,5 @@ def running_counts(traces: Sequence[tuple[float, Detection]], exams: Array) -> t
         owed = 0 if covered[: places[index - 1]].any() else places[index - 1]
         total += new + rate * (span - signal + owed)
         shares.append(signal / int(span) if span else nan)
-        counts.append(round(float(total), 1) if shares[-1] >= _LEAST_COVERAGE else nan)
+        counts.append(round(float(total), 1) if shares[-1] >= _MIN_COVERAGE else nan)
     return counts, shares

@@ -1,107 +1,142 @@
-"""Contractions in uterine pressure. Every step looks a bounded time ahead, so that a running count is causal."""
-
-from dataclasses import dataclass
+"""Contractions in a trace or an array, or a refusal where a unit that is not stated would decide the count."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from cervikit.core.arrays import Array
-from cervikit.core.errors import CervikitError
-from cervikit.labor.pressure import per_second
+from cervikit.core.errors import CervikitError, Refusal
+from cervikit.labor.pressure import NAME_THE_TIME_UNIT, Trace, per_second
+from cervikit.labor.pressure_units import MMHG_PER_UNIT, mmhg_per
+from cervikit.labor.waves import DELAY_S, MIN_RISE, Detection, Waves, find_waves
 
-_MEDIAN, _BLUR = 7, 15  # half-widths in seconds: the first removes coughs and spikes, the second breathing and pushing
-_REACH = 120  # a contraction must fall back within this time on both sides, which a jump in the baseline does not
-_APART = 30
-_LEAST_RISE = 10  # mmHg, or an external transducer's units
-_NOISE_MARGIN, _NOISE_REACH = (
-    1.5,
-    45,
-)  # the rise must also clear the noise around it, which is how movement is told apart
-_LEAST_SECONDS = 30  # at 30% of its height
-DELAY_S = _REACH + _MEDIAN + _BLUR + 8
-_FLAT_S = 300  # a transducer may rest at zero between contractions, but not for this long
-_BRIDGED_S = 15
-_DROP = 8
+__all__ = ["DELAY_S", "Detection", "detect_contractions", "detect_in_trace"]
+
+_NAME_THE_PRESSURE_UNIT = (
+    "state the unit, such as mmHg or kPa, in the heading (pressure_kpa), the WFDB header or `unit=`; "
+    "a voltage must be converted first"
+)
+# What a trace can reach, and rest at, in each unit.
+_MAX_MMHG = 300
+_MAX_KPA = 20
+_MAX_RESTING_KPA = 8
+_MAX_VOLTAGE = 1
+# A wave's rise, in multiples of the noise around it.
+_LIKELY_WAVE = 3
+_CLEAR_WAVE = 5
+_MIN_CLEAR_WAVES = 3
+
+_MIN_BARE_S = 240  # four hours of labor, written in minutes, would pass for a shorter trace
+_MIN_BARE_QUIET_S = 600
+_MAX_QUIET_RIPPLE = 3
+_MAX_QUIET_RIPPLE_SHARE = 0.3  # of the mean pressure
+_MAX_RIPPLE_TO_SWING = 0.7  # no real trace at hand has more
+
+_MONITOR_RATES_HZ = (4, 10, 20, 50, 100, 250, 1000)
+_UPSTROKE_S = 40
+_CYCLE_S = 300
+_MIN_CHANGE_IN_UPSTROKE = 0.6  # as a share of the change over a cycle
+_MIN_SHARE_FOUND_AGAIN = (
+    0.4  # at the lowest rate; the more a trace is stretched, the more ripples pass for contractions
+)
 
 
-@dataclass(frozen=True)
-class Detection:
-    """Times are seconds from the first sample. `pressure` and `lost_at` have one value a second.
+def detect_contractions(pressure: Array, hz: float = 1.0, *, unit: str | None = None) -> Detection:
+    """`pressure` is sampled `hz` times a second, with NaN where it is missing.
 
-    `lost_at` is when it first became plain that a second had no signal, and infinite for those that had one.
+    With no `unit`, it is taken for mmHg or a monitor's like units, and refused if it does not look like those.
     """
-
-    starts: Array
-    peaks: Array
-    ends: Array
-    pressure: Array
-    lost_at: Array
-
-    @property
-    def coverage(self) -> float:
-        return float(np.isinf(self.lost_at).mean())
-
-
-def detect_contractions(pressure: Array, hz: float = 1.0) -> Detection:
-    """`pressure` is sampled `hz` times a second, with NaN where it is missing."""
-    pressure = np.asarray(pressure, float)
+    try:
+        pressure = np.asarray(pressure, float)
+    except (TypeError, ValueError) as error:
+        raise CervikitError("expected the pressures as a row of numbers") from error
     if pressure.ndim != 1 or not len(pressure) or not hz > 0:
         raise CervikitError(f"expected one row of pressures and a rate above 0, not {pressure.shape} and {hz}")
-    pressure = pressure if hz == 1 else per_second(np.arange(len(pressure)) / hz, pressure)
-    held, lost_at = _through_dropouts(pressure)
-    smooth = _smoothed(held)
-    around = sliding_window_view(np.pad(smooth, _REACH, "edge"), 2 * _REACH + 1)
-    peaks = np.flatnonzero((smooth[1:-1] > smooth[:-2]) & (smooth[1:-1] >= smooth[2:])) + 1
-    near = around[peaks, _REACH - _APART : _REACH + _APART + 1]
-    peaks = peaks[near.argmax(axis=1) == _APART]
-    tops = smooth[peaks, None]
-    # Each side is followed only until something higher. Of two equal tops, as when clipped, the first counts.
-    before, after = around[peaks, _REACH - 1 :: -1], around[peaks, _REACH + 1 :]
-    floors = [
-        np.where(np.logical_or.accumulate(higher, axis=1), tops, side).min(axis=1)
-        for side, higher in ((before, before >= tops), (after, after > tops))
-    ]
-    rises = tops[:, 0] - np.maximum(*floors)
-
-    def extent(depth: float) -> tuple[Array, Array]:
-        level = tops - depth * rises[:, None]
-        return peaks - (before <= level).argmax(axis=1) - 1, peaks + (after <= level).argmax(axis=1) + 1
-
-    ripple = np.pad(held - smooth, _NOISE_REACH)
-    noise = np.sqrt(sliding_window_view(ripple**2, 2 * _NOISE_REACH + 1)[peaks].mean(axis=1))
-    kept = (rises >= _LEAST_RISE + _NOISE_MARGIN * noise) & (np.diff(extent(0.7), axis=0)[0] >= _LEAST_SECONDS)
-    starts, ends = (np.clip(side[kept], 0, len(smooth)).astype(float) for side in extent(0.85))
-    return Detection(starts, peaks[kept].astype(float), ends, pressure, lost_at)
+    if hz < 0.1:
+        raise Refusal(f"a sample every {1 / hz:g} seconds is too few to find contractions; `hz` is samples a second")
+    factor = mmhg_per(unit)
+    if unit is not None and factor is None:
+        raise CervikitError(f"expected the unit to be one of {', '.join(MMHG_PER_UNIT)}, not {unit!r}")
+    pressure = pressure * (factor or 1)
+    if hz != 1:
+        pressure = per_second(np.arange(len(pressure)) / hz, pressure)
+    return detect_in_trace(Trace(pressure, in_mmhg=factor is not None))
 
 
-def _through_dropouts(pressure: Array) -> tuple[Array, Array]:
-    """The pressure with its last value held over each dropout, and `Detection.lost_at`."""
-    seconds = np.arange(len(pressure))
-    held = _held(pressure, np.isfinite(pressure))
-    flat_since = _last(np.diff(held, prepend=np.nan) != 0)
-    # Monitors write zero for no signal. The second before the fall is part signal and part zero, so look back two.
-    fell = (held <= 0) & (held[np.maximum(flat_since - 2, 0)] - held >= _DROP) & (seconds > flat_since)
-    missing = ~np.isfinite(pressure) | fell
-    lost_at = np.full(len(pressure), np.inf)
-    for since, limit in ((flat_since, _FLAT_S), (np.where(missing, _last(~missing) + 1, seconds), _BRIDGED_S)):
-        lost = np.bincount(since)[since] > limit + 1
-        lost_at[lost] = np.minimum(lost_at, np.maximum(seconds, since + limit + 1) + 1)[lost]
-    # The first two seconds of a fall would be held in place of the signal.
-    missing[:-2] |= fell[2:]
-    return _held(pressure, ~missing), lost_at
+def detect_in_trace(trace: Trace) -> Detection:
+    waves = find_waves(trace.pressure)
+    found = waves.contractions()
+    if found.coverage == 0:
+        return found
+    if trace.may_count_samples:
+        _check_not_stretched(waves, found)
+    if not trace.in_mmhg:
+        _check_scale(waves, found)
+    if trace.seconds_assumed:
+        _check_not_squeezed(waves, found)
+    return found
 
 
-def _last(marked: Array) -> Array:
-    """The latest marked index at or before each one; 0 before any."""
-    return np.maximum.accumulate(np.arange(len(marked)) * marked)
+def _check_scale(waves: Waves, found: Detection) -> None:
+    """A count stands only if the signal has the size of one in mmHg, and a count of none only if it has no waves."""
+    level = waves.smooth[np.isinf(waves.lost_at)]
+    resting, high = np.percentile(level, [5, 95])
+    top = np.abs(level).max()
+    if high - resting > _MAX_MMHG:
+        raise Refusal(f"the pressure swings by {high - resting:.0f}, too much for mmHg; {_NAME_THE_PRESSURE_UNIT}")
+    could_be_kpa = top <= _MAX_KPA and resting <= _MAX_RESTING_KPA
+    has_waves = (waves.rises >= _LIKELY_WAVE * waves.noise).any() or waves.high_enough(MMHG_PER_UNIT["kpa"]).any()
+    if top <= _MAX_VOLTAGE or (could_be_kpa and has_waves):
+        raise Refusal(
+            f"the pressure reaches only {top:.2g}, as it would in kPa or mV and not in mmHg; {_NAME_THE_PRESSURE_UNIT}"
+        )
+    clear_rises = waves.rises[waves.rises >= _CLEAR_WAVE * waves.noise]
+    if not len(found.peaks) and len(clear_rises) >= _MIN_CLEAR_WAVES:
+        raise Refusal(
+            f"{len(clear_rises)} waves look like contractions, but rise by only about {np.median(clear_rises):.2g} "
+            f"where one in mmHg rises by {MIN_RISE}; {_NAME_THE_PRESSURE_UNIT}"
+        )
 
 
-def _held(pressure: Array, known: Array) -> Array:
-    """The first known value also stands for the time before it, where being level it can make no peak."""
-    return np.nan_to_num(pressure[np.maximum(_last(known), known.argmax())], posinf=0, neginf=0)
+def _check_not_squeezed(waves: Waves, found: Detection) -> None:
+    """Minutes or hours that are taken for seconds make the trace brief, and its contractions a fast ripple."""
+    duration_s = len(waves.pressure)
+    if duration_s < (_MIN_BARE_S if len(found.peaks) else _MIN_BARE_QUIET_S):
+        raise Refusal(
+            f"the trace would last only {duration_s} seconds, "
+            f"so its times may be minutes or hours; {NAME_THE_TIME_UNIT}"
+        )
+    signal = np.isinf(waves.lost_at)
+    ripple = waves.ripple[signal]
+    smooth = waves.smooth[signal]
+    if ripple.std() <= min(_MAX_QUIET_RIPPLE, _MAX_QUIET_RIPPLE_SHARE * np.abs(smooth).mean()):
+        return
+    swing = np.median(np.abs(smooth - np.median(smooth)))
+    mostly_ripple = np.median(np.abs(ripple)) > _MAX_RIPPLE_TO_SWING * swing and ripple.std() > smooth.std() / 2
+    if mostly_ripple or not len(found.peaks):
+        raise Refusal(
+            "the pressure would swing much faster than a uterus does, "
+            f"so its times may be minutes or hours; {NAME_THE_TIME_UNIT}"
+        )
 
 
-def _smoothed(pressure: Array) -> Array:
-    windows = sliding_window_view(np.pad(pressure, _MEDIAN + _BLUR, "edge"), 2 * _MEDIAN + 1)
-    bell = np.exp(-0.5 * np.linspace(-3, 3, 2 * _BLUR + 1) ** 2)
-    return np.convolve(np.sort(windows, axis=1)[:, _MEDIAN], bell / bell.sum(), "valid").round(6)
+def _check_not_stretched(waves: Waves, found: Detection) -> None:
+    """Sample numbers or milliseconds that are taken for seconds make contractions too slow, or hide them."""
+    count = len(found.peaks)
+    too_slow = _large_change(waves, _UPSTROKE_S) < _MIN_CHANGE_IN_UPSTROKE * _large_change(waves, _CYCLE_S)
+    positions = np.arange(len(waves.pressure))
+    for hz in _MONITOR_RATES_HZ:
+        if len(positions) / hz < DELAY_S:
+            break
+        faster = len(find_waves(per_second(positions / hz, waves.pressure)).contractions().peaks)
+        enough = _MIN_SHARE_FOUND_AGAIN * count * min(_MONITOR_RATES_HZ) / hz
+        if faster > count or (too_slow and faster >= max(enough, _MIN_CLEAR_WAVES)):
+            raise Refusal(
+                "the pressure's waves would be slower than contractions, "
+                f"so its times may count samples or milliseconds; {NAME_THE_TIME_UNIT}"
+            )
+
+
+def _large_change(waves: Waves, lag_s: int) -> float:
+    """The 90th percentile of how much the pressure changes in this time."""
+    signal = np.isinf(waves.lost_at)
+    changes = np.abs(waves.smooth[lag_s:] - waves.smooth[:-lag_s])[signal[lag_s:] & signal[:-lag_s]]
+    return float(np.percentile(changes, 90)) if len(changes) else 0.0
