@@ -6,8 +6,10 @@ from helpers import rows_of
 
 from cervikit import colposcopy
 from cervikit.colposcopy.training_run import SCHEME
+from cervikit.core.fingerprints import fingerprint
 from cervikit.core.image import encode_png
 from cervikit.core.labelled.cases import read_cases
+from cervikit.core.readers import read_image
 
 torch = pytest.importorskip("torch")
 
@@ -32,6 +34,10 @@ def test_a_trained_segmenter_is_a_model_folder_without_names(labelled, tmp_path,
     assert sorted(row["split"] for row in rows_of(tmp_path / "split.csv")) == ["test"] * 2 + ["train"] * 7 + ["val"]
     assert b"Planted" not in b"".join(path.read_bytes() for path in training.model.iterdir())
     assert colposcopy.Segmenter(tmp_path).folder.card["figures"] == training.figures
+    learnt = colposcopy.Segmenter(tmp_path).folder.training_images
+    for row in rows_of(tmp_path / "split.csv"):
+        assert learnt.include([fingerprint(read_image(labelled / row["file"]).pixels)]) is (row["split"] == "train")
+    assert {row["scored_on"] for row in training.figures} == {"held-out images"}
     assert method == "paper" or training.figures[0]["dice"] > 0.8
 
 
@@ -59,3 +65,5 @@ def test_the_papers_network_goes_on_from_the_bundled_weights(tmp_path):
     model = colposcopy.train_aligner(tmp_path / "made/simulated", tmp_path / "run", steps=2).model
     before, after = (colposcopy.PaperNetwork(path).flow(*made.frames[:2], "green") for path in (None, model))
     assert 0 < np.abs(after - before).mean() < 0.5 * np.abs(before).mean()
+    inherited, learnt = (colposcopy.PaperNetwork(path).folder.training_images for path in (None, model))
+    assert learnt.fingerprints > inherited.fingerprints and learnt.include([fingerprint(made.frames[1])])

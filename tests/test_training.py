@@ -10,7 +10,9 @@ torch = pytest.importorskip("torch")
 
 from cervikit import CervikitError
 from cervikit.core import curves
+from cervikit.core.fingerprints import fingerprint
 from cervikit.core.onnx_network import OnnxNetwork
+from cervikit.core.readers import read_image
 from cervikit.core.training import loop
 from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound import Model, measure_image, measure_mask, study
@@ -38,6 +40,14 @@ def labelled_set(tmp_path_factory, scanned):
         "file,patient\n" + "".join(f"{PLANTED[1]}{n}.png,{PLANTED[2]}-{n}\n" for n in range(6))
     )
     return folder
+
+
+def assert_knows_its_training_images(run, labelled_set, *, unlabelled_too=True):
+    learnt = Model(run).folder.training_images
+    for row in rows_of(run / "split.csv"):
+        has_mask = (labelled_set / row["file"].replace("images", "masks")).exists()
+        expected = row["split"] == "train" and (has_mask or unlabelled_too)
+        assert learnt.include([fingerprint(read_image(labelled_set / row["file"]).pixels)]) is expected
 
 
 def assert_shareable(model):
@@ -164,6 +174,7 @@ def test_a_searched_ensemble_from_the_command_line(tmp_path, labelled_set):
     assert done.returncode == 0, done.stderr
     trials, card = rows_of(out / "epochs.csv"), json.loads((out / "model/card.json").read_text())
     assert len(trials) == 4
+    assert_knows_its_training_images(out, labelled_set, unlabelled_too=False)
     assert card["members"][0]["validation_dice"] == pytest.approx(
         max(float(row["validation_dice"]) for row in trials[:2]), abs=1e-4
     )
@@ -189,6 +200,8 @@ def test_fine_tuning_gives_a_model_that_measures(tmp_path, labelled_set, scanned
         ("test", "trained"),
     ]
     assert sorted(path.stem for path in tmp_path.glob("checkpoints/*/*")) == ["labelled", "unlabelled"]
+    assert_knows_its_training_images(tmp_path, labelled_set)
+    assert model.folder.training_images.fingerprints > Model().folder.training_images.fingerprints
     assert_shareable(training.model)
 
 

@@ -12,16 +12,18 @@ from annocerv import AnnoCerv
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
-from cervikit.colposcopy.networks import CHANNELS, NETWORK, Matcher
+from cervikit.colposcopy.networks import CHANNELS, NETWORK, Matcher, PaperNetwork, Segmenter
 from cervikit.colposcopy.photo import Photo, resized, size_of
 from cervikit.colposcopy.registration import Reference
 from cervikit.colposcopy.simulation import simulate
 from cervikit.colposcopy.training.matcher import SIZE, MatcherNet, Pair, export_matcher, fit_matcher
 from cervikit.colposcopy.training.models import train_paper_network, train_segmenter
+from cervikit.core.fingerprints import TrainingImages, fingerprint
 from cervikit.core.model_folder import ModelFolder
 
 log = logging.getLogger("recipe")
 MATCHER_STEPS = (800, 2400)
+TASKS = {"segmenter": Segmenter.TASK, "detr": Segmenter.TASK, "matcher": Matcher.TASK, "paper": PaperNetwork.TASK}
 CARDS = json.loads(Path(__file__).with_name("cards.json").read_text())
 
 
@@ -29,8 +31,19 @@ def pretrained(name: str) -> Path:
     return Path(snapshot_download(name, allow_patterns=["config.json", "model.safetensors"]))
 
 
-def card(name: str) -> dict:
-    return CARDS["all"] | CARDS[name]
+def card(name: str, data: AnnoCerv) -> dict:
+    return CARDS["all"] | CARDS[name] | training_images(name, data)
+
+
+def photos_learnt_by(network: str, data: AnnoCerv) -> list[str]:
+    if network == "paper":
+        return [data.cases[case][0] for case in data.training]
+    return data.names(data.training)
+
+
+def training_images(network: str, data: AnnoCerv) -> dict:
+    names = photos_learnt_by(network, data)
+    return TrainingImages(frozenset(fingerprint(data.pixels(name)) for name in names)).for_card()
 
 
 def segmenter(data: AnnoCerv, work: Path, *, detr: bool = False) -> None:
@@ -42,7 +55,7 @@ def segmenter(data: AnnoCerv, work: Path, *, detr: bool = False) -> None:
         examples,
         work / "checkpoints",
         work / "model",
-        card("detr" if detr else "segmenter"),
+        card("detr" if detr else "segmenter", data),
         detr_size=size,
         backbone=backbone,
         steps=steps,
@@ -65,7 +78,7 @@ def matcher(data: AnnoCerv, work: Path) -> None:
         technical = {"task": Matcher.TASK, "preprocessing": {"size": SIZE}, "onnx_against_torch": check}
         ModelFolder.write(
             work / (f"round{number}" if steps != MATCHER_STEPS[-1] else "model"),
-            card("matcher") | technical,
+            card("matcher", data) | technical,
             {NETWORK: content},
         )
 
@@ -90,13 +103,20 @@ def real_pairs(data: AnnoCerv, photos: dict[str, Photo], earlier: Matcher) -> li
 
 def paper(data: AnnoCerv, work: Path) -> None:
     """On sequences simulated from the photos, since the photos of one case are too few and too far apart."""
-    names = [data.cases[case][0] for case in data.training]
+    names = photos_learnt_by("paper", data)
     sequences = [
         simulate(resized(data.pixels(name), (384, 256)), size=(256, 192), seed=seed).frames
         for seed, name in enumerate(names)
     ]
     train_paper_network(
-        sequences, work / "checkpoints", work / "model", card("paper"), channels=CHANNELS, base=None, steps=5000, seed=0
+        sequences,
+        work / "checkpoints",
+        work / "model",
+        card("paper", data),
+        channels=CHANNELS,
+        base=None,
+        steps=5000,
+        seed=0,
     )
 
 
@@ -110,8 +130,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=recipes)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, required=True, help="for the checkpoints and model/")
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--work", type=Path, help="for the checkpoints and model/")
+    target.add_argument("--fingerprint", type=Path, metavar="MODEL", help="only list the training images in its card")
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     cv2.setNumThreads(1)
-    recipes[options.network](AnnoCerv(options.data), options.work)
+    data = AnnoCerv(options.data)
+    if options.fingerprint:
+        ModelFolder.open(options.fingerprint, TASKS[options.network]).amend(**training_images(options.network, data))
+    else:
+        recipes[options.network](data, options.work)

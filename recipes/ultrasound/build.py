@@ -12,6 +12,11 @@ from frames import FIGURES, FOLDS, Frame, find_frames
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
+from cervikit.core.fingerprints import TrainingImages
+from cervikit.core.image import Image
+from cervikit.core.model_folder import ModelFolder
+from cervikit.ultrasound.model import TASK
+from cervikit.ultrasound.study.seen import fingerprints_of
 from cervikit.ultrasound.training.default_model import write_default_model
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
 from cervikit.ultrasound.training.network import CervixNet
@@ -61,10 +66,16 @@ def spread_labels(frames: list[Frame], work: Path, seed: int) -> None:
     log.info("the teacher labelled %d frames", len(missing))
 
 
+def training_images(frames: list[Frame]) -> dict:
+    return TrainingImages(frozenset(fingerprints_of(Image(frame.pixels()) for frame in frames))).for_card()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--work", type=Path, required=True, help="for the teacher's labels, the checkpoint and model/")
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument("--work", type=Path, help="for the teacher's labels, the checkpoint and model/")
+    target.add_argument("--fingerprint", type=Path, metavar="MODEL", help="only list the training images in its card")
     parser.add_argument("--fold", choices=FOLDS, help="leave this fold's patients out")
     parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--seed", type=int, default=0)
@@ -73,9 +84,12 @@ def main() -> None:
     cv2.setNumThreads(1)
 
     frames = [frame for frame in find_frames(options.data) if frame.patient not in FOLDS.get(options.fold, ())]
-    spread_labels(frames, options.work, options.seed)
     # Only FUGC's unlabelled frames have labelled neighbours for the teacher to go by.
     frames = [frame for frame in frames if frame.labeller or frame.name.startswith("fugc")]
+    if options.fingerprint:
+        ModelFolder.open(options.fingerprint, TASK).amend(**training_images(frames))
+        return
+    spread_labels(frames, options.work, options.seed)
     pool = pool_of(frames, options.work, phantoms=300)
     torch.manual_seed(options.seed)
     network = CervixNet()
@@ -97,7 +111,7 @@ def main() -> None:
             ["Nothing: it was built from FUGC alone, so the bundled model's figures do not hold."],
         )
         card["training_data"] = [source for source in card["training_data"] if source["name"] != "FETAL_PLANES_DB"]
-    write_default_model(network, pool, options.work / "model", card)
+    write_default_model(network, pool, options.work / "model", card | training_images(frames))
 
 
 if __name__ == "__main__":

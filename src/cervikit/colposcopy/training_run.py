@@ -1,29 +1,33 @@
 """`cervikit colposcopy train`: a cervix segmenter from masks, or the paper's registration network from sequences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import cv2
 import numpy as np
 
+from cervikit.colposcopy import sequences as reading
 from cervikit.colposcopy.networks import CHANNELS, PaperNetwork, Segmenter, cervix_mask
 from cervikit.colposcopy.photo import Size, resized, size_of
 from cervikit.colposcopy.registration import as_photo, as_rgb
-from cervikit.colposcopy.sequences import find_sequences
 from cervikit.core.arrays import Array
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.extras import require
-from cervikit.core.files import hash_json
+from cervikit.core.files import hash_file, hash_json
+from cervikit.core.fingerprints import TrainingImages, fingerprint
+from cervikit.core.held_out import count_seen, mark_in_summary, seen_notes
 from cervikit.core.image import to_grey
-from cervikit.core.inputs import Paths
-from cervikit.core.labelled.cases import read_cases
+from cervikit.core.inputs import Paths, as_paths, search_inputs
+from cervikit.core.labelled.cases import Case, read_cases
 from cervikit.core.labelled.layouts import Scheme
 from cervikit.core.labelled.split import split_cases
+from cervikit.core.labelled.unused import unused_files, without_masks
 from cervikit.core.metrics import dice
 from cervikit.core.model_folder import ModelFolder
+from cervikit.core.passed_over import PassedOver, write_passed_over
 from cervikit.core.readers import Frame
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
@@ -32,7 +36,8 @@ from cervikit.core.tables import write_table
 COMMAND = "colposcopy train"
 SHARES = {"train": 0.7, "val": 0.1, "test": 0.2}
 _FOLDERS = ("model", "checkpoints")
-_MOST_FRAMES = 60  # of each sequence: a video's others add little
+_MAX_FRAMES = 60  # of each sequence: a video's others add little
+_AVERAGE = "average mask"
 _LIMITS = ["Research software, not a medical device."]
 
 
@@ -41,6 +46,13 @@ class Training:
     folder: Path
     model: Path
     figures: list[dict[str, Any]]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _TrainingFrame:
+    pixels: Array
+    fingerprint: str
 
 
 class _CervixValues:
@@ -83,9 +95,10 @@ def train_segmenter(
     _check(steps, seed, size, 32)
     if method not in ("default", "paper"):
         raise CervikitError(f"expected the segmenter's method to be default or paper, not {method!r}")
-    cases = split_cases(
-        read_cases(data, SCHEME, patients=patients), SHARES, seed=seed, one_image_per_patient=one_image_per_patient
-    )
+    sets = as_paths(data)
+    cases = read_cases(sets, SCHEME, patients=patients)
+    cases = split_cases(cases, SHARES, seed=seed, one_image_per_patient=one_image_per_patient)
+    passed_over = unused_files(sets, cases, patients) + without_masks(cases)
     groups = {split: [case for case in cases if case.split == split and case.has_mask] for split in SHARES}
     if not groups["train"]:
         raise CervikitError("no labelled image is in the train split")
@@ -112,12 +125,13 @@ def train_segmenter(
             (photo, cv2.resize(case.mask() * 255, size_of(photo.pixels)))
             for photo, case in zip(photos, groups["train"], strict=True)
         ]
-        card = {
+        card: dict[str, Any] = {
             "name": "the paper's DETR" if method == "paper" else "segmenter",
             "labelled_by": labelled_by,
             "limits": _LIMITS,
         }
         card["training_data"] = f"{len(examples)} images; licence: {licence}"
+        card |= TrainingImages(frozenset(fingerprint(case.image().pixels) for case in groups["train"])).for_card()
         work = _checkpoints(folder, options, [(case.digest, case.mask_digest) for case in groups["train"]])
         trained = models.train_segmenter(
             examples,
@@ -130,30 +144,41 @@ def train_segmenter(
             seed=seed,
         )
         average: Any = np.mean([cv2.resize(mask, (96, 64)) / 255 for _, mask in examples], axis=0, dtype=np.float32)
-        figures, segmenters = [], {"trained": Segmenter(trained.path), "bundled": Segmenter()}
+        segmenters = {"trained": Segmenter(trained.path), "bundled": Segmenter()}
+        figures = []
+        notes = []
         for split in (split for split in ("val", "test") if groups[split]):
-            scores = []
-            for case in groups[split]:
-                photo, truth = as_photo(case.image().pixels), case.mask() > 0
-                chances = [*(segmenter.chances(photo) for segmenter in segmenters.values()), average]
-                scores.append([dice(cervix_mask(part, photo.size) > 0, truth) for part in chances])
-            for name, column in zip((*segmenters, "average mask"), np.array(scores).T, strict=True):
-                figures.append(
-                    {
-                        "split": split,
-                        "model": name,
-                        "images": len(column),
-                        "dice": round(np.nanmean(column), 4),
-                        "iou": round(np.nanmean(column / (2 - column)), 4),
-                    }
-                )
+            results = _score(groups[split], segmenters, average)
+            figures += [{"split": split, "model": name} | _figure(rows) for name, rows in results.items()]
+            notes += seen_notes({f"the {name} model": results[name] for name in segmenters}, f"{split} images")
         trained.amend(figures=figures)
-        notes = (
-            []
-            if backbone
-            else ["No --backbone was given, so training started from random weights, which needs thousands of images."]
-        )
-        return _finish(folder, Segmenter.TASK, options, figures, notes)
+        if not backbone:
+            notes.append(
+                "No --backbone was given, so training started from random weights, which needs thousands of images."
+            )
+        return _finish(folder, Segmenter.TASK, options, figures, notes, passed_over)
+
+
+def _score(cases: Sequence[Case], segmenters: dict[str, Segmenter], average: Array) -> dict[str, list[dict[str, Any]]]:
+    """A row for each image, by each segmenter and by the training masks' `average`."""
+    results: dict[str, list[dict[str, Any]]] = {name: [] for name in (*segmenters, _AVERAGE)}
+    for case in cases:
+        pixels = case.image().pixels
+        photo = as_photo(pixels)
+        truth = case.mask() > 0
+        for name, rows in results.items():
+            segmenter = segmenters["trained" if name == _AVERAGE else name]
+            probabilities = average if name == _AVERAGE else segmenter.chances(photo)
+            seen = segmenter.folder.training_images.include([fingerprint(pixels)])
+            rows.append({"dice": dice(cervix_mask(probabilities, photo.size) > 0, truth), "seen_in_training": seen})
+    mark_in_summary(results.values())
+    return results
+
+
+def _figure(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    overlaps = np.array([row["dice"] for row in rows if row["in_summary"]])
+    means = {"dice": round(np.nanmean(overlaps), 4), "iou": round(np.nanmean(overlaps / (2 - overlaps)), 4)}
+    return {"images": len(overlaps)} | means | count_seen(rows)
 
 
 def train_aligner(
@@ -169,16 +194,16 @@ def train_aligner(
 ) -> Training:
     """The paper's network and its grey variant, starting from the bundled weights unless `from_scratch`."""
     _check(steps, seed, size, 16)
-    found, frames = find_sequences(sequences), []
+    searched = search_inputs(sequences)
+    found = reading.find_sequences(searched)
+    passed_over = list(searched.passed_over)
+    frames = []
     for sequence in found:
-        kept, stride = list[Array](), 1
-        for count, shot in enumerate(sequence.shots(every)):
-            if shot.frame is None:
-                raise CervikitError(f"{sequence.name}, {shot.file}: {shot.reason}")
-            if count % stride == 0:
-                kept.append(resized(as_rgb(shot.frame.image().pixels), size))
-            kept, stride = (kept[::2], 2 * stride) if len(kept) > _MOST_FRAMES else (kept, stride)
-        frames += [kept] * (len(kept) > 1)
+        kept = _sample_frames(sequence, every, size)
+        if len(kept) > 1:
+            frames.append(kept)
+        else:
+            passed_over += [PassedOver(source.name, "its sequence has only one frame") for source in sequence.files]
     if not frames:
         raise CervikitError("no sequence has two frames to learn from")
     options = {"task": "align", "size": size, "steps": steps, "seed": seed, "from_scratch": from_scratch}
@@ -187,15 +212,35 @@ def train_aligner(
     ) as folder:
         from cervikit.colposcopy.training.models import train_paper_network
 
-        card = {"name": "the paper's network", "labelled_by": "nobody: unsupervised", "limits": _LIMITS}
-        card["training_data"] = f"{sum(map(len, frames))} frames of {len(frames)} sequences; licence: {licence}"
-        work = _checkpoints(folder, options | {"every": every}, [sequence.content_hash() for sequence in found])
         base = None if from_scratch else ModelFolder.open(PaperNetwork.BUNDLED, PaperNetwork.TASK)
+        inherited = base.training_images if base else TrainingImages()
+        card: dict[str, Any] = {"name": "the paper's network", "labelled_by": "nobody: unsupervised", "limits": _LIMITS}
+        card["training_data"] = f"{sum(map(len, frames))} frames of {len(frames)} sequences; licence: {licence}"
+        card |= inherited.adding(frame.fingerprint for kept in frames for frame in kept).for_card()
+        contents = [[hash_file(source.path) for source in sequence.files] for sequence in found]
+        work = _checkpoints(folder, options | {"every": every}, contents)
+        pixels = [[frame.pixels for frame in kept] for kept in frames]
         train_paper_network(
-            frames, work, folder.path / "model", card, channels=CHANNELS, base=base, steps=steps, seed=seed
+            pixels, work, folder.path / "model", card, channels=CHANNELS, base=base, steps=steps, seed=seed
         )
         notes = ["Training has no truth to score against. Run `colposcopy evaluate --model` on other sequences."]
-        return _finish(folder, PaperNetwork.TASK, options, [], notes)
+        return _finish(folder, PaperNetwork.TASK, options, [], notes, passed_over)
+
+
+def _sample_frames(sequence: reading.Sequence, every: float | None, size: Size) -> list[_TrainingFrame]:
+    """Spread evenly over the sequence, whose length is not known beforehand."""
+    kept: list[_TrainingFrame] = []
+    stride = 1
+    for count, shot in enumerate(sequence.shots(every)):
+        if shot.frame is None:
+            raise CervikitError(f"{sequence.name}, {shot.file}: {shot.reason}")
+        if count % stride == 0:
+            rgb = as_rgb(shot.frame.image().pixels)
+            kept.append(_TrainingFrame(resized(rgb, size), fingerprint(rgb)))
+        if len(kept) > _MAX_FRAMES:
+            kept = kept[::2]
+            stride *= 2
+    return kept
 
 
 def _check(steps: int, seed: int, size: Size, multiple: int) -> None:
@@ -212,9 +257,15 @@ def _checkpoints(folder: RunFolder, options: dict[str, Any], data: Sequence[Any]
 
 
 def _finish(
-    folder: RunFolder, task: str, options: dict[str, Any], figures: list[dict[str, Any]], notes: list[str]
+    folder: RunFolder,
+    task: str,
+    options: dict[str, Any],
+    figures: list[dict[str, Any]],
+    notes: list[str],
+    passed_over: Sequence[PassedOver],
 ) -> Training:
+    notes = notes + write_passed_over(folder.path, passed_over)
     model = ModelFolder.open(folder.path / "model", task)
     write_report(folder.path, "colposcopy/train.html", title="Training", notes=notes, card=model.card, figures=figures)
-    folder.describe(model={"sha256": model.hash}, options=options, results=figures)
-    return Training(folder.path, model.path, figures)
+    folder.describe(model={"sha256": model.hash}, options=options, results=figures, passed_over=len(passed_over))
+    return Training(folder.path, model.path, figures, notes)

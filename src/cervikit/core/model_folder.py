@@ -3,11 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_json, write_atomically, write_json
+from cervikit.core.fingerprints import CARD_ENTRY, TrainingImages
 
 FORMAT_VERSION = 1
 CARD = "card.json"
@@ -59,6 +61,18 @@ class ModelFolder:
     def hash(self) -> str:
         """Covers the card, and through it every file."""
         return hash_json(self.card)
+
+    def has_hash(self, recorded: str) -> bool:
+        """Whether a run that recorded this hash used this model, perhaps before its card listed training images."""
+        without_images = {key: value for key, value in self.card.items() if key != CARD_ENTRY}
+        return recorded in (self.hash, hash_json(without_images))
+
+    @cached_property
+    def training_images(self) -> TrainingImages:
+        try:
+            return TrainingImages.from_card(self.card)
+        except (KeyError, TypeError, ValueError) as error:
+            raise CervikitError(f"{self.path / CARD}: the card's {CARD_ENTRY} are damaged") from error
 
     def read(self, name: str) -> bytes:
         if name not in self.card["files"] or Path(name).name != name:

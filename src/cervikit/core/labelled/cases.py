@@ -18,7 +18,7 @@ from cervikit.core.readers import read_image, read_single_frame
 from cervikit.core.tables import read_table
 
 _PATIENT_COLUMN = {"patient": ("patient id", "subject", "scan")}
-_PATIENT_TABLES = ("patients.csv", "scans.csv")
+PATIENT_TABLES = ("patients.csv", "scans.csv")
 _PROBLEMS_SHOWN = 15
 
 
@@ -82,7 +82,7 @@ def read_cases(
         folder = source.absolute() if source.is_dir() else source.absolute().parent
         prefix = f"{folder.name}/" if len(sources) > 1 else ""
         found = [replace(case, name=prefix + case.name, labelled=marked) for case in found]
-        own_table = next((folder / name for name in _PATIENT_TABLES if (folder / name).exists()), None)
+        own_table = next((folder / name for name in PATIENT_TABLES if (folder / name).exists()), None)
         cases += _with_table(found, own_table, balance, prefix) if patients is None and own_table else found
     if len({case.name for case in cases}) < len(cases):
         problems.append("two of the sets have the same name and hold files of the same name; rename one")

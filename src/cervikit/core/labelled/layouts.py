@@ -17,6 +17,7 @@ from cervikit.core.inputs import find_inputs, without_suffix
 from cervikit.core.readers import SUFFIXES, Frame, read_single_frame
 from cervikit.core.run_folder import output_folders
 
+NNUNET_DESCRIPTION = "dataset.json"
 SPLITS = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 
 
@@ -28,6 +29,8 @@ class Entry:
     path: Path
     masks: dict[str, Callable[[], Array]] = field(default_factory=dict)
     split: str = ""
+    mask_files: list[Path] = field(default_factory=list)
+    from_coco: bool = False
 
 
 class MaskValues(Protocol):
@@ -51,7 +54,7 @@ def find_entries(source: Path, scheme: Scheme, problems: list[str]) -> list[Entr
         raise CervikitError(f"{source}: there is no such file or folder")
     if source.is_file():
         return _coco(source, scheme)
-    if (source / "dataset.json").exists() and any(source.glob("imagesT[rs]")):
+    if (source / NNUNET_DESCRIPTION).exists() and any(source.glob("imagesT[rs]")):
         return _nnunet(source, scheme, problems)
     entries = []
     for images in _image_folders(source):
@@ -92,10 +95,13 @@ def _paired(
         key, rater = without_suffix(found.name).casefold(), ""
         if key not in entries:
             rater, key = found.name.partition("/")[0], key.partition("/")[2]
-        if key in entries:
-            entries[key].masks[rater] = partial(_read_mask, found.path, mapping)
-        else:
+        if key not in entries:
             problems.append(f"{found.path}: there is no image of this name in {images}")
+        elif rater in entries[key].masks:
+            problems.append(f"{found.path}: its image has another mask of the same name; keep one")
+        else:
+            entries[key].masks[rater] = partial(_read_mask, found.path, mapping)
+            entries[key].mask_files.append(found.path)
     return list(entries.values())
 
 
@@ -116,10 +122,10 @@ def _load_json(path: Path, *keys: str) -> dict[str, Any]:
 
 
 def _nnunet(root: Path, scheme: Scheme, problems: list[str]) -> list[Entry]:
-    description = _load_json(root / "dataset.json", "labels")
+    description = _load_json(root / NNUNET_DESCRIPTION, "labels")
     if (ending := description.get("file_ending", ".png")).lower() not in SUFFIXES:
-        raise CervikitError(f"{root}: expected 2D images as .png, .tif or .bmp, not {ending}")
-    mapping = scheme.values(description["labels"], root / "dataset.json")
+        raise CervikitError(f"{root}: expected 2D images, such as .png, .tif or .nii.gz, not {ending}")
+    mapping = scheme.values(description["labels"], root / NNUNET_DESCRIPTION)
     entries = []
     for part, split in (("Tr", ""), ("Ts", "test")):
         images, masks = root / f"images{part}", root / f"labels{part}"
@@ -145,7 +151,7 @@ def _coco(path: Path, scheme: Scheme) -> list[Entry]:
             name = image["file_name"].replace("\\", "/")
             folder = path.parent if (path.parent / name).exists() else path.parent / "images"
             shape = (int(image["height"]), int(image["width"]))
-            entries.append(Entry(name, folder / name))
+            entries.append(Entry(name, folder / name, from_coco=True))
             for rater, annotations in drawn[image["id"]].items():
                 entries[-1].masks[rater] = partial(_draw, annotations, shape, mapping, scheme, f"{path}, {name}")
     except (KeyError, TypeError, ValueError) as error:

@@ -11,7 +11,7 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.labelled.cases import Case
 
-_MOST_STRATA = 10
+_MAX_STRATA = 10
 
 
 def split_cases(
@@ -73,7 +73,7 @@ def _stratum_counts(cases: Sequence[Case], groups: list[list[int]]) -> Array:
     """(groups, strata) counts of labelled images. A measurement with many values is balanced by its quartiles."""
     values = [case.stratum.casefold() for case in cases]
     strata = np.unique(values, return_inverse=True)[1]
-    if strata.max() >= _MOST_STRATA:
+    if strata.max() >= _MAX_STRATA:
         with suppress(ValueError):
             numbers = np.array([float(value.replace(",", ".") or "nan") for value in values])
             strata = np.digitize(numbers, np.nanpercentile(numbers, [25, 50, 75]))

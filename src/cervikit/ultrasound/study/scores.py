@@ -1,6 +1,6 @@
 """Score one model's masks against a labelled set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from cervikit.core.arrays import Array
+from cervikit.core.held_out import mark_in_summary
 from cervikit.core.labelled.cases import Case
 from cervikit.core.metrics import dice, mask_metrics, region_hausdorff
 from cervikit.core.progress import progress_bar
@@ -15,6 +16,7 @@ from cervikit.core.workers import usable_cores
 from cervikit.ultrasound.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS, NAMES, POSTERIOR
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.segment import measure_image, raw_mask
+from cervikit.ultrasound.study.seen import image_fingerprints
 
 Row = dict[str, Any]
 
@@ -30,6 +32,18 @@ def as_labelled(mask: Array, labelled: Sequence[bool]) -> Array:
         )
         np.copyto(mask, np.where(to_anterior <= to_posterior, ANTERIOR, POSTERIOR), "unsafe", mask == CANAL)
     return np.where(np.take(labelled, mask), mask, BACKGROUND).astype(np.uint8)
+
+
+def score_models(
+    models: Mapping[str, Model], cases: Sequence[Case], *, remove_islands: bool = False, progress: bool = False
+) -> dict[str, list[Row]]:
+    """Each model's rows. `in_summary` marks the images that figures are made from, which are the same for all."""
+    results = {
+        name: score_cases(model, cases, remove_islands=remove_islands, progress=progress)
+        for name, model in models.items()
+    }
+    mark_in_summary(results.values())
+    return results
 
 
 def score_cases(
@@ -51,6 +65,7 @@ def score_cases(
             "patient": case.patient or case.name,
             "status": result.status,
             "reason": result.reason,
+            "seen_in_training": model.folder.training_images.include(image_fingerprints(image, result.areas)),
         }
         return row | {"classes": classes} | (_challenge(mask, truth) if all(case.labelled[lip] for lip in LIPS) else {})
 

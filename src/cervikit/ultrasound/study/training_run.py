@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,14 @@ from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.extras import require
 from cervikit.core.files import hash_json
-from cervikit.core.inputs import Paths
+from cervikit.core.held_out import count_seen, seen_notes
+from cervikit.core.inputs import Paths, as_paths
 from cervikit.core.labelled.cases import Case
 from cervikit.core.labelled.split import split_cases
+from cervikit.core.labelled.unused import unused_files, without_masks
 from cervikit.core.metrics import dice
 from cervikit.core.model_folder import ModelFolder
+from cervikit.core.passed_over import write_passed_over
 from cervikit.core.plots import panels, save_figure
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder
@@ -27,7 +30,7 @@ from cervikit.ultrasound.scan_area import find_scan_areas
 from cervikit.ultrasound.study.dataset import SHARES, load_cases
 from cervikit.ultrasound.study.options import TrainingOptions
 from cervikit.ultrasound.study.raters import fleiss_kappa, majority_vote
-from cervikit.ultrasound.study.scores import Row, score_cases
+from cervikit.ultrasound.study.scores import Row, score_models
 
 _EPOCH_COLUMNS = ("trial", "epoch", "loss", "validation_loss", "validation_dice")
 _LIMITS = [
@@ -46,6 +49,7 @@ class Training:
     raters: list[Row]
     kappa: float | None
     figures: list[Row]
+    notes: list[str] = field(default_factory=list)
 
 
 def train(
@@ -73,9 +77,13 @@ def train(
     if scheduler and not options.architectures:
         raise CervikitError("--scheduler spreads the paper's networks and their search; fine-tuning is one task")
     start = None if options.architectures else Model(base)
-    cases = load_cases(data, classes=classes, labelled=labelled, patients=patients, balance=balance)
+    sets = as_paths(data)
+    cases = load_cases(sets, classes=classes, labelled=labelled, patients=patients, balance=balance)
     cases = split_cases(cases, SHARES, seed=options.seed, one_image_per_patient=one_image_per_patient)
     _check_trainable(cases, options)
+    passed_over = unused_files(sets, cases, patients)
+    if options.architectures:
+        passed_over += without_masks(cases)
     files = ("split.csv", "raters.csv", "epochs.csv", "epochs.png")
     inputs = [case.entry.path for case in cases] + ([start.folder.path / "card.json"] if start else [])
     with RunFolder(
@@ -88,7 +96,11 @@ def train(
         )
         splits, (raters, kappa) = _count_splits(cases), _rater_agreement(cases)
         write_table(folder.path / "raters.csv", ("rater", "images", *NAMES[1:]), raters)
-        epochs, figures = [], []
+        notes = write_passed_over(folder.path, passed_over)
+        if options.architectures and not all(case.has_mask for case in cases):
+            notes.append("The paper's method has no use for unlabelled images, so they were left out.")
+        epochs = []
+        figures: list[Row] = []
         if not check_only:
             card = {
                 "training_data": {"splits": splits, "licence": licence},
@@ -96,13 +108,13 @@ def train(
                 "limits": _LIMITS,
             }
             epochs = _fit(cases, options, start, folder.path, card, scheduler)
-            figures = _score(cases, folder.path, start)
+            figures, about_figures = _score(cases, folder.path, start)
+            notes += about_figures
             write_table(folder.path / "epochs.csv", _EPOCH_COLUMNS, epochs)
         if epochs:
             _plot(epochs, folder.path / "epochs.png")
-        training = Training(folder.path, None if check_only else folder.path / "model", splits, raters, kappa, figures)
-        unused = options.architectures and not all(case.has_mask for case in cases)
-        notes = ["The paper's method has no use for unlabelled images, so they were left out."] if unused else []
+        model = None if check_only else folder.path / "model"
+        training = Training(folder.path, model, splits, raters, kappa, figures, notes)
         write_report(
             folder.path,
             "ultrasound/train.html",
@@ -113,7 +125,12 @@ def train(
             classes=NAMES[1:],
         )
         model_hash = training.model and ModelFolder.open(training.model, TASK).hash
-        folder.describe(model={"sha256": model_hash}, options=asdict(options) | {"balance": balance}, results=figures)
+        folder.describe(
+            model={"sha256": model_hash},
+            options=asdict(options) | {"balance": balance},
+            results=figures,
+            passed_over=len(passed_over),
+        )
         return training
 
 
@@ -145,22 +162,26 @@ def _fit(
     return []
 
 
-def _score(cases: Sequence[Case], out: Path, start: Model | None) -> list[Row]:
-    """Score the model, and add the figures to its card."""
+def _score(cases: Sequence[Case], out: Path, start: Model | None) -> tuple[list[Row], list[str]]:
+    """Score the model, and add the figures to its card. The notes say if it, or its base, has seen those images."""
     trained = Model(out / "model", threads=1)
+    models = {"before": start, "trained": trained} if start else {"trained": trained}
+    subject = "the model or its base" if start else "the model"
     figures = []
+    notes = []
     for split in ("val", "test"):
-        held_out = [case for case in cases if case.has_mask and case.split == split]
-        for label, model in (("before", start), ("trained", trained)):
-            if model and held_out:
-                rows = score_cases(model, held_out)
-                overlaps = {
-                    name: [row["classes"].get(name, {}).get("dice", np.nan) for row in rows] for name in NAMES[1:]
-                }
-                counts = {"images": len(rows), "refused": sum(row["status"] != "measured" for row in rows)}
-                figures.append({"model": label, "split": split} | counts | _means(overlaps))
+        kept_apart = [case for case in cases if case.has_mask and case.split == split]
+        if not kept_apart:
+            continue
+        results = score_models(models, kept_apart)
+        notes += seen_notes({subject: results["trained"]}, f"{split} images")
+        for label, scored in results.items():
+            rows = [row for row in scored if row["in_summary"]]
+            overlaps = {name: [row["classes"].get(name, {}).get("dice", np.nan) for row in rows] for name in NAMES[1:]}
+            counts = {"images": len(rows), "refused": sum(row["status"] != "measured" for row in rows)}
+            figures.append({"model": label, "split": split} | counts | _means(overlaps) | count_seen(scored))
     trained.folder.amend(figures=figures)
-    return figures
+    return figures, notes
 
 
 def _means(overlaps: dict[str, list[float]]) -> Row:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from cervikit.core.fingerprints import TrainingImages
 from cervikit.core.labelled.cases import Case
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.segment import measure_image
 from cervikit.ultrasound.study.options import TrainingOptions
+from cervikit.ultrasound.study.seen import fingerprints_of
 from cervikit.ultrasound.training.default_model import read_default_network, write_default_model
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
 from cervikit.ultrasound.training.student import Pool, fit_student
@@ -37,20 +39,23 @@ def fine_tune(
         key: base.folder.card.get(key) for key in ("name", "training_data", "labelled_by", "fine_tuned_from")
     }
 
-    def run(name: str, pool: Pool, steps: int) -> None:
+    def run(name: str, pool: Pool, steps: int, learnt: TrainingImages) -> None:
         checkpoint = checkpoints / f"{name}.safetensors"
         fit_student(
             network, pool, checkpoint, steps=steps, learning_rate=options.learning_rate or 3e-4, seed=options.seed
         )
-        write_default_model(network, pool, out / "model", card)
+        write_default_model(network, pool, out / "model", card | learnt.for_card())
 
-    run("labelled", pool, options.steps)
+    learnt = base.folder.training_images.adding(fingerprints_of(case.image() for case in labelled))
+    run("labelled", pool, options.steps, learnt)
     tuned, guessed = Model(out / "model"), []
     for case in cases:
         if not case.has_mask and (result := measure_image(image := case.image(), model=tuned)).geometry:
             assert result.mask is not None
             guessed.append(make_example(image.pixels, result.mask, result.values["uterus_side"]))
+            learnt = learnt.adding(fingerprints_of([image]))
     if guessed:
         log.info("second round, with %d images that the model labelled itself", len(guessed))
         shares = [_UNLABELLED_SHARE / len(guessed)] * len(guessed)
-        run("unlabelled", Pool([*pool.examples, *guessed], [*pool.weights, *shares]), max(options.steps // 2, 1))
+        larger_pool = Pool([*pool.examples, *guessed], [*pool.weights, *shares])
+        run("unlabelled", larger_pool, max(options.steps // 2, 1), learnt)

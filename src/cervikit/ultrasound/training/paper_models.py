@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from cervikit.core.fingerprints import TrainingImages
 from cervikit.core.labelled.cases import Case
 from cervikit.core.model_folder import ModelFolder
 from cervikit.core.run_folder import check_reachable
@@ -16,6 +17,7 @@ from cervikit.core.workers import run_tasks
 from cervikit.ultrasound.classes import NAMES
 from cervikit.ultrasound.model import TASK, min_max
 from cervikit.ultrasound.study.options import TrainingOptions
+from cervikit.ultrasound.study.seen import fingerprints_of
 from cervikit.ultrasound.training.architectures import SIZE, Settings, search_space
 from cervikit.ultrasound.training.paper import Sample, fit_paper_network
 
@@ -64,6 +66,8 @@ def train_paper_models(
         ]
         for split in ("train", "val")
     )
+    learnt = fingerprints_of(case.image() for case in cases if case.has_mask and case.split == "train")
+    card = card | TrainingImages(frozenset(learnt)).for_card()
     images = np.stack([min_max(sample.echoes) for sample in validation[:2]])[:, None]
     trial = _Trial(train, validation, options, out.absolute(), checkpoints.absolute())
     trials = [settings for architecture in options.architectures for settings in _trials(architecture, options)]
