@@ -162,6 +162,12 @@ def test_a_mapping_needs_only_one_of_the_tables():
     assert read_export(EXAMS, births, charting=charting).births[0].fact("parity") == 2
 
 
+def test_an_id_is_the_same_however_its_letters_are_stored():
+    exams = EXAMS | {"birth": ["Mu\u0308ller", "Müller\0"], "\uff53tation": [-1, 0]}
+    (birth,) = read_export(exams, [{"birth": "\u200bMüller", "parity": 1}]).births
+    assert (birth.id, birth.fact("parity"), [exam.station for exam in birth.exams]) == ("Müller", 1, [-1, 0])
+
+
 def workbook(path, **sheets):
     book = openpyxl.Workbook()
     for title, rows in sheets.items():

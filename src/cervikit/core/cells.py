@@ -70,6 +70,8 @@ def as_text(value: Any) -> str:
 def _decoded(content: bytes) -> str:
     from bs4 import UnicodeDammit
 
+    if not content:
+        return ""
     return UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
 
 

@@ -1,6 +1,7 @@
 """Which of our columns a table's heading stands for."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -59,7 +60,7 @@ class Vocabulary:
 
 
 def plain(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
 def _name_and_hint(text: str) -> list[tuple[str, str]]:

@@ -43,6 +43,7 @@ _MAX_LISTED = 12
 _IN_ERROR = "In Error"
 _HEADER_SEARCH_ROWS = 50
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"}
+_INVISIBLE = "\0\u200b\u200e\u200f\ufeff"  # padding, zero-width spaces and marks, which would split an id in two
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LARGE_NUMBER = 10_000
 _MAX_EXACT_FLOAT = 2**53
@@ -199,7 +200,7 @@ def table_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str
 
 def cleaned(cell: str) -> str:
     """Empty if the cell is missing, however that is spelled."""
-    cell = cell.strip()
+    cell = cell.strip().strip(_INVISIBLE).strip()
     if cell.casefold() in _MISSING:
         return ""
     # Undo `write_table`'s guard, so that our own tables can be read back.

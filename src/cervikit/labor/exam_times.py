@@ -31,7 +31,7 @@ _ONE_O_CLOCK = 100  # as HHMM without its leading zero
 _NOON = 1200
 _MARKS: tuple[DecimalMark, DecimalMark] = (".", ",")
 _MAX_USUAL_GAP_HOURS = 15  # as the median between a table's exams
-_MAX_USUAL_CM_AN_HOUR = 8
+_MAX_USUAL_CM_AN_HOUR = 15  # a labor that is timed in days seems to make 24
 _MIN_FRACTIONS_BELOW_60 = 6  # so many decimal hours would rarely all end below .60
 _ADD_THE_DATE = (
     "may be a time of day. If so, add a column `date`, and write times as 20:30. "

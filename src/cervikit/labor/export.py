@@ -7,6 +7,7 @@ from pathlib import Path
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.inputs import natural_order
+from cervikit.core.tables import listed
 from cervikit.labor.births import add_births_table, open_births
 from cervikit.labor.columns import BIRTH_COLUMNS, EXAM_COLUMNS, PRESSURE_COLUMNS, TRACE_COLUMNS, Charting
 from cervikit.labor.exam import Birth, Problem
@@ -97,8 +98,11 @@ def _check_mapping(exams: Sheet, births: Sheet | None, *, has_traces: bool) -> N
     for name, heading in exams.charting.columns.items():
         if name in expected and not any(name in sheet.mapped for sheet in sheets):
             labels = " or ".join(sheet.table.label for sheet in sheets)
-            unread = " ".join(note for sheet in sheets for note in sheet.notes if "not read" in note)
-            raise CervikitError(f"--columns gives {heading!r} for {name}, but it is not in {labels}. {unread}".strip())
+            found = [heading.text for sheet in sheets for heading in sheet.table.parts[0].headings.values()]
+            reasons = [f"--columns gives {heading!r} for {name}, but it is not in {labels}."]
+            reasons.append(f"Columns that were read: {listed(found)}.")
+            reasons += [note for sheet in sheets for note in sheet.notes]
+            raise CervikitError(" ".join(reasons))
 
 
 def may_be_an_hour_out(birth: Birth) -> bool:

@@ -1,7 +1,7 @@
 """`cervikit labor fit`: from an export to a model folder."""
 
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ from cervikit.core.run_folder import RunFolder
 from cervikit.labor.arguments import folder_path, names, whole_number
 from cervikit.labor.cohort import Cohort, check_selection, select
 from cervikit.labor.columns import Charting
+from cervikit.labor.copies import without_copies
 from cervikit.labor.export import Export, read_export, table_paths
 from cervikit.labor.features import design_of
 from cervikit.labor.model import SIMULATED, WEIGHTS, Method, Model, Predictors, forecast
@@ -101,6 +102,10 @@ def read_cohort(
     if not skip_invalid:
         export.check("Correct these rows, or give --skip-invalid to leave their births out.")
     cohort = select(export, preselected=preselected, skip_rules=skip_rules)
+    distinct = without_copies(cohort.births)
+    if copies := len(cohort.births) - len(distinct):
+        export.notes.append(f"Births left out because they repeat another, exam for exam, under a second id: {copies}.")
+        cohort = replace(cohort, births=distinct, removed=cohort.removed | {"copy of another birth": copies})
     found = sum(not np.isnan(exam.dilation) for birth in cohort.births for exam in birth.exams[1:])
     if len(cohort.births) < least_births or found < _LEAST_EXAMS:
         removed = ", ".join(f"{name}: {count}" for name, count in cohort.removed.items() if count)

@@ -1,5 +1,6 @@
 """One of the user's tables while it is parsed: its columns as numbers, and the problems found on the way."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import nan
@@ -35,7 +36,8 @@ class Sheet:
         )
         self.charting = charting
         self.columns = dict(self.table.columns)
-        self.births = self.columns["birth"]
+        # An accent may be one character or two, by the system that saved the table.
+        self.births = self.columns["birth"] = [unicodedata.normalize("NFC", name) for name in self.columns["birth"]]
         self.problems: list[Problem] = []
         self.notes = list(self.table.notes)
         self.mapped = {name for name in self.columns if any(heading.mapped for heading in self.table.headings(name))}

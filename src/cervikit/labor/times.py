@@ -35,6 +35,7 @@ _ZONES = {"GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "CST": 
 _ZONES |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _CHANGING_CLOCKS = ("America/New_York", "Europe/Berlin", "Australia/Sydney")
 _CLOCKS_THAT_GO_BACK = (*_CHANGING_CLOCKS, "Europe/London", "Europe/Helsinki", "Pacific/Auckland")
+_LATEST_CLOCK_CHANGE = 4  # o'clock
 _EPOCH = datetime(1970, 1, 1)
 _MAX_HOURS = 10_000
 
@@ -196,6 +197,8 @@ def may_span_clock_change(first: float, last: float) -> bool:
 
 def is_repeated_hour(first: float, last: float) -> bool:
     """Whether both local times lie in an hour that comes twice somewhere, as the clocks go back."""
+    if last % 24 >= _LATEST_CLOCK_CHANGE:
+        return False
     times = (_local(first), _local(last))
     return any(
         all(when.replace(tzinfo=zone).dst() and not when.replace(tzinfo=zone, fold=1).dst() for when in times)

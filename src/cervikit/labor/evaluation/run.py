@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +15,8 @@ from cervikit.core.tables import write_table
 from cervikit.core.workers import run_tasks
 from cervikit.labor.arguments import folder_path, names, whole_number
 from cervikit.labor.columns import Charting
+from cervikit.labor.copies import count_shared
 from cervikit.labor.evaluation import folds as protocol
-from cervikit.labor.evaluation.copies import count_shared, without_copies
 from cervikit.labor.evaluation.selection import SELECTION_COLUMNS, features_of, select_predictors
 from cervikit.labor.evaluation.tables import COLUMNS, tabulate
 from cervikit.labor.export import table_paths
@@ -75,12 +75,6 @@ def evaluate(
     rules = (charting, preselected, skip_rules, skip_invalid)
     export, cohort = read_cohort(exams, births, traces, *rules, max(_LEAST_BIRTHS_A_FOLD * folds, 50))
     notes = ["These births are simulated: the figures say nothing about real labors."] * export.simulated + export.notes
-    distinct = without_copies(cohort.births)
-    if copies := len(cohort.births) - len(distinct):
-        notes.append(f"Births left out because they repeat another, exam for exam, under a second id: {copies}.")
-        cohort = replace(cohort, births=distinct, removed=cohort.removed | {"copy of another birth": copies})
-        if len(distinct) < _LEAST_BIRTHS_A_FOLD * folds:
-            raise CervikitError(f"the cohort is too small: only {len(distinct)} of its births differ from one another")
     others, outside = {}, None
     if external is not None:
         more, outside = read_cohort(external, external_births, external_traces, *rules, _LEAST_BIRTHS_A_FOLD)
