@@ -1,9 +1,11 @@
 """Small files that claim or unpack to far too much are refused within a cap on memory and time."""
 
+import gzip
 import subprocess
 import sys
 import zlib
 
+import nibabel
 import numpy as np
 import openpyxl
 import pyarrow
@@ -108,3 +110,13 @@ def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, text, numbe
         and line.endswith(f",{number}")
         and (row.text("name"), row.number("value")) == (text, number)
     )
+
+
+def test_masks_that_claim_or_unpack_to_too_much(tmp_path):
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((30000, 30000))
+    (tmp_path / "a.nii").write_bytes(header.binaryblock)
+    fields = b"NRRD0004\ntype: uint8\ndimension: 2\nsizes: 8 8\nencoding: gzip\n\n"
+    (tmp_path / "a.nrrd").write_bytes(fields + gzip.compress(bytes(2**23)) * 400)
+    for name in ("a.nii", "a.nrrd"):
+        assert "limit" in refusal(tmp_path / name, "ultrasound", "measure", "--from-masks")

@@ -69,3 +69,9 @@ def test_a_canal_cut_off_by_the_frame_is_refused(frames):
     for pixels in frames[:30:3]:
         left, right = np.quantile(measure_image(pixels).trace[:, 0], [0.25, 0.75]).astype(int)
         assert (measure_image(pixels[:, left:]).status, measure_image(pixels[:, :right]).status) == ("refused",) * 2
+
+
+def test_refused_scans_keep_their_pictures_and_photographs_have_none(data, frames):
+    assert all(measure_image(pixels[::-1]).areas for pixels in frames[::3])
+    assert all(measure_image(path).areas for path in (data / "fetal-planes/other").iterdir())
+    assert not any(measure_image(path).areas for path in sorted(data.glob("annocerv/*/frames/*"))[::9])

@@ -139,3 +139,28 @@ def test_outlines_are_exported_in_millimetres():
     assert exported["internal_os"] == pytest.approx([69.5 * 0.2, 99.5 * 0.25], abs=0.05)
     assert cv2.contourArea(anterior) == pytest.approx(30 * 15, rel=0.01)
     assert anterior[:, 1].max() == pytest.approx(posterior[:, 1].min(), abs=0.04)  # 0.15 pixel
+
+
+def with_lower_segment(width):
+    """Lips 12 mm thick, with a lower segment that rises for 20 mm from `width` pixels of the anterior one."""
+    mask = np.pad(blocks(), ((100, 0), (0, 0)))
+    mask[40:140, 70 : 70 + width] = 1
+    return mask
+
+
+def test_a_lower_segment_over_the_canal_is_no_part_of_the_lip():
+    plain = measure_mask(blocks(), 0.2).values
+    values = measure_mask(with_lower_segment(70), 0.2).values
+    for name in ("anterior_thickness_mm", "diameter_mm", "closed_area_mm2"):
+        assert values[name] == pytest.approx(plain[name], rel=0.02)
+
+
+@pytest.mark.parametrize("width", [80, 95, 110])
+def test_a_line_up_the_lower_segment_is_no_thickness(width):
+    values = measure_mask(with_lower_segment(width), 0.2).values
+    assert (values["length_mm"], values["posterior_thickness_mm"]) == pytest.approx((30, 12), abs=0.4)
+    assert [values.get(name) for name in ("anterior_thickness_mm", "diameter_mm", "closed_area_mm2")] == [None] * 3
+
+
+def test_a_lip_that_stops_just_short_of_the_edge_has_no_thickness():
+    assert "anterior_thickness_mm" not in measure_mask(blocks()[37:], 0.2).values

@@ -120,6 +120,7 @@ class Image:
     scale_note: str = ""
     pixel_aspect: float = 1.0
     aspect_doubt: str = ""
+    modality: str = ""  # a DICOM file's code, such as US
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pixels", _displayed(as_array(self.pixels)))

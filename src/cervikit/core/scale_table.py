@@ -58,7 +58,7 @@ def read_scales(table: ScalesLike, files: Mapping[str, Path]) -> tuple[dict[str,
 
 def _from_dictionary(scales: Mapping[str, ScaleLike] | Mapping[Path, ScaleLike]) -> Iterator[_Entry]:
     if "file" in scales:  # a table, by its columns
-        columns = [np.ravel(column).tolist() for column in scales.values()]
+        columns = [np.asarray(column, object).ravel().tolist() for column in scales.values()]
         if len(set(map(len, columns))) > 1:
             raise CervikitError("the columns of the scale table differ in length")
         yield from _from_table([dict(zip(map(str, scales), row, strict=True)) for row in zip(*columns, strict=True)])

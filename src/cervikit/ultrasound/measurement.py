@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 
 from cervikit.core import curves
@@ -24,6 +25,7 @@ from cervikit.ultrasound.shape import DISTANCES, Shape, measure_shape, trace_lin
 SHORT_MM = 25.0
 CURVED_MM = 5.0
 FUNNEL_MM = 5.0
+_MAX_PIECES = 10
 OUTSIDE_REGION = "the cervix is not inside one calibrated region"
 
 
@@ -110,7 +112,15 @@ def measure_mask_frame(frame: Frame, image: Image, mapping: ClassMapping, uterus
         return Measurement(reason=str(refusal))
     region = image.region_of(Box.around(mask > 0))
     result = measure_classes(mask, region.scale if region else image.scale, uterus, pixel_aspect=image.pixel_aspect)
+    if not result.geometry and _looks_printed(mask):
+        return replace(result, mask=None)
     return replace(result, scale_note=OUTSIDE_REGION if image.regions and not region else image.scale_note)
+
+
+def _looks_printed(mask: Array) -> bool:
+    """A faxed page is black and white, and so passes for a mask of one class in many pieces."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return len(outlines) > _MAX_PIECES and len(np.unique(mask)) <= 2
 
 
 def _checked_classes(mask: Array) -> Array:

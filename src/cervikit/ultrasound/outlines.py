@@ -25,6 +25,7 @@ def export_geometry(geometry: Geometry) -> dict[str, Any]:
         "format_version": 1,
         "units": "mm" if anatomy.scale else "px",
         "mm_per_pixel": anatomy.spacing.tolist() if anatomy.scale else None,
+        "pixel_aspect": anatomy.pixel_aspect,
         "internal_os": listed(trace[0]),
         "external_os": listed(trace[-1]),
         "trace": listed(trace),
@@ -32,7 +33,7 @@ def export_geometry(geometry: Geometry) -> dict[str, Any]:
             NAMES[value]: [listed(polygon * anatomy.spacing) for polygon in _polygons(region)]
             for value, region in anatomy.regions.items()
         },
-        "lines": {name: listed(line) for name, line in geometry.shape.lines.items() if name != "length"},
+        "lines": {name: listed(line) for name, line in geometry.shape.drawn_lines.items() if name != "length"},
     }
 
 

@@ -1,14 +1,30 @@
-"""The picture that a reviewer looks at: the scan area alone, with outlines, trace and length."""
+"""The picture that a reviewer looks at: the scan area alone, with outlines, the measures' lines and the length."""
 
 import cv2
 import numpy as np
 
+from cervikit.core import curves
 from cervikit.core.arrays import Array
 from cervikit.ultrasound.classes import COLOURS, NAMES
-from cervikit.ultrasound.measurement import Measurement
+from cervikit.ultrasound.measurement import Geometry, Measurement
 
 TRACE, INTERNAL_OS, EXTERNAL_OS, ALERT = (255, 255, 255), (255, 235, 59), (255, 82, 82), (255, 120, 110)
 _SUBPIXEL_BITS = 3
+# In the order of drawing, so that a line which hides another is the more important one.
+LINE_COLOURS = {
+    "closed_area": (150, 150, 150),
+    "uterocervical_angle": (190, 150, 255),
+    "diameter": (120, 130, 255),
+    "anterior_thickness": (255, 200, 90),
+    "posterior_thickness": (160, 220, 255),
+    "lower_segment_thickness": (255, 140, 210),
+    "funnel_width": (110, 255, 190),
+    "funnel_length": (110, 255, 190),
+    "canal_deviation": (200, 200, 200),
+    "two_segment": (200, 200, 200),
+    "straight": (170, 255, 80),
+}
+_OPEN_ENDED = ("closed_area", "uterocervical_angle", "two_segment", "straight", "canal_deviation")
 
 
 def draw_scan(result: Measurement, size: tuple[int, int]) -> Array:
@@ -26,7 +42,7 @@ def draw_classes(mask: Array) -> Array:
 
 
 def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
-    """RGB: the scan with its outlines, trace and length."""
+    """RGB: the scan with its outlines, every measure's line, the trace and the calipers' length."""
     picture = cv2.cvtColor(draw_scan(result, size), cv2.COLOR_GRAY2RGB)
     pen = max(1, round(max(size) / 450))
     if result.mask is not None:
@@ -37,6 +53,8 @@ def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
                 (result.mask == value).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
             )
             cv2.drawContours(picture, outlines, -1, COLOURS[value], pen)
+    if result.geometry:
+        _draw_measures(picture, result.geometry, pen)
     if result.trace is not None:
         points = np.rint(result.trace * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.polylines(picture, [points[::4].copy()], False, TRACE, pen + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
@@ -48,6 +66,21 @@ def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
     return picture
 
 
+def _draw_measures(picture: Array, geometry: Geometry, pen: int) -> None:
+    lines = geometry.shape.drawn_lines
+    for name, colour in LINE_COLOURS.items():
+        if len(lines.get(name, ())) < 2:
+            continue
+        line = geometry.in_pixels(lines[name])
+        strokes = [line]
+        if name not in _OPEN_ENDED:
+            # The diameter often lies under the two thicknesses, and then shows by its longer ticks.
+            tick = curves.perpendicular(curves.unit(line[1] - line[0])) * pen * (9 if name == "diameter" else 4)
+            strokes += [np.stack([end - tick, end + tick]) for end in line]
+        points = [np.rint(stroke * 2**_SUBPIXEL_BITS).astype(np.int32) for stroke in strokes]
+        cv2.polylines(picture, points, False, colour, pen, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
 def _caption(result: Measurement) -> str:
     if not result.geometry:
         return "refused"
@@ -55,4 +88,4 @@ def _caption(result: Measurement) -> str:
         return "open canal"
     if result.length_mm is None:
         return f"{result.length_px:.0f} px"
-    return f"{result.length_mm:.1f} mm" + (", short" if result.short else "")
+    return f"{result.values['caliper_mm']:.1f} mm" + (", short" if result.short else "")

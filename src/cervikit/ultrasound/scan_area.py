@@ -9,6 +9,7 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
 from cervikit.core.image import Box, to_grey
 from cervikit.ultrasound.graphics import find_graphics, inpaint
+from cervikit.ultrasound.lettering import find_text
 
 _COARSE_SIDE = 136
 _SMALLEST_SIDE = 48
@@ -22,6 +23,7 @@ class ScanArea:
     box: Box
     echoes: Array
     inside: Array
+    text_share: float = 0.0  # of the area, before the text was filled in
 
     def resized(self, size: tuple[int, int]) -> Array:
         return cv2.resize(self.echoes, size, interpolation=cv2.INTER_AREA)
@@ -45,8 +47,10 @@ def find_scan_areas(pixels: Array, within: Box | None = None) -> list[ScanArea]:
         box = Box.around(inside)
         inside = inside[box.slices]
         echoes = grey[box.slices] & inside
-        inpaint(echoes, graphics[box.slices] & inside)
-        areas.append(ScanArea(box.shifted(within.left, within.top), echoes, inside))
+        text = find_text(grey[box.slices]) & inside
+        inpaint(echoes, (graphics[box.slices] & inside) | text)
+        text_share = cv2.countNonZero(text) / cv2.countNonZero(inside)
+        areas.append(ScanArea(box.shifted(within.left, within.top), echoes, inside, text_share))
     return areas
 
 

@@ -14,8 +14,9 @@ from cervikit.ultrasound import confidence
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.clean import remove_islands
 from cervikit.ultrasound.clear import clear_criteria
+from cervikit.ultrasound.echo_texture import NOT_ULTRASOUND, shows_ultrasound
 from cervikit.ultrasound.measurement import OUTSIDE_REGION, Measurement, check_side, measure_classes
-from cervikit.ultrasound.model import Model, ModelLike, as_model
+from cervikit.ultrasound.model import Model, ModelLike, Prediction, as_model
 from cervikit.ultrasound.scan_area import ScanArea, find_scan_areas
 
 
@@ -39,14 +40,15 @@ def _measure(image: Image, model: Model, uterus: Side | None) -> Measurement:
         scale = image.regions[0].scale if len(image.regions) == 1 else image.scale
         return Measurement(scale=scale, reason=str(refusal), scale_note=image.scale_note)
     results = [_measure_pane(image, area, scale, model, uterus) for area, scale in panes]
+    areas = tuple(area for result in results for area in result.areas)
     measured = [result for result in results if result.geometry]
     if len(measured) > 1:
         result = Measurement(reason="both panes of a split screen show a cervix; save each pane as its own image")
     else:
-        result = (measured or results)[0]
+        result = (measured or [result for result in results if result.areas] or results)[0]
     unused_regions = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(measured) < 2
     note = OUTSIDE_REGION if unused_regions else image.scale_note
-    return replace(result, areas=tuple(area for area, _ in panes), scale_note=note)
+    return replace(result, areas=areas, scale_note=note)
 
 
 def raw_mask(image: Image, model: Model, *, clean: bool = False) -> Array:
@@ -78,7 +80,19 @@ def find_panes(image: Image) -> list[tuple[ScanArea, Scale | None]]:
 
 
 def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Model, uterus: Side | None) -> Measurement:
+    """The result holds the area only if it shows ultrasound, since pictures are drawn from it."""
     prediction = model.predict(area)
+    result = _measure_prediction(image, area, scale, prediction, model, uterus)
+    # A network that judges the view has vouched for what it measured. The paper's networks segment anything.
+    vouched_for = result.geometry is not None and prediction.views is not None
+    if not vouched_for and not shows_ultrasound(image, area):
+        return Measurement(scale=scale, reason=NOT_ULTRASOUND)
+    return replace(result, areas=(area,))
+
+
+def _measure_prediction(
+    image: Image, area: ScanArea, scale: Scale | None, prediction: Prediction, model: Model, uterus: Side | None
+) -> Measurement:
     mask, view = np.zeros((2, *image.pixels.shape[:2]), np.uint8)
     view[area.box.slices] = area.inside
     try:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cervikit.core import curves
 from cervikit.core.arrays import Array
 from cervikit.core.image import Box
-from cervikit.ultrasound.anatomy import OUTSIDE, Anatomy
+from cervikit.ultrasound.anatomy import Anatomy
 from cervikit.ultrasound.canal import Canal
 from cervikit.ultrasound.classes import ANTERIOR, CANAL, LIPS, POSTERIOR
 from cervikit.ultrasound.lower_segment import measure_lower_segment
@@ -27,6 +28,7 @@ DISTANCES = (
 )
 _SMALLEST_FUNNEL_MM = 1.0
 _UNLABELLED_FUNNEL_MM = 4.0
+_ONE_PIECE = 0.95  # of the area
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,22 @@ class Shape:
     curvature: float | None
     closed_area: float | None
     lips: dict[int, Lip]
+    closed_outline: Array | None = None
 
     def distance(self, name: str) -> float | None:
         return curves.length(self.lines[name]) if name in self.lines else None
+
+    @property
+    def drawn_lines(self) -> dict[str, Array]:
+        """The distances' lines, the angle's two arms and the closed area's outline."""
+        lines = dict(self.lines)
+        if self.uterocervical_angle is not None and self.lower_segment is not None:
+            internal, external = lines["straight"]
+            along_wall = self.lower_segment[1] - self.lower_segment[0]
+            lines["uterocervical_angle"] = np.stack([internal + along_wall, internal, external])
+        if self.closed_outline is not None:
+            lines["closed_area"] = self.closed_outline
+        return lines
 
 
 def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
@@ -64,7 +79,10 @@ def measure_shape(anatomy: Anatomy, canal: Canal) -> Shape:
     # The circle through both ora and the trace's farthest point from their chord.
     sides = curves.norm(np.diff(lines["two_segment"], axis=0)).prod()
     curvature = float(2 * curves.length(lines["canal_deviation"]) / sides)
-    return Shape(lines, wall, angle, curvature, _closed_area(anatomy, canal.trace, lips), lips)
+    if any(lip.thickness is None for lip in lips.values()):
+        return Shape(lines, wall, angle, curvature, None, lips)
+    area, outline = _closed_area(anatomy, canal.trace, lips[ANTERIOR])
+    return Shape(lines, wall, angle, curvature, area, lips, outline)
 
 
 def trace_lines(trace: Array) -> dict[str, Array]:
@@ -113,10 +131,8 @@ def _funnel(anatomy: Anatomy, canal: Canal) -> dict[str, Array]:
     return {} if flanked or canal.is_open else {"funnel_length": canal.trace[:1], "funnel_width": canal.trace[:1]}
 
 
-def _closed_area(anatomy: Anatomy, trace: Array, lips: dict[int, Lip]) -> float | None:
-    """Both lips, between the perpendiculars to the trace at the ora. It is unknown where a lip's thickness is."""
-    if any(lip.thickness is None for lip in lips.values()):
-        return None
+def _closed_area(anatomy: Anatomy, trace: Array, anterior_lip: Lip) -> tuple[float, Array]:
+    """The area of both lips between the perpendiculars to the trace at the ora, and a closed line around it."""
     box = Box.around(anatomy.regions[ANTERIOR] | anatomy.regions[POSTERIOR])
     stride = max(1, int(0.4 / anatomy.pixel))
     anterior, posterior = (anatomy.regions[lip][box.slices][::stride, ::stride] > 0 for lip in (ANTERIOR, POSTERIOR))
@@ -124,15 +140,31 @@ def _closed_area(anatomy: Anatomy, trace: Array, lips: dict[int, Lip]) -> float 
     y = np.arange(box.top, box.bottom, stride, dtype=np.float32)[:, None] * np.float32(anatomy.spacing[1])
 
     # Whatever lies further from the canal than the lip's outer wall is lower segment.
-    outer_ends = lips[ANTERIOR].lines[lips[ANTERIOR].across, 1]
+    outer_ends = anterior_lip.lines[anterior_lip.across, 1]
     reach = curves.norm(outer_ends[:, None] - trace).min(axis=1).max() + anatomy.pixel
     near_canal = np.zeros_like(anterior)
     for point_x, point_y in trace[::4].tolist():
         near_canal |= (x - point_x) ** 2 <= np.float32(reach**2) - (y - point_y) ** 2
-    within = posterior | (anterior & near_canal)
 
+    between_ora = np.ones_like(anterior)
     span = len(trace) // 6
     for end, near, far in (trace[[0, span, 2 * span]], trace[[-1, -1 - span, -1 - 2 * span]]):
         inward = 4 * near - 3 * end - far  # the tangent at the end of a parabola through the three
-        within &= (x - end[0]) * inward[0] >= (end[1] - y) * inward[1]
-    return float(np.count_nonzero(within) * stride**2 * anatomy.spacing.prod())
+        between_ora &= (x - end[0]) * inward[0] >= (end[1] - y) * inward[1]
+    within = (posterior | (anterior & near_canal)) & between_ora
+    area = float(np.count_nonzero(within) * stride**2 * anatomy.spacing.prod())
+
+    with_canal = within | (anatomy.regions[CANAL][box.slices][::stride, ::stride] > 0) & between_ora
+    return area, (_outline(with_canal) * stride + box[:2]) * anatomy.spacing
+
+
+def _outline(region: Array) -> Array:
+    """One closed line around a region, even if a gap divides it."""
+    pieces, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not pieces:
+        return np.zeros((1, 2))
+    outline = max(pieces, key=cv2.contourArea)
+    if cv2.contourArea(outline) < _ONE_PIECE * sum(map(cv2.contourArea, pieces)):
+        outline = cv2.convexHull(np.concatenate(pieces))
+    corners = cv2.approxPolyDP(outline, 1, True)[:, 0]
+    return np.concatenate([corners, corners[:1]])

@@ -64,6 +64,7 @@ def _described(dataset: pydicom.Dataset, count: int) -> Frame:
         taken_s=taken_s(dataset),
         instance_number=instance_number(dataset),
         pixel_aspect=pixel_aspect(dataset, panes),
+        modality=raw_value(dataset, "Modality").decode(errors="replace"),
     )
 
 

@@ -38,6 +38,7 @@ class Frame:
     pixel_aspect: float = 1.0  # a pixel's width over its height
     aspect_doubt: str = ""  # why the shape of pixels that are not square is unknown
     segments: tuple[Segment, ...] = ()
+    modality: str = ""
 
     def image(self) -> Image:
         pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
@@ -47,4 +48,5 @@ class Frame:
             scale_note=self.scale_note,
             pixel_aspect=self.pixel_aspect,
             aspect_doubt=self.aspect_doubt,
+            modality=self.modality,
         )

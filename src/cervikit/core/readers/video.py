@@ -74,7 +74,7 @@ def _is_whole(container: av.container.InputContainer, packets: int, end_s: float
     stream = container.streams.video[0]
     formats = container.format.name.split(",")
     if "mpegts" in formats:  # it promises nothing, but comes in packets of one size
-        return any(container.size % size == 0 for size in _TRANSPORT_PACKET_BYTES)
+        return any((container.size or 0) % size == 0 for size in _TRANSPORT_PACKET_BYTES)
     if not stream.frames:
         return end_s + 0.7 * interval_s >= (container.duration or 0) / av.time_base
     if "mov" in formats:  # the header also counts the frames that an edit list trims away, and the index does not
