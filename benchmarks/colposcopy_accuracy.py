@@ -102,6 +102,9 @@ def whitening():
                 run = colposcopy.align(
                     f"{folder}/simulated", f"{folder}/out", interval=7.5, baseline=1, regions={"lesion": made.lesion}
                 )
+            if not run.whitening or run.whitening[1]["peak"] is None:
+                print(f"{kind}, {case}: no peak")
+                continue
             found = run.whitening[1]
             largest = max(abs(row["whitening"] or 0) for row in run.curves)
             peaks.append(largest if kind == "none" else 100 * (found["peak"] / max(made.whitening) - 1))

@@ -70,12 +70,22 @@ def test_moved_renamed_and_added_photos_are_no_loss(finished):
     assert [(row["sequence"], row["aligned"]) for row in run.sequences] == [("B", 1), ("C", 3)]
 
 
+def test_a_copy_in_another_sequence_is_no_move(tmp_path):
+    first = save_frames(tmp_path / "A", exam().frames[:3])
+    second = save_frames(tmp_path / "B", exam().frames[:2])
+    colposcopy.align([first, second], tmp_path / "out")
+    stops(tmp_path / "out", r"\(B\)", colposcopy.align, first)
+    stops(tmp_path / "out", r"\(B/2\.png\)", colposcopy.align, [first, second / "1.png"])
+    (first / "3.png").rename(second / "3.png")
+    assert [row["aligned"] for row in colposcopy.align([first, second], tmp_path / "out").sequences] == [1, 2]
+
+
 def test_leaving_out_a_region_or_the_fixed_light(tmp_path):
     folder = save_frames(tmp_path / "A", map(close_up, exam(motion=0.1).frames[:2]))
     regions = {"lesion": exam().lesion}
     colposcopy.align(folder, tmp_path / "out", fixed_light=True, regions=regions)
     stops(tmp_path / "out", "the curve of lesion", colposcopy.align, folder, fixed_light=True)
-    stops(tmp_path / "out", "needs --fixed-light", colposcopy.align, folder, regions=regions)
+    stops(tmp_path / "out", "without --fixed-light", colposcopy.align, folder, regions=regions)
 
 
 def test_sampling_a_finished_video_more_thinly(tmp_path):

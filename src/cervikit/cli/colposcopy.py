@@ -201,6 +201,7 @@ def evaluate(
     finish(
         out,
         "\n".join(lines),
+        notes=found.notes,
         failures=[f"{row['sequence']}: {row['reason']}" for row in found.scores if row["status"] == "failed"],
     )
 

@@ -23,6 +23,7 @@ _MIN_COVERAGE = 0.25
 # A few narrow views are left out, rather than have every other frame cut down to what they show.
 _FEW_FRAMES = 0.2
 _NARROW_VIEW = 0.6  # of the coverage that the other frames reach
+_OUTSIDE_WEIGHT = 0.01
 _GAP = 11  # cells of the grid; a spot of glare that is narrower takes the whitening around it
 
 
@@ -86,7 +87,7 @@ def measure_curve(stack: Array, region: Array) -> Curve:
             compared_frames.append(index)
 
     for index in compared_frames:
-        whitening[index] = round(float(_filled(stack[index][window])[shared].mean(dtype=float)), 3)
+        whitening[index] = round(float(_filled(stack[index][window], region)[shared].mean(dtype=float)), 3)
     compared = float(shared.sum() / area) if compared_frames else 0.0
     return Curve(whitening, coverage.round(3).tolist(), round(compared, 3))
 
@@ -104,9 +105,11 @@ def _without_gaps(known: Array) -> Array:
     return cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_CLOSE, np.ones((_GAP, _GAP), np.uint8)) > 0
 
 
-def _filled(values: Array) -> Array:
+def _filled(values: Array, region: Array) -> Array:
+    """A gap takes the mean around it. The region's own cells count most, since its edge is often a lesion's."""
     values = values.astype(np.float32)
     known = np.isfinite(values)
-    total = cv2.blur(np.where(known, values, np.float32(0)), (_GAP, _GAP))
-    weight = cv2.blur(known.astype(np.float32), (_GAP, _GAP))
-    return np.where(known, values, total / np.maximum(weight, np.float32(1e-6)))
+    weights = known * np.where(region, np.float32(1), np.float32(_OUTSIDE_WEIGHT))
+    total = cv2.blur(np.where(known, values, np.float32(0)) * weights, (_GAP, _GAP))
+    weight = cv2.blur(weights, (_GAP, _GAP))
+    return np.where(known, values, total / np.maximum(weight, np.float32(1e-9)))

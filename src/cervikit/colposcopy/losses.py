@@ -1,6 +1,6 @@
 """What a run of `align` would remove from its folder, worked out before anything is changed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -21,56 +21,84 @@ _RESULTS = "the results"
 
 def find_losses(folder: RunFolder, plans: list[Plan], options: Options) -> list[str]:
     """Phrases for `stop_unless_pruning`."""
-    inputs = _Inputs(plans)
-    displaced = set(folder.dropped(inputs.paths, inputs.content_hash))
+    succession = _Succession(folder, plans)
     lost: dict[str, list[str]] = defaultdict(list)
-    for record in folder.earlier:
-        if record.status != DONE:
-            continue
-        in_place = None if record.file in displaced else inputs.plans.get(record.file)
-        plan = in_place or inputs.holder_of(record)
+    for record in succession.finished:
+        plan = succession.successors.get(record.file)
         if plan is None:
             lost[_RESULTS].append(record.file)
             continue
-        lost[_RESULTS] += [f"{record.file}/{base_name(name)}" for name in inputs.missing_files(record, in_place)]
+        lost[_RESULTS] += [f"{record.file}/{base_name(name)}" for name in succession.missing_files(record)]
         if record.options_hash != plan.options_hash(options):
             for what in _lost_by_options(record, plan, options):
                 lost[what].append(record.file)
     return [phrase for what, names in lost.items() for phrase in describe_loss(what, names)]
 
 
-class _Inputs:
-    """This run's files. They are hashed only if some result seems to be going."""
+class _Succession:
+    """Which of this run's sequences takes the place of each finished one: where it lay, or wherever its files went.
 
-    def __init__(self, plans: list[Plan]) -> None:
-        self.plans = {plan.sequence.name: plan for plan in plans}
-        self.paths = {name: [source.path for source in plan.sequence.files] for name, plan in self.plans.items()}
+    None takes the place of two. Files are hashed only if some result seems to be going.
+    """
+
+    def __init__(self, folder: RunFolder, plans: list[Plan]) -> None:
+        self.finished = [record for record in folder.earlier if record.status == DONE]
+        self._plans = {plan.sequence.name: plan for plan in plans}
+        self._paths = {name: [source.path for source in plan.sequence.files] for name, plan in self._plans.items()}
         self._sources = [source for plan in plans for source in plan.sequence.files]
         self._hash_of = cache(hash_if_readable)
+        displaced = folder.dropped(self._paths, lambda name: hash_json(self._contents(name)))
+        self._in_place = ({record.file for record in self.finished} & self._plans.keys()) - set(displaced)
+        self.successors = {name: self._plans[name] for name in self._in_place}
+        self._follow_moved_sequences()
 
-    def content_hash(self, name: str) -> str:
-        return hash_json([self._hash_of(path) for path in self.paths[name]])
-
-    def holder_of(self, record: Record) -> Plan | None:
-        """The sequence that the record's files have moved to."""
-        hashes = recorded_hashes(record, self._sources, self._hash_of).values()
-        return next((self._by_content[content] for content in hashes if content in self._by_content), None)
-
-    def missing_files(self, record: Record, in_place: Plan | None) -> list[str]:
-        """The files with results that are neither where they were, edited or not, nor anywhere else."""
-        finished = dict.fromkeys(row["file"] for row in record.values["frames"] if row["status"] != FAILED)
-        still_there = {base_name(source.name) for source in in_place.sequence.files} if in_place else set()
-        gone = [name for name in finished if base_name(name) not in still_there]
+    def missing_files(self, record: Record) -> list[str]:
+        """The files with results that are neither where they were, edited or not, nor moved elsewhere."""
+        successor = self.successors[record.file].sequence
+        gone = list(dict.fromkeys(row["file"] for row in record.values["frames"] if row["status"] != FAILED))
+        if record.file in self._in_place:
+            still_there = {base_name(source.name) for source in successor.files}
+            gone = [name for name in gone if base_name(name) not in still_there]
         if not gone:
             return []
-        hashes = recorded_hashes(record, self._sources, self._hash_of)
-        return [name for name in gone if hashes.get(name) not in self._by_content]
+        hashes = self._recorded(record)
+        present = (set(self._contents(successor.name)) | self._arrivals) - {""}
+        return [name for name in gone if hashes.get(name) not in present]
+
+    def _follow_moved_sequences(self) -> None:
+        """The pairs that share most files are settled first."""
+        moved = [record for record in self.finished if record.file not in self._in_place]
+        if not moved:
+            return
+        holders = defaultdict(list)
+        for name in self._plans.keys() - self._in_place:
+            for content in set(self._contents(name)) - {""}:
+                holders[content].append(name)
+        shared: Counter[tuple[str, str]] = Counter()
+        for record in moved:
+            for content in self._recorded(record).values():
+                shared.update((record.file, name) for name in holders[content])
+        taken = set()
+        for earlier, name in sorted(shared, key=lambda pair: (-shared[pair], pair[0] != pair[1], pair)):
+            if earlier not in self.successors and name not in taken:
+                self.successors[earlier] = self._plans[name]
+                taken.add(name)
 
     @cached_property
-    def _by_content(self) -> dict[str, Plan]:
-        plans = {self._hash_of(path): self.plans[name] for name, paths in self.paths.items() for path in paths}
-        plans.pop("", None)
-        return plans
+    def _arrivals(self) -> set[str]:
+        """The content that is new to its sequence. A copy that some sequence had all along has not moved there."""
+        had = {
+            self.successors[record.file].sequence.name: set(self._recorded(record).values())
+            for record in self.finished
+            if record.file in self.successors
+        }
+        return {content for name in self._plans for content in self._contents(name) if content not in had.get(name, ())}
+
+    def _contents(self, name: str) -> list[str]:
+        return [self._hash_of(path) for path in self._paths[name]]
+
+    def _recorded(self, record: Record) -> dict[str, str]:
+        return recorded_hashes(record, self._sources, self._hash_of)
 
 
 def _lost_by_options(record: Record, plan: Plan, options: Options) -> Iterator[str]:
@@ -106,7 +134,7 @@ def _why_no_curves(record: Record, plan: Plan, options: Options) -> str:
     # Release 0.2.0 gave curves in a light that it could not read, and named no source for its colour.
     needs_fixed_light = record.values.get("needs_fixed_light") or not record.values["light_colour_from"]
     if needs_fixed_light and not options.fixed_light:
-        return "it needs --fixed-light"
+        return "the light's colour is unknown without --fixed-light"
     rows = record.values["frames"]
     files = plan.sequence.files
     if not plan.sequence.multi_frame and len(files) != len(rows):

@@ -71,17 +71,15 @@ def draw_map(values: Array, background: Array, least_top: float) -> tuple[bytes,
     """The map in colour over the grey reference, and the value at the top of its scale."""
     known = np.isfinite(values)
     top = float(f"{max(np.percentile(values[known], 99.5) if known.any() else 0, least_top):.2g}")
-    # A caption's letters can't be measured, and would show as holes of their own shape.
+    # A caption's letters can't be measured, and would show as holes or values of their own shape.
     known = cv2.morphologyEx(known.view(np.uint8), cv2.MORPH_OPEN, _WIDER_THAN_LETTERS) > 0
-    levels = cv2.resize(
-        np.clip(np.nan_to_num(values) * 255 / top, 0, 255).astype(np.uint8),
-        size_of(background),
-        interpolation=cv2.INTER_NEAREST,
-    )
+    levels = np.clip(np.nan_to_num(values) * 255 / top, 0, 255).astype(np.uint8)
+    levels = np.where(margins(levels.shape), cv2.medianBlur(levels, _WIDER_THAN_LETTERS.shape[1]), levels)
+    levels = cv2.resize(levels, size_of(background), interpolation=cv2.INTER_NEAREST)
     coloured = cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]
     shown = cv2.resize(known.view(np.uint8), size_of(background), interpolation=cv2.INTER_NEAREST)[..., None] > 0
     picture = np.where(shown, coloured, cv2.cvtColor(background, cv2.COLOR_RGB2GRAY)[..., None])
-    return encode_jpeg(_blurred(picture, margins(picture.shape))), top
+    return encode_jpeg(picture), top
 
 
 def draw_curves(rows: list[dict[str, Any]], method: dict[str, Any]) -> str:

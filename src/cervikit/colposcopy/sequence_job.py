@@ -87,7 +87,7 @@ class _Done:
 
 
 def find_reference(sequence: Sequence, options: Options) -> Shot:
-    """The chosen frame, or the first that can be read and is no paperwork; failing that, the first."""
+    """The chosen frame, or the first that can be read and is no paperwork; failing that, one that shows why."""
     wanted = options.reference
     if isinstance(wanted, str) and not sequence.multi_frame:
         names = [source.name for source in sequence.files]
@@ -95,7 +95,8 @@ def find_reference(sequence: Sequence, options: Options) -> Shot:
     wanted = int(wanted) if isinstance(wanted, str) and wanted.isdecimal() else wanted
     if wanted is None:
         usable = (shot for shot in sequence.shots() if shot.frame and _may_be_tissue(shot.frame))
-        return next(usable, None) or next(sequence.shots())
+        unreadable = (shot for shot in sequence.shots() if not shot.frame)
+        return next(usable, None) or next(unreadable, None) or next(sequence.shots())
     if isinstance(wanted, int) and not sequence.multi_frame and 0 <= wanted < len(sequence):
         return sequence.photo(wanted)
     found = next((shot for shot in sequence.shots() if shot.number == wanted), None) if sequence.multi_frame else None

@@ -110,7 +110,7 @@ def find_sequences(paths: Inputs) -> list[Sequence]:
         safe = f"{name}~" if name.casefold() in _TAKEN else name.lstrip(".") or "~"
         dicom_stills = any(headers[source].dicom for source in ordered)
         sequences.append(Sequence(safe, files, place == files[0].path, dicom_stills))
-    return sequences
+    return sorted(sequences, key=lambda sequence: natural_order(sequence.name))
 
 
 def _in_order(photos: list[Input], headers: Mapping[Input, _Header]) -> list[Input]:

@@ -77,7 +77,7 @@ def align(run: TheRun, options: AlignOptions, workspace: Space) -> dict[str, Any
     if run.instrument != "colposcopy":
         raise CervikitError("this upload is not for colposcopy")
     given = options.model_dump()
-    chosen = given | {"interval": None, "fallback_interval": options.interval}
+    chosen: dict[str, Any] = given | {"interval": None, "fallback_interval": options.interval}
     settings = colposcopy.Options(**chosen)
     if len({source.name.rpartition("/")[0] for source in run.inputs()}) > 1:
         raise CervikitError(
