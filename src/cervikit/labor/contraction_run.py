@@ -41,6 +41,7 @@ _TABLES = {
         "note",
     ),
 }
+_MIN_QUIET_SIGNAL_S = 240
 _PLOTS_SHOWN = 200
 _STRIP_S, _STEP_S = 5400, 3
 
@@ -153,9 +154,12 @@ def _detect(source: Input, name: str, charting: Charting, record: Record) -> tup
     plot = f"plots/{source.stem}.svg"
     record = replace(record, outputs={"plots": plot})
     files = {plot: _plot(found).encode()}
-    # With no signal there is no count, which is not a count of none.
-    if found.coverage == 0:
+    # Without enough signal there is no count, which is not a count of none.
+    signal_s = round(found.coverage * duration_s)
+    if not len(found.peaks) and signal_s < _MIN_QUIET_SIGNAL_S:
         reason = "the pressure signal is flat or missing throughout"
+        if signal_s:
+            reason = f"there are only {signal_s} seconds of signal, too few to say that there was no contraction"
         return replace(record, status=REFUSED, reason=reason, values=values), files
     values["contractions"] = len(found.peaks)
     values["per_10_minutes"] = round(600 * len(found.peaks) / (found.coverage * duration_s), 2)
