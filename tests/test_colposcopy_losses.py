@@ -9,6 +9,7 @@ from colposcopy_scenes import close_up, contents, exam, save_frames
 from helpers import cli, dicom, rows_of
 
 from cervikit import CervikitError, colposcopy
+from cervikit.core.nrrd import encode_plane
 
 OPTIONS = {"fields": True, "interval": 10, "acid_time": 5}
 
@@ -109,8 +110,9 @@ def test_segment_keeps_its_results_too(tmp_path):
 def test_files_passed_over_are_counted_and_listed(tmp_path, command):
     folder = save_frames(tmp_path / "A", exam().frames[:2])
     (folder / "3.heic").write_bytes(b"a format that is not read")
+    (folder / "field.nrrd").write_bytes(encode_plane(np.zeros((4, 6, 2), np.float32)))
     finished = cli("colposcopy", command, folder, "--out", tmp_path / "out")
-    assert finished.returncode == 0 and "1 file was passed over" in finished.stderr
-    assert [row["file"] for row in rows_of(tmp_path / "out/passed_over.csv")] == ["3.heic"]
-    assert json.loads((tmp_path / "out/run.json").read_text())["passed_over"] == 1
+    assert finished.returncode == 0 and "2 files were passed over" in finished.stderr
+    assert [row["file"] for row in rows_of(tmp_path / "out/passed_over.csv")] == ["3.heic", "field.nrrd"]
+    assert json.loads((tmp_path / "out/run.json").read_text())["passed_over"] == 2
     assert "passed over" in (tmp_path / "out/report.html").read_text()

@@ -14,12 +14,12 @@ from cervikit.colposcopy.options import Options
 from cervikit.colposcopy.regions import RegionsLike, read_regions
 from cervikit.colposcopy.registration import UNALIGNED
 from cervikit.colposcopy.sequence_job import DONE, FRAME_FILES, Networks, Plan, Row, SequenceJob
-from cervikit.colposcopy.sequences import Sequence, find_sequences, hash_if_readable
+from cervikit.colposcopy.sequences import Sequence, find_sequences, hash_if_readable, search_photos
 from cervikit.colposcopy.timing import TimesLike, read_times
 from cervikit.core.batch import CRASHED, explain
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.files import hash_json
-from cervikit.core.inputs import Inputs, search_inputs
+from cervikit.core.inputs import Inputs
 from cervikit.core.losses import stop_unless_pruning
 from cervikit.core.passed_over import write_passed_over
 from cervikit.core.progress import Progress, progress_bar
@@ -160,7 +160,7 @@ def align(
     settings = Options(**options)
     if model is not None and settings.method == "default":
         raise CervikitError("--model is a network of the paper's kind; add --method paper")
-    found = search_inputs(sequences)
+    found = search_photos(sequences)
     plans = _plan(find_sequences(found), settings, times, regions)
     models = (
         Shipped(Segmenter, segmenter),

@@ -12,12 +12,13 @@ from cervikit.colposcopy.networks import Segmenter, bundled, cervix_mask
 from cervikit.colposcopy.photo import Photo, redness, size_of
 from cervikit.colposcopy.pictures import encode_jpeg, thumbnail
 from cervikit.colposcopy.registration import LEAST_CERVIX, PhotoLike, as_photo, as_rgb
+from cervikit.colposcopy.sequences import search_photos
 from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
 from cervikit.core.arrays import Array
 from cervikit.core.batch import Outcome, dropped_results, run_batch
 from cervikit.core.errors import Refusal
 from cervikit.core.image import encode_png
-from cervikit.core.inputs import Input, Paths, search_inputs
+from cervikit.core.inputs import Input, Paths
 from cervikit.core.losses import stop_unless_pruning
 from cervikit.core.passed_over import write_passed_over
 from cervikit.core.progress import Progress
@@ -92,7 +93,7 @@ def segment(
     progress: Progress = False,
 ) -> Segmentation:
     """`prune` lets the run remove finished results that it would not make again."""
-    found = search_inputs(inputs)
+    found = search_photos(inputs)
     sources = found.inputs
     shipped = Shipped(Segmenter, model)
     described = shipped.get().describe()

@@ -8,11 +8,13 @@ from pathlib import Path
 from cervikit.core.batch import explain
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_file
-from cervikit.core.inputs import Input, Inputs, find_inputs, natural_order, output_stems, unique_names
+from cervikit.core.inputs import Found, Input, Inputs, natural_order, output_stems, search_inputs, unique_names
 from cervikit.core.passed_over import TABLE as PASSED_OVER
+from cervikit.core.passed_over import PassedOver
 from cervikit.core.readers import VIDEO_SUFFIXES, Frame, is_dicom, read_frames
 
 _ALWAYS_STILL = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp")
+_NEVER_PHOTOS = (".nrrd", ".nii", ".nii.gz")
 _TAKEN = (
     "records",
     "report.html",
@@ -94,8 +96,23 @@ def hash_if_readable(path: Path) -> str:
         return ""
 
 
+def search_photos(paths: Inputs) -> Found:
+    """Masks and fields often lie beside the photos, as a simulation's truth does. They are passed over."""
+    found = search_inputs(paths)
+    photos = []
+    passed_over = list(found.passed_over)
+    for source in found.inputs:
+        if source.name.lower().endswith(_NEVER_PHOTOS):
+            passed_over.append(PassedOver(source.name, "it is a mask or a field, and no photo"))
+        else:
+            photos.append(source)
+    if not photos:
+        raise CervikitError("there is no photo or video among the inputs, only NRRD or NIfTI files")
+    return Found(photos, passed_over)
+
+
 def find_sequences(paths: Inputs) -> list[Sequence]:
-    sources = find_inputs(paths)
+    sources = search_photos(paths).inputs
     headers = {source: _read_header(source.path) for source in sources}
     groups: dict[Path, list[Input]] = defaultdict(list)
     for source in sources:
