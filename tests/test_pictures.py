@@ -9,6 +9,7 @@ from paperwork import KINDS, paperwork, scanned_form
 from cervikit.core.image import to_grey
 from cervikit.ultrasound import measure, measure_image, measure_mask
 from cervikit.ultrasound.echo_texture import NOT_ULTRASOUND
+from cervikit.ultrasound.lettering import find_text
 from cervikit.ultrasound.outlines import export_geometry
 from cervikit.ultrasound.overlay import LINE_COLOURS, draw_overlay, draw_scan
 from cervikit.ultrasound.phantom import Phantom
@@ -53,6 +54,12 @@ def test_coloured_text_saved_as_grey_is_removed(scanned, colour, size, stroke):
     surviving = draw_scan(result, (544, 368))[visible] == grey[visible]
     assert surviving.mean() < 0.1
     assert result.length_px == pytest.approx(measure_image(scanned.pixels).length_px, rel=0.02)
+
+
+def test_text_is_found_in_a_large_image_of_any_size():
+    screen = np.zeros((1057, 1399), np.uint8)
+    cv2.putText(screen, "QUILLFEATHER", (1100, 1030), cv2.FONT_HERSHEY_SIMPLEX, 1, 150, 2)
+    assert find_text(screen)[screen > 0].all()
 
 
 def test_echoes_without_text_are_left_alone(scanned):

@@ -34,6 +34,16 @@ def test_a_photograph_is_refused(data):
     assert {measure_image(path).status for path in sorted(data.glob("annocerv/*/frames/*"))[::6]} == {"refused"}
 
 
+def test_a_photograph_that_the_network_takes_for_a_scan_is_refused(data):
+    assert "not look like an ultrasound" in measure_image(data / "annocerv/case086/frames/1.jpg").reason
+
+
+def test_a_scan_on_a_tinted_display_is_measured(frames):
+    for grey in frames[:30:6]:
+        sepia = (grey[..., None] * (1, 0.8, 0.5)).astype(np.uint8)
+        assert measure_image(sepia).length_px == pytest.approx(measure_image(grey).length_px, rel=0.05)
+
+
 def test_an_overturned_frame_is_refused(frames):
     assert {measure_image(pixels[::-1]).status for pixels in frames} == {"refused"}
 

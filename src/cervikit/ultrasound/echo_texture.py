@@ -17,6 +17,7 @@ _NEIGHBOURHOOD = (49, 49)
 _DIMMEST_ECHO = 12
 _LIT_LEVEL = 0.3  # of the bright end
 _MIN_LIT_PIXELS = 50
+_MAX_GREY_CHROMA = 15
 # Scans are often filed as secondary captures ("OT", "SC"), so a missing "US" proves nothing.
 _OTHER_MODALITIES = ("CR", "CT", "DX", "ES", "MG", "MR", "NM", "PT", "RF", "XA")
 
@@ -26,7 +27,7 @@ _MIN_LIT_SHARE = 0.15
 _MIN_SPECKLE = 0.012
 _MAX_SPECKLE = 0.085
 _MIN_STRUCTURE = 0.04
-_MIN_ALIGNMENT = 0.14
+_MIN_ALIGNMENT = 0.17
 _MAX_ALIGNMENT = 0.58
 _MIN_LEVELNESS = 0.07
 _MAX_EDGE_EXCESS = 13
@@ -65,6 +66,14 @@ class Texture:
             or self.grain_alignment > _MAX_ALIGNMENT
         )
         return has_echoes and has_beam and not is_page
+
+
+def is_colourful(image: Image, area: ScanArea) -> bool:
+    """True of a photo, and of a scan on a tinted display."""
+    if image.pixels.ndim == 2:
+        return False
+    sample = image.pixels[area.box.slices][::8, ::8]
+    return bool(np.ptp(sample, axis=2).mean() > _MAX_GREY_CHROMA)
 
 
 def shows_ultrasound(image: Image, area: ScanArea) -> bool:

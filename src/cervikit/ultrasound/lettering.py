@@ -33,10 +33,10 @@ def network_input(grey: Array) -> Array:
 def find_text(grey: Array) -> Array:
     """A 0/255 mask of whole lines of text. Filling in only the strokes would leave their shapes to be read."""
     shrink = 1 + (max(grey.shape) - 1) // _MAX_WORKING_SIDE
-    small = grey if shrink == 1 else cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-    below, beside = (-side % _SIZE_MULTIPLE for side in small.shape)
-    padded = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    probabilities = _network()(network_input(padded)[None])[0][0, 0]
+    below, beside = (-side % (_SIZE_MULTIPLE * shrink) for side in grey.shape)
+    padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+    small = cv2.resize(padded, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    probabilities = _network()(network_input(small)[None])[0][0, 0]
 
     # A line is followed from its clearest letters into those that barely stand out.
     count, lines = cv2.connectedComponents((probabilities > _POSSIBLE).view(np.uint8))

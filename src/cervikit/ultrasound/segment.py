@@ -14,7 +14,7 @@ from cervikit.ultrasound import confidence
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.clean import remove_islands
 from cervikit.ultrasound.clear import clear_criteria
-from cervikit.ultrasound.echo_texture import NOT_ULTRASOUND, shows_ultrasound
+from cervikit.ultrasound.echo_texture import NOT_ULTRASOUND, is_colourful, shows_ultrasound
 from cervikit.ultrasound.measurement import OUTSIDE_REGION, Measurement, check_side, measure_classes
 from cervikit.ultrasound.model import Model, ModelLike, Prediction, as_model
 from cervikit.ultrasound.scan_area import ScanArea, find_scan_areas
@@ -83,8 +83,9 @@ def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Mode
     """The result holds the area only if it shows ultrasound, since pictures are drawn from it."""
     prediction = model.predict(area)
     result = _measure_prediction(image, area, scale, prediction, model, uterus)
-    # A network that judges the view has vouched for what it measured. The paper's networks segment anything.
-    vouched_for = result.geometry is not None and prediction.views is not None
+    # A network that judges the view vouches for what it measured, unless that could be a photo: it has taken one of
+    # the cervix for a scan. The paper's networks segment anything.
+    vouched_for = result.geometry is not None and prediction.views is not None and not is_colourful(image, area)
     if not vouched_for and not shows_ultrasound(image, area):
         return Measurement(scale=scale, reason=NOT_ULTRASOUND)
     return replace(result, areas=(area,))
