@@ -70,7 +70,7 @@ def test_a_stated_unit_is_used(tmp_path, heading, per_second, per_mmhg, columns)
         ("time,pressure", SECONDS * 4, MMHG, "count samples"),
         ("time,pressure", np.arange(40000), MMHG.repeat(5), "count samples"),
         ("time,pressure", SECONDS % 1000, MMHG, "starts again"),
-        ("time_s,pressure_mmhg", SECONDS, np.where(SECONDS < 60, MMHG, np.nan), "only 60 seconds of signal"),
+        ("time_s,pressure_mmhg", SECONDS, np.where(SECONDS < 60, MMHG, np.nan), "seconds of signal, too few"),
     ],
 )
 def test_a_doubtful_unit_gives_no_count(tmp_path, heading, times, values, cause):

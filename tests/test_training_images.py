@@ -14,7 +14,7 @@ from cervikit.core.fingerprints import CARD_ENTRY, UNKNOWN_IMAGES, TrainingImage
 from cervikit.core.image import Image
 from cervikit.core.model_folder import ModelFolder
 from cervikit.core.readers import read_image
-from cervikit.ultrasound import Model, study
+from cervikit.ultrasound import Model, measure, study
 from cervikit.ultrasound.phantom_scan import scan
 from cervikit.ultrasound.study.dataset import load_cases
 from cervikit.ultrasound.study.seen import fingerprints_of
@@ -118,6 +118,24 @@ def test_a_model_without_fingerprints_is_not_called_held_out(tmp_path, labelled)
     assert column(tmp_path / "out/images.csv", "seen_in_training") == [""] * 4
     assert set(column(tmp_path / "out/summary.csv", "scored_on")) == {"unknown"}
     assert result.models[0]["images"] == 4 and "unknown" in result.notes[0]
+
+
+def test_agreement_leaves_out_training_images(tmp_path, labelled, scans):
+    model = trained_on(scans[:1], tmp_path / "model")
+    (labelled / "images/report.pdf").write_text("report")
+    lengths = [{"file": f"{number}.jpg", "length_mm": 60 if number == 0 else 26 + 2 * number} for number in range(4)]
+    direct = study.evaluate_lengths(labelled / "images", lengths, tmp_path / "a", model=model, mm_per_pixel=0.18)
+    assert column(tmp_path / "a/passed_over.csv", "file") == ["report.pdf"]
+    measure(labelled / "images", tmp_path / "run", model=model, mm_per_pixel=0.18)
+    later = study.evaluate_lengths(tmp_path / "run", lengths, tmp_path / "b", model=model)
+    for result in (direct, later):
+        assert column(result.folder / "agreement.csv", "seen_in_training") == ["true", "false", "false", "false"]
+        assert (result.statistics["compared"], result.statistics["left_out_as_seen"]) == (3, 1)
+        assert result.statistics["bias_mm"] == pytest.approx(0, abs=2)
+    without_model = study.evaluate_lengths(tmp_path / "run", lengths, tmp_path / "c")
+    assert without_model.statistics["scored_on"] == "unknown" and "--model" in without_model.notes[0]
+    with pytest.raises(CervikitError, match="did not make"):
+        study.evaluate_lengths(tmp_path / "run", lengths, tmp_path / "d", model="bundled")
 
 
 def test_colposcopy_figures_leave_out_a_training_sequence(tmp_path):

@@ -1,27 +1,28 @@
 """Agreement between measured lengths and sonographers'. It needs a table of theirs, and no masks."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
+from cervikit.core.held_out import IMAGE_COLUMNS, count_seen, mark_in_summary, seen_notes
 from cervikit.core.image import ScaleLike
 from cervikit.core.inputs import Paths, as_paths
 from cervikit.core.matching import FILE_COLUMN, FileIndex
+from cervikit.core.passed_over import write_passed_over
 from cervikit.core.plots import panels, save_figure
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder, command_of
 from cervikit.core.tables import Row as TableRow
 from cervikit.core.tables import read_table, write_table
-from cervikit.ultrasound.final_results import COMMAND, FinalResults
+from cervikit.ultrasound.final_results import COMMAND
 from cervikit.ultrasound.model import Model
 from cervikit.ultrasound.plausibility import LONGEST_MM
-from cervikit.ultrasound.run import measure
+from cervikit.ultrasound.study.measured import Measured
 from cervikit.ultrasound.study.scores import Row
 from cervikit.ultrasound.study.statistics import wilcoxon_p
 
@@ -47,6 +48,7 @@ _COLUMNS = (
     "difference_mm",
     "percent_error",
     "review",
+    *IMAGE_COLUMNS,
 )
 
 
@@ -58,6 +60,7 @@ class Agreement:
     length: str
     statistics: Row
     rows: list[Row]
+    notes: list[str] = field(default_factory=list)
 
 
 def evaluate_lengths(
@@ -71,7 +74,10 @@ def evaluate_lengths(
     scales: TableLike | None = None,
     progress: bool = False,
 ) -> Agreement:
-    """`inputs` are images, or one folder of results from `measure`."""
+    """`inputs` are images, or one folder of results from `measure`.
+
+    The statistics leave out the images that the model learnt from, unless that would leave none.
+    """
     if length not in LENGTHS:
         raise CervikitError(f"expected the length to be one of {', '.join(LENGTHS)}, not {length!r}")
     table, sources = read_table(lengths, FILE_COLUMN, _TABLE_COLUMNS), as_paths(inputs)
@@ -80,41 +86,52 @@ def evaluate_lengths(
             f"{table[0].place if table else lengths}: expected lengths in a column length_mm or length_cm"
         )
     readings = [(row, _reading(row)) for row in table]
+    finished = len(sources) == 1 and command_of(sources[0]) == COMMAND
+    if finished and (mm_per_pixel is not None or scales is not None):
+        raise CervikitError(
+            f"{sources[0]}: these are finished results, so a scale can't apply; give the images instead"
+        )
     with RunFolder(
         out, "ultrasound evaluate --lengths", folders=["measured"], files=["agreement.csv", "agreement.png"]
     ) as folder:
-        finished = len(sources) == 1 and command_of(sources[0]) == COMMAND
-        if finished and (model or mm_per_pixel is not None or scales is not None):
-            raise CervikitError(
-                f"{sources[0]}: these are finished results, so a model or scale can't apply; give the images instead"
+        if finished:
+            measured = Measured.of_results(sources[0], model)
+        else:
+            measured = Measured.of_images(
+                sources, folder.path / "measured", model, mm_per_pixel=mm_per_pixel, scales=scales, progress=progress
             )
-        results_folder = sources[0] if finished else folder.path / "measured"
-        if not finished:
-            options: dict[str, Any] = {"model": model, "mm_per_pixel": mm_per_pixel, "scales": scales}
-            measure(sources, results_folder, prune=True, progress=progress, **options)
         column, description = LENGTHS[length]
-        rows = _paired(readings, FinalResults(results_folder), column)
-        ours, theirs = (
-            np.array([row[name] for row in rows if row["status"] == "compared"])
-            for name in ("measured_mm", "sonographer_mm")
-        )
-        statistics = {"length": length, "compared": len(ours), "not_compared": len(rows) - len(ours)} | _statistics(
-            ours, theirs
-        )
+        rows = _paired(readings, measured, column)
+        compared = [row for row in rows if row["status"] == "compared"]
+        left_out = [row for row in rows if row["status"] != "compared"]
+        mark_in_summary([compared])
+        ours = np.array([row["measured_mm"] for row in compared if row["in_summary"]])
+        theirs = np.array([row["sonographer_mm"] for row in compared if row["in_summary"]])
+        counts = {"length": length, "compared": len(ours), "not_compared": len(left_out)}
+        statistics = counts | count_seen(compared) | _statistics(ours, theirs)
+        notes = _training_notes(compared, measured) + write_passed_over(folder.path, measured.passed_over)
         write_table(folder.path / "agreement.csv", _COLUMNS, rows)
         _plot(ours, theirs, statistics, folder.path / "agreement.png")
-        left_out = [row for row in rows if row["status"] != "compared"]
-        title = "Agreement with sonographers"
         write_report(
             folder.path,
             "ultrasound/agreement.html",
-            title=title,
+            title="Agreement with sonographers",
+            notes=notes,
             statistics=statistics,
             left_out=left_out,
             length=description,
         )
-        folder.describe(options={"length": length}, results=statistics)
-        return Agreement(folder.path, description, statistics, rows)
+        folder.describe(options={"length": length}, results=statistics, passed_over=len(measured.passed_over))
+        return Agreement(folder.path, description, statistics, rows, notes)
+
+
+def _training_notes(compared: list[Row], measured: Measured) -> list[str]:
+    if measured.model is None and any(row["seen_in_training"] is None for row in compared):
+        return [
+            "It is unknown whether the model was trained on these images. "
+            "To find out, give the model that made the results as --model."
+        ]
+    return seen_notes({"the model": compared})
 
 
 def _reading(row: TableRow) -> float | None:
@@ -124,12 +141,14 @@ def _reading(row: TableRow) -> float | None:
     return None
 
 
-def _paired(readings: list[tuple[TableRow, float | None]], results: FinalResults, column: str) -> list[Row]:
+def _paired(readings: list[tuple[TableRow, float | None]], measured: Measured, column: str) -> list[Row]:
     """Each reading beside the final result: the review where there is one."""
+    results = measured.results
     frames = {
         file: {final.record.frame: final for final in summary.frames} for file, summary in results.summaries.items()
     }
-    index, rows = FileIndex(frames), []
+    index = FileIndex(frames)
+    rows: list[Row] = []
     by_image: dict[tuple[str, int | None], list[float]] = defaultdict(list)
     for typed, value in readings:
         name, frame = index.find(typed.text("file"), typed.place), typed.number("frame")
@@ -143,11 +162,12 @@ def _paired(readings: list[tuple[TableRow, float | None]], results: FinalResults
     for (name, number), values in by_image.items():
         final = results.summaries[name].shown if number is None else frames[name][number]
         theirs = float(np.mean(values))
-        row = {"file": name, "frame": final.record.frame, "status": final.status, "reason": final.reason}
+        row: Row = {"file": name, "frame": final.record.frame, "status": final.status, "reason": final.reason}
         row |= {"review": final.state, "sonographer_mm": theirs, "readings": len(values)}
         if (ours := final.values.get(column)) is not None:
             row |= {"status": "compared", "measured_mm": ours, "difference_mm": ours - theirs}
             row["percent_error"] = 100 * (ours - theirs) / theirs if theirs else None
+            row["seen_in_training"] = measured.seen_in_training(final.record)
         elif final.status == "measured":
             row |= {"status": "no scale", "reason": "the image has no scale, so its length is in pixels"}
         rows.append(row)
