@@ -2,8 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from helpers import program
 from hypothesis import settings
-from serving import Server
+from playwright.sync_api import expect, sync_playwright
+from serving import BROWSER_FLAGS, Server
 
 from cervikit.ultrasound.phantom import Phantom
 from cervikit.ultrasound.phantom_scan import scan
@@ -32,3 +34,27 @@ def server(tmp_path):
     started = Server(tmp_path / "workspace")
     yield started
     started.kill()
+
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(viewport={"width": 1440, "height": 860}), []
+    page.on("pageerror", lambda error: faults.append(error.message))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on(
+        "request",
+        lambda request: request.url.startswith(("http://127.0.0.1:", "data:", "blob:")) or faults.append(request.url),
+    )
+    yield page
+    page.close()
+    assert not faults

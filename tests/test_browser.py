@@ -4,59 +4,12 @@ import csv
 import zipfile
 
 import pytest
-from helpers import PLANTED, dicom, program, save, video, whole
-from playwright.sync_api import expect, sync_playwright
-from serving import BROWSER_FLAGS
+from browsing import centre, downloaded, drag, on_picture
+from helpers import PLANTED, dicom, save, video, whole
+from playwright.sync_api import expect
 
 from cervikit import colposcopy, ultrasound
 from cervikit.core.image import encode_png
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=BROWSER_FLAGS)
-
-
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(viewport={"width": 1440, "height": 860}), []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on(
-        "request",
-        lambda request: request.url.startswith(("http://127.0.0.1:", "data:", "blob:")) or faults.append(request.url),
-    )
-    yield page
-    page.close()
-    assert not faults
-
-
-def centre(locator):
-    box = locator.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def on_picture(page, x, y, width):
-    box = page.locator(".sheet").bounding_box()
-    return box["x"] + (x + 0.5) * box["width"] / width, box["y"] + (y + 0.5) * box["width"] / width
-
-
-def drag(page, start, *stops):
-    page.mouse.move(*start)
-    page.mouse.down()
-    for stop in stops:
-        page.mouse.move(*stop, steps=3)
-    page.mouse.up()
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
-    return download.value.path()
 
 
 def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scanned, tmp_path):

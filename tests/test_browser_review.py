@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from browsing import centre, on_picture
 from helpers import rows_of, save, video
 from playwright.sync_api import expect
-from test_browser import browser, centre, on_picture, page
 
 from cervikit import ultrasound
 

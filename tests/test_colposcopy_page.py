@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
+from browsing import on_picture
 from colposcopy_scenes import SIZE, close_up, exam, save_frames
 from helpers import dicom
 from playwright.sync_api import expect
-from test_browser import browser, on_picture, page  # noqa: F401
 
 from cervikit import colposcopy
 from cervikit.core.files import hash_file, hash_json
@@ -56,7 +56,7 @@ def test_the_interval_is_only_for_photos_without_times_and_a_wrong_reference_los
     assert server.finished(run) == "failed" and server.api.get(sequence_of(server, run)).json()["curves"]
 
 
-def test_a_strangers_photo_has_no_curve(server, page, tmp_path):  # noqa: F811
+def test_a_strangers_photo_has_no_curve(server, page, tmp_path):
     photos = save_frames(tmp_path / "A", [*exam().frames[:2], exam(seed=4).frames[0]])
     colposcopy.align(photos, tmp_path / "out")
     run = server.start(tmp_path / "out", "--inputs", photos).api.get("/runs").json()["runs"][0]["id"]
@@ -75,7 +75,7 @@ def test_a_strangers_photo_has_no_curve(server, page, tmp_path):  # noqa: F811
     assert "not aligned" in asked.json()["detail"]
 
 
-def test_the_page_can_say_that_the_light_is_fixed(server, page, tmp_path):  # noqa: F811
+def test_the_page_can_say_that_the_light_is_fixed(server, page, tmp_path):
     photos = save_frames(tmp_path / "A", map(close_up, exam(motion=0.1).frames[:2]))
     page.goto(server.start().address + "#colposcopy")
     page.locator("#files").set_input_files(sorted(photos.iterdir()))

@@ -1,10 +1,9 @@
 """The labor page, in real Chromium."""
 
 from playwright.sync_api import expect
-from test_browser import browser, page  # noqa: F401
 
 
-def test_loading_a_table_keeps_what_was_typed(server, page, tmp_path):  # noqa: F811
+def test_loading_a_table_keeps_what_was_typed(server, page, tmp_path):
     page.goto(server.start().address + "#labor")
     page.locator("#model").select_option("rules")
     for row, cells in enumerate((("0", "6"), ("3", "7"))):

@@ -1,5 +1,7 @@
 """What reaches the pictures: ultrasound without its text, every measure's line, and nothing else."""
 
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -69,7 +71,7 @@ def test_echoes_without_text_are_left_alone(scanned):
 def test_every_measure_has_its_line_in_the_geometry_and_the_overlay():
     phantom = Phantom(funnel_length=9, funnel_width=12, length=24, bend=50, bladder=7)
     result = measure_mask(phantom.mask(), 0.2)
-    lines = export_geometry(result.geometry)["lines"]
+    lines = json.loads(export_geometry(result))["lines"]
     assert set(lines) == set(LINE_COLOURS) == {*DISTANCES[1:], "uterocervical_angle", "closed_area"}
     enclosed = cv2.contourArea(np.array(lines["closed_area"], np.float32))
     assert enclosed == pytest.approx(result.values["closed_area_mm2"], rel=0.05)

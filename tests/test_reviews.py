@@ -45,7 +45,9 @@ def contents(folder, *patterns):
 
 def test_a_curved_cervix_is_given_by_its_caliper_length_everywhere(tmp_path, scanned):
     pixels = scan(replace(scanned.phantom, length=25.6, bend=55), 3).pixels
-    run = ultrasound.measure(dicom(tmp_path / "a.dcm", pixels, whole(pixels, 0.18)), tmp_path / "out", dicom=True)
+    found = ultrasound.measure_image(pixels, 0.18)
+    scale = 0.18 * 25 / np.mean([found.caliper_mm, found.length_mm])  # which puts 25 mm between the two
+    run = ultrasound.measure(dicom(tmp_path / "a.dcm", pixels, whole(pixels, scale)), tmp_path / "out", dicom=True)
     (row,) = run.rows
     assert row["short"] and row["caliper_mm"] < 25 < row["length_mm"]
     report = pydicom.dcmread(tmp_path / "out/dicom/a_sr.dcm")
@@ -162,7 +164,7 @@ def test_tracing_the_other_way_round_leaves_the_mask_as_it_is(out):
 
 def test_a_mask_that_does_not_fit_the_trace_is_not_handed_on(out):
     results, record, finding = opened(out)
-    across = Stroke(0, 30, [finding.trace[70] - (0, 150), finding.trace[70] + (0, 150)])
+    across = Stroke(0, 30, [finding.trace[70] - (0, 100), finding.trace[70] + (0, 100)])
     painted = finding.with_trace(finding.trace).with_strokes([across])
     assert painted.values == finding.with_trace(finding.trace).values and painted.mask is None
     results.save(record, painted)

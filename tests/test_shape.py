@@ -1,3 +1,4 @@
+import json
 import math
 from dataclasses import replace
 
@@ -133,7 +134,7 @@ def test_what_is_not_a_mask_is_an_error(mask):
 
 
 def test_outlines_are_exported_in_millimetres():
-    exported = export_geometry(measure_mask(blocks(), (0.2, 0.25)).geometry)
+    exported = json.loads(export_geometry(measure_mask(blocks(), (0.2, 0.25))))
     (anterior,), (posterior,) = (np.array(exported["outlines"][lip], np.float32) for lip in ("anterior", "posterior"))
     assert exported["units"] == "mm"
     assert exported["internal_os"] == pytest.approx([69.5 * 0.2, 99.5 * 0.25], abs=0.05)

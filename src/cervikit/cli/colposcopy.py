@@ -162,7 +162,7 @@ def train(
             **shared,
         )
     lines = ["{split}, {model}: Dice {dice:.3f}".format(**row) for row in training.figures]
-    finish(out, "\n".join([*lines, f"Model: {training.model}"]))
+    finish(out, "\n".join([*lines, f"Model: {training.model}"]), notes=training.notes)
 
 
 @app.command()

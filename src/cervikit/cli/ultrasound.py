@@ -155,8 +155,8 @@ def train(
         check_only=check,
         scheduler=scheduler,
     )
-    print(f"Model: {training.model}" if training.model else "The data is ready to train on.")
-    print(f"Report: {out / 'report.html'}")
+    summary = f"Model: {training.model}" if training.model else "The data is ready to train on."
+    options.finish(out, summary, notes=training.notes)
 
 
 @app.command()
@@ -199,13 +199,12 @@ def evaluate(
         data, lengths, out, length=length, model=model, mm_per_pixel=scale, scales=scales, progress=True
     )
     found = agreement.statistics
-    print(f"The {agreement.length}: {found['compared']} compared, {found['not_compared']} not")
+    lines = [f"The {agreement.length}: {found['compared']} compared, {found['not_compared']} not"]
     if "bias_mm" in found:
-        print(
-            "Bias {bias_mm:.1f} mm; limits of agreement {lower_limit_mm:.1f} to {upper_limit_mm:.1f} mm".format(**found)
-        )
-    print(f"Report: {out / 'report.html'}")
-    raise typer.Exit(1 if any(row["status"] == "failed" for row in agreement.rows) else 0)
+        limits = f"{found['lower_limit_mm']:.1f} to {found['upper_limit_mm']:.1f} mm"
+        lines.append(f"Bias {found['bias_mm']:.1f} mm; limits of agreement {limits}")
+    failures = [f"{row['file']}: {row['reason']}" for row in agreement.rows if row["status"] == "failed"]
+    options.finish(out, "\n".join(lines), notes=agreement.notes, failures=failures)
 
 
 @app.command()
@@ -250,11 +249,10 @@ def _score_masks(
         remove_islands=remove_islands,
         progress=True,
     )
+    lines = []
     for row in evaluation.models:
-        scores = (
-            ""
-            if row["fugc_dice"] is None
-            else f"; lip Dice {row['fugc_dice']:.3f}, Hausdorff {row['fugc_hausdorff']:.1f} px"
-        )
-        print(f"{row['model']}: {row['images']} images, {row['refused']} refused{scores}")
-    print(f"Report: {evaluation.folder / 'report.html'}")
+        line = f"{row['model']}: {row['images']} images, {row['refused']} refused"
+        if row["fugc_dice"] is not None:
+            line += f"; lip Dice {row['fugc_dice']:.3f}, Hausdorff {row['fugc_hausdorff']:.1f} px"
+        lines.append(f"{line} (scored on: {row['scored_on']})")
+    options.finish(out, "\n".join(lines), notes=evaluation.notes)

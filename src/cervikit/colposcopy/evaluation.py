@@ -21,7 +21,7 @@ from cervikit.core.batch import explain
 from cervikit.core.errors import CervikitError
 from cervikit.core.fingerprints import Seen, fingerprint
 from cervikit.core.held_out import IMAGE_COLUMNS, SUMMARY_COLUMNS, count_seen, mark_in_summary, seen_by_any, seen_notes
-from cervikit.core.inputs import Found, Paths, search_inputs
+from cervikit.core.inputs import Found, Paths
 from cervikit.core.metrics import dice
 from cervikit.core.passed_over import PassedOver, write_passed_over
 from cervikit.core.progress import Progress, progress_bar
@@ -162,7 +162,7 @@ def evaluate(
         Shipped(Matcher, None),
         paper,
     )
-    searched = search_inputs(sequences)
+    searched = reading.search_photos(sequences)
     found = reading.find_sequences(searched)
     passed_over = _passed_over(searched, found)
     scores: list[Row] = []

@@ -20,7 +20,7 @@ from cervikit.core.files import hash_file, hash_json
 from cervikit.core.fingerprints import TrainingImages, fingerprint
 from cervikit.core.held_out import count_seen, mark_in_summary, seen_notes
 from cervikit.core.image import to_grey
-from cervikit.core.inputs import Paths, as_paths, search_inputs
+from cervikit.core.inputs import Paths, as_paths
 from cervikit.core.labelled.cases import Case, read_cases
 from cervikit.core.labelled.layouts import Scheme
 from cervikit.core.labelled.split import split_cases
@@ -194,7 +194,7 @@ def train_aligner(
 ) -> Training:
     """The paper's network and its grey variant, starting from the bundled weights unless `from_scratch`."""
     _check(steps, seed, size, 16)
-    searched = search_inputs(sequences)
+    searched = reading.search_photos(sequences)
     found = reading.find_sequences(searched)
     passed_over = list(searched.passed_over)
     frames = []

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.passed_over import HIDDEN, PassedOver, describe_passed_over, unreadable
-from cervikit.core.readers import SUFFIXES, is_readable
+from cervikit.core.readers import is_readable, without_suffix
 from cervikit.core.run_folder import WORKSPACE_MARKER, output_files, output_folders
 
 Paths = Path | str | Iterable[Path | str]
 IMAGES = "image, DICOM or video file"
-_LONGEST_SUFFIX_FIRST = sorted(SUFFIXES, key=len, reverse=True)
 _LONGEST_STEM = 180  # bytes, leaving room for a frame number and an extension
 
 
@@ -83,15 +82,6 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     """frame2 before frame10."""
     pieces = re.split(r"([0-9]+)", name.casefold())
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
-
-
-def without_suffix(name: str) -> str:
-    """Only a known extension goes: a DICOM file is often named by its dotted UID."""
-    lowered = name.lower()
-    for suffix in _LONGEST_SUFFIX_FIRST:
-        if lowered.endswith(suffix) and len(name) > len(suffix):
-            return name[: -len(suffix)]
-    return name
 
 
 def _named(paths: list[Path], depths: dict[Path, int]) -> dict[Path, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.inputs import without_suffix
+from cervikit.core.readers import without_suffix
 
 FILE_COLUMN = {"file": ("filename", "file name", "image", "image name", "path", "file path")}
 

@@ -56,7 +56,7 @@ def add_traces_table(births: list[Birth], source: TableLike, charting: Charting)
     notes = [f"Exams without a count, for lack of signal in the time before them: {uncounted}."] * bool(uncounted)
     if strangers := len(rows.keys() - known):
         notes.append(f"Births in the traces table that have no exams: {strangers}.")
-    return [problem for problem in sheet.problems if problem.birth in known], notes
+    return [problem for problem in sheet.problems if problem.birth in known], sheet.notes + notes
 
 
 def running_counts(traces: Sequence[tuple[float, Detection]], exams: Array) -> tuple[list[float], list[float]]:

@@ -85,6 +85,7 @@ def _read_record(header: Path, charting: Charting) -> Trace:
 def _read_table(source: TableLike, charting: Charting) -> Trace:
     layouts = [(time, "pressure") for time in reversed(_TIME_COLUMNS)]
     table = read_columns(source, _COLUMNS, layouts, mapping=charting.columns, what="the trace", hints=_HINTS)
+    _check_mapped(table, charting)
     seconds, seconds_assumed = _seconds(table, charting)
     factor = mmhg_per(_pressure_unit(table))
     pressure = per_second(seconds - seconds.min(), _numbers(table, "pressure") * (factor or 1))
@@ -96,6 +97,13 @@ def _read_table(source: TableLike, charting: Charting) -> Trace:
         may_count_samples=seconds_assumed and bool((seconds % 1 == 0).all()),
         notes=tuple(table.notes),
     )
+
+
+def _check_mapped(table: Table, charting: Charting) -> None:
+    """A mistyped heading would otherwise leave a column of a standard name to be read in its place."""
+    wanted = charting.columns.get("pressure")
+    if wanted and not any(heading.mapped for heading in table.headings("pressure")):
+        raise CervikitError(f"{table.label}: there is no column headed {wanted!r}, which was given for pressure")
 
 
 def _pressure_unit(table: Table) -> str | None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cached_property
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
@@ -66,13 +65,9 @@ class FinalResults:
     def cines(self) -> list[Summary]:
         return [summary for summary in self.summaries.values() if summary.frames[0].record.values.get("in_sequence")]
 
-    @cached_property
+    @property
     def studies(self) -> list[Summary]:
-        files: dict[int, list[Summary]] = defaultdict(list)
-        for summary in self.summaries.values():
-            if number := self.study_number(summary.frames[0].record):
-                files[number].append(summary)
-        return [summarise_study(summaries) for summaries in files.values()]
+        return list(self._studies.values())
 
     def picture(self, record: Record) -> Path | None:
         """The scan area without outlines or, failing that, the overlay."""
@@ -92,12 +87,16 @@ class FinalResults:
         self._keys_by_file: dict[str, list[str]] = defaultdict(list)
         self._files_by_content: dict[str, list[str]] = defaultdict(list)
         self._study_numbers: dict[str | None, int] = {}
+        self._files_by_study: dict[int, list[str]] = defaultdict(list)
         for key, record in self.records.items():
-            if record.file not in self._keys_by_file:
-                self._files_by_content[record.content_hash].append(record.file)
             self._keys_by_file[record.file].append(key)
-            if study_key := record.values.get("study_key"):
-                self._study_numbers.setdefault(study_key, len(self._study_numbers) + 1)
+        for file, keys in self._keys_by_file.items():
+            first = self.records[keys[0]]
+            self._files_by_content[first.content_hash].append(file)
+            if study_key := first.values.get("study_key"):
+                number = self._study_numbers.setdefault(study_key, len(self._study_numbers) + 1)
+                self._files_by_study[number].append(file)
+        self._studies: dict[int, Summary] = {}
         self._finals: dict[str, Final] = {}
         self.summaries: dict[str, Summary] = {}  # by file
         self.reviews.refresh()
@@ -116,8 +115,9 @@ class FinalResults:
             for key, review in reviews.items():
                 self._finals[key] = Final.of(self.records[key], review, cine_rejected=cine_rejected)
             self.summaries[file] = summarise_file([self._finals[key] for key in reviews])
-        if files:
-            vars(self).pop("studies", None)
+        numbers = {self.study_number(self.summaries[file].frames[0].record) for file in files}
+        for number in sorted(filter(None, numbers)):
+            self._studies[number] = summarise_study([self.summaries[file] for file in self._files_by_study[number]])
 
     def _records_changed_ns(self) -> int:
         records = self.folder / RECORDS

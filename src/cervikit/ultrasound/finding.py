@@ -81,8 +81,10 @@ class Finding:
         if self.mask is None or self.trace is None:
             return None
         measured = self._from_mask
-        if measured is None or measured.geometry is None or measured.geometry.canal.is_open or len(self.trace) == 1:
-            return measured
+        if measured is None or measured.geometry is None:
+            return None
+        if measured.geometry.canal.is_open or len(self.trace) == 1:
+            return measured if measured.geometry.canal.is_open and len(self.trace) == 1 else None
         anatomy = measured.geometry.anatomy
         trace = self.trace * anatomy.spacing
         canal = replace(measured.geometry.canal, trace=trace, axis=curves.resample(trace, _TRACE_POINTS))

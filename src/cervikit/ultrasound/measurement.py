@@ -61,6 +61,10 @@ class Measurement:
         return "measured" if self.geometry else "refused"
 
     @property
+    def caliper_mm(self) -> float | None:
+        return self.values.get("caliper_mm")
+
+    @property
     def length_mm(self) -> float | None:
         return self.values.get("length_mm")
 
@@ -76,6 +80,13 @@ class Measurement:
     def trace(self) -> Array | None:
         """(N, 2) pixels, from the internal to the external os."""
         return self.geometry.in_pixels(self.geometry.canal.trace) if self.geometry else None
+
+    @property
+    def lines(self) -> dict[str, Array]:
+        """The line behind each measure, as (N, 2) pixels. The trace is the one called length."""
+        if not self.geometry:
+            return {}
+        return {name: self.geometry.in_pixels(line) for name, line in self.geometry.shape.drawn_lines.items()}
 
     @cached_property
     def values(self) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Outlines, trace and ora as plain data, for meshing and finite-element models."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 import cv2
@@ -7,34 +9,47 @@ import numpy as np
 
 from cervikit.core import curves
 from cervikit.core.arrays import Array
-from cervikit.core.image import Box
+from cervikit.core.image import Box, Scale
 from cervikit.ultrasound.classes import NAMES
-from cervikit.ultrasound.measurement import Geometry
+from cervikit.ultrasound.measurement import Measurement
 
 _TOLERANCE_PIXELS = 0.15
 
 
-def export_geometry(geometry: Geometry) -> dict[str, Any]:
-    """In mm, or in pixels where the image has no scale. x runs right and y down from the first pixel's centre."""
-    anatomy, trace = geometry.anatomy, geometry.canal.trace
+def export_geometry(result: Measurement) -> bytes:
+    """The geometry file of a measured image."""
+    assert result.geometry
+    return encode_geometry(result.lines, result.geometry.anatomy.regions, result.scale, result.pixel_aspect)
+
+
+def encode_geometry(
+    lines: Mapping[str, Array], regions: Mapping[int, Array], scale: Scale | None, pixel_aspect: float
+) -> bytes:
+    """JSON in mm, or in pixels where there is no scale. x runs right and y down from the first pixel's centre.
+
+    `lines` are in pixels, and the trace is the one called length. `regions` are each class's pixels.
+    """
+    spacing = np.array([scale.x, scale.y] if scale else [1.0, 1.0])
 
     def listed(points: Array) -> Any:
-        return (points if anatomy.scale else geometry.in_pixels(points)).round(3).tolist()
+        return (points * spacing).round(3).tolist()
 
-    return {
+    trace = lines["length"]
+    geometry = {
         "format_version": 1,
-        "units": "mm" if anatomy.scale else "px",
-        "mm_per_pixel": anatomy.spacing.tolist() if anatomy.scale else None,
-        "pixel_aspect": anatomy.pixel_aspect,
+        "units": "mm" if scale else "px",
+        "mm_per_pixel": spacing.tolist() if scale else None,
+        "pixel_aspect": scale.aspect if scale else pixel_aspect,
         "internal_os": listed(trace[0]),
         "external_os": listed(trace[-1]),
         "trace": listed(trace),
         "outlines": {
-            NAMES[value]: [listed(polygon * anatomy.spacing) for polygon in _polygons(region)]
-            for value, region in anatomy.regions.items()
+            NAMES[value]: list(map(listed, _polygons(regions[value]))) if regions else []
+            for value in range(1, len(NAMES))
         },
-        "lines": {name: listed(line) for name, line in geometry.shape.drawn_lines.items() if name != "length"},
+        "lines": {name: listed(line) for name, line in lines.items() if name != "length"},
     }
+    return json.dumps(geometry, separators=(",", ":")).encode()
 
 
 def _polygons(region: Array) -> list[Array]:

@@ -1,12 +1,16 @@
 """The picture that a reviewer looks at: the scan area alone, with outlines, the measures' lines and the length."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import cv2
 import numpy as np
 
 from cervikit.core import curves
 from cervikit.core.arrays import Array
+from cervikit.ultrasound.caliper import length_text
 from cervikit.ultrasound.classes import COLOURS, NAMES
-from cervikit.ultrasound.measurement import Geometry, Measurement
+from cervikit.ultrasound.measurement import Measurement
 
 TRACE, INTERNAL_OS, EXTERNAL_OS, ALERT = (255, 255, 255), (255, 235, 59), (255, 82, 82), (255, 120, 110)
 _SUBPIXEL_BITS = 3
@@ -43,35 +47,44 @@ def draw_classes(mask: Array) -> Array:
 
 def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
     """RGB: the scan with its outlines, every measure's line, the trace and the calipers' length."""
-    picture = cv2.cvtColor(draw_scan(result, size), cv2.COLOR_GRAY2RGB)
+    scan = draw_scan(result, size) if result.areas else None
+    return draw_on_scan(scan, size, result.mask, result.lines, result.values if result.geometry else "refused")
+
+
+def draw_on_scan(
+    scan: Array | None,
+    size: tuple[int, int],
+    mask: Array | None,
+    lines: Mapping[str, Array],
+    values: Mapping[str, Any] | str,
+) -> Array:
+    """`lines` are in pixels, and the trace is the one called length. In place of `values`, a word says why not."""
+    picture = cv2.cvtColor(np.zeros(size[::-1], np.uint8) if scan is None else scan, cv2.COLOR_GRAY2RGB)
     pen = max(1, round(max(size) / 450))
-    if result.mask is not None:
-        if not result.areas:
-            picture = (np.array(COLOURS) * 0.4).astype(np.uint8).take(result.mask, axis=0)
+    if mask is not None:
+        if scan is None:
+            picture = (np.array(COLOURS) * 0.4).astype(np.uint8).take(mask, axis=0)
         for value in range(1, len(NAMES)):
-            outlines, _ = cv2.findContours(
-                (result.mask == value).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
-            )
+            outlines, _ = cv2.findContours((mask == value).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
             cv2.drawContours(picture, outlines, -1, COLOURS[value], pen)
-    if result.geometry:
-        _draw_measures(picture, result.geometry, pen)
-    if result.trace is not None:
-        points = np.rint(result.trace * 2**_SUBPIXEL_BITS).astype(np.int32)
-        cv2.polylines(picture, [points[::4].copy()], False, TRACE, pen + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    _draw_measures(picture, lines, pen)
+    if "length" in lines:
+        points = np.rint(lines["length"] * 2**_SUBPIXEL_BITS).astype(np.int32)
+        cv2.polylines(picture, [points], False, TRACE, pen + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
         for point, colour in zip(points[[0, -1]].tolist(), (INTERNAL_OS, EXTERNAL_OS), strict=True):
             cv2.circle(picture, point, (3 * pen + 2) << _SUBPIXEL_BITS, colour, pen + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-    colour = ALERT if result.short or not result.geometry else TRACE
-    corner, height = (size[0] // 60, size[1] - size[0] // 50), max(size) / 900
-    cv2.putText(picture, _caption(result), corner, cv2.FONT_HERSHEY_SIMPLEX, height, colour, pen, cv2.LINE_AA)
+    caption = values if isinstance(values, str) else _caption(values)
+    colour = ALERT if isinstance(values, str) or values.get("short") else TRACE
+    corner = (size[0] // 60, size[1] - size[0] // 50)
+    cv2.putText(picture, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, max(size) / 900, colour, pen, cv2.LINE_AA)
     return picture
 
 
-def _draw_measures(picture: Array, geometry: Geometry, pen: int) -> None:
-    lines = geometry.shape.drawn_lines
+def _draw_measures(picture: Array, lines: Mapping[str, Array], pen: int) -> None:
     for name, colour in LINE_COLOURS.items():
         if len(lines.get(name, ())) < 2:
             continue
-        line = geometry.in_pixels(lines[name])
+        line = lines[name]
         strokes = [line]
         if name not in _OPEN_ENDED:
             # The diameter often lies under the two thicknesses, and then shows by its longer ticks.
@@ -81,11 +94,7 @@ def _draw_measures(picture: Array, geometry: Geometry, pen: int) -> None:
         cv2.polylines(picture, points, False, colour, pen, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _caption(result: Measurement) -> str:
-    if not result.geometry:
-        return "refused"
-    if result.geometry.canal.is_open:
+def _caption(values: Mapping[str, Any]) -> str:
+    if values["open_canal"]:
         return "open canal"
-    if result.length_mm is None:
-        return f"{result.length_px:.0f} px"
-    return f"{result.values['caliper_mm']:.1f} mm" + (", short" if result.short else "")
+    return length_text(values) + (", short" if values.get("short") else "")

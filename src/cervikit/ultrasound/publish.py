@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from cervikit.core.files import write_atomically, write_json
 from cervikit.core.run_folder import REVIEWS
-from cervikit.core.tables import write_table
+from cervikit.core.tables import table_text, write_table
 from cervikit.ultrasound import tables
 from cervikit.ultrasound.automatic import REPLACEABLE
 from cervikit.ultrasound.final import Final
@@ -20,6 +21,8 @@ from cervikit.ultrasound.standards.folder import FindSource, update_standard_fil
 
 TABLES = ("measurements.csv", "cines.csv", "studies.csv")
 _LEDGER = ".cervikit-published.json"
+# A review changes a row or two of many thousands, so the others' text is kept.
+_LINES: WeakKeyDictionary[Final, str] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,10 @@ def publish_review(results: FinalResults, source: FindSource | None) -> list[str
         if run and run["options"].get("dicom"):
             problems.extend(update_standard_files(results, files, source))
 
-    steps = [partial(apply_reviews, results, update_exports), partial(_write_reviews, results)]
+    steps: list[Callable[[], None]] = [
+        partial(apply_reviews, results, update_exports),
+        partial(_write_reviews, results),
+    ]
     if run:  # the tables of a run that never finished would pass for complete
         model = run["model"] and run["model"]["name"]
         steps += [partial(write, results) for write in (_write_measurements, _write_cines, _write_studies)]
@@ -120,8 +126,11 @@ def _put_in_place(results: FinalResults, final: Final) -> None:
 
 
 def _write_measurements(results: FinalResults) -> None:
-    rows = (tables.measurement_row(results, final) for final in results.finals())
-    write_table(results.folder / "measurements.csv", tables.COLUMNS, rows)
+    header = table_text(tables.COLUMNS, [])
+    for final in results.finals():
+        if final not in _LINES:
+            _LINES[final] = table_text(tables.COLUMNS, [tables.measurement_row(results, final)]).removeprefix(header)
+    write_atomically(results.folder / "measurements.csv", header + "".join(_LINES[final] for final in results.finals()))
 
 
 def _write_cines(results: FinalResults) -> None:

@@ -1,13 +1,11 @@
 """`cervikit ultrasound measure`: many files in, a run folder out."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cervikit.core.batch import Outcome, dropped_results, run_batch
-from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.image import Box, Scale, ScaleLike, encode_png
 from cervikit.core.inputs import Input, Inputs, search_inputs
@@ -17,7 +15,7 @@ from cervikit.core.progress import Progress
 from cervikit.core.readers import Frame, is_dicom
 from cervikit.core.records import FAILED, Record
 from cervikit.core.run_folder import RunFolder, salted_key
-from cervikit.core.scale_table import read_scales
+from cervikit.core.scale_table import ScalesLike, read_scales
 from cervikit.core.workers import Shipped
 from cervikit.ultrasound.canal import Side
 from cervikit.ultrasound.copies import speckle_fingerprint
@@ -82,7 +80,7 @@ def measure(
     out: Path | str,
     *,
     mm_per_pixel: ScaleLike | None = None,
-    scales: TableLike | None = None,
+    scales: ScalesLike | None = None,
     override_scale: bool = False,
     from_masks: bool = False,
     classes: ClassesLike | None = None,
@@ -200,5 +198,5 @@ def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:
     if result.areas:
         files["scan-areas/.png"] = encode_png(draw_scan(result, size))
     if result.geometry:
-        files["geometry/.json"] = json.dumps(export_geometry(result.geometry), separators=(",", ":")).encode()
+        files["geometry/.json"] = export_geometry(result)
     return files

@@ -25,6 +25,7 @@ from cervikit.core.readers import read_frames
 from cervikit.core.records import FAILED, Record
 from cervikit.core.tables import table_text
 from cervikit.ultrasound.caliper import length_text
+from cervikit.ultrasound.echo_texture import NOT_ULTRASOUND
 from cervikit.ultrasound.final import MEASURED, Final
 from cervikit.ultrasound.finding import Finding, Stroke, Verdict
 from cervikit.ultrasound.overlay import draw_classes
@@ -282,7 +283,8 @@ def _zipped(files: Iterable[tuple[str, bytes]], name: str) -> Response:
 def _finding(run: Run, results: Results, record: Record) -> Finding:
     if record.status == FAILED:
         raise Missing("this file could not be read, so there is nothing to review")
-    return results.finding(record, None if record.outputs else _original(run, record).shape[1::-1])
+    needs_size = not record.outputs and not results.final(record).review
+    return results.finding(record, _original(run, record).shape[1::-1] if needs_size else None)
 
 
 def _source(run: Run, record: Record) -> Path | None:
@@ -291,6 +293,8 @@ def _source(run: Run, record: Record) -> Path | None:
 
 
 def _original(run: Run, record: Record) -> np.ndarray:
+    if record.reason == NOT_ULTRASOUND:
+        raise Missing("this is not an ultrasound image, so it is not shown")
     try:
         if source := _source(run, record):
             return next(islice(read_frames(source), record.frame, None)).image().pixels

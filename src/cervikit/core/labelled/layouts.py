@@ -13,8 +13,8 @@ import numpy as np
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.extras import require
-from cervikit.core.inputs import find_inputs, without_suffix
-from cervikit.core.readers import SUFFIXES, Frame, read_single_frame
+from cervikit.core.inputs import find_inputs
+from cervikit.core.readers import SUFFIXES, Frame, read_single_frame, without_suffix
 from cervikit.core.run_folder import output_folders
 
 NNUNET_DESCRIPTION = "dataset.json"

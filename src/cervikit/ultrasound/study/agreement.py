@@ -17,6 +17,7 @@ from cervikit.core.passed_over import write_passed_over
 from cervikit.core.plots import panels, save_figure
 from cervikit.core.report import write_report
 from cervikit.core.run_folder import RunFolder, command_of
+from cervikit.core.scale_table import ScalesLike
 from cervikit.core.tables import Row as TableRow
 from cervikit.core.tables import read_table, write_table
 from cervikit.ultrasound.final_results import COMMAND
@@ -71,7 +72,7 @@ def evaluate_lengths(
     length: str = "caliper",
     model: Model | Path | str | None = None,
     mm_per_pixel: ScaleLike | None = None,
-    scales: TableLike | None = None,
+    scales: ScalesLike | None = None,
     progress: bool = False,
 ) -> Agreement:
     """`inputs` are images, or one folder of results from `measure`.

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cervikit.core.cells import TableLike
 from cervikit.core.errors import CervikitError
 from cervikit.core.fingerprints import Seen, fingerprint
 from cervikit.core.image import ScaleLike
@@ -12,6 +11,7 @@ from cervikit.core.model_folder import ModelFolder
 from cervikit.core.passed_over import PassedOver
 from cervikit.core.readers import read_image
 from cervikit.core.records import Record
+from cervikit.core.scale_table import ScalesLike
 from cervikit.ultrasound.final_results import FinalResults
 from cervikit.ultrasound.model import Model, as_model
 from cervikit.ultrasound.run import measure
@@ -48,7 +48,7 @@ class Measured:
         model: Model | Path | str | None,
         *,
         mm_per_pixel: ScaleLike | None,
-        scales: TableLike | None,
+        scales: ScalesLike | None,
         progress: bool,
     ) -> "Measured":
         found = search_inputs(images)
