@@ -45,7 +45,7 @@ def as_mask(mask: MaskLike, label: str) -> Array:
     """True wherever the file or array is above 0. `label` names it in errors."""
     if isinstance(mask, str | os.PathLike):
         pixels = read_image(mask).pixels
-        return pixels.any(axis=2) if pixels.ndim == 3 else pixels > 0
+        return pixels.max(axis=2) > 0 if pixels.ndim == 3 else pixels > 0
     values = as_array(mask, label)
     if values.ndim != 2:
         raise CervikitError(f"expected {label} to have the shape (H, W), not {values.shape}")

@@ -32,7 +32,7 @@ def may_hold_a_caption(pixels: Array) -> Array:
     hard_edges = cv2.max(cv2.max(red, green), blue) > _MIN_EDGE_STEP
     around_edges = cv2.dilate(hard_edges.view(np.uint8), _AROUND_LETTERS)
     # With the margins, so that the end of a word which begins there counts as long.
-    suspect = around_edges | margins(around_edges.shape).view(np.uint8)
+    suspect = cv2.bitwise_or(around_edges, margins(around_edges.shape).view(np.uint8))
     across = cv2.morphologyEx(suspect, cv2.MORPH_OPEN, np.ones((1, _MIN_WORD_LENGTH), np.uint8))
     down = cv2.morphologyEx(suspect, cv2.MORPH_OPEN, np.ones((_MIN_WORD_LENGTH, 1), np.uint8))
     return (across | down) > 0
