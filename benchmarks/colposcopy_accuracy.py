@@ -18,10 +18,10 @@ sys.path.append(str(Path(__file__).parents[1] / "recipes" / "colposcopy"))
 from annocerv import AnnoCerv
 
 from cervikit import colposcopy
-from cervikit.colposcopy.methods import paper_fields
 from cervikit.colposcopy.networks import cervix_mask
 from cervikit.colposcopy.photo import Photo, size_of
-from cervikit.core.metrics import dice
+from cervikit.colposcopy.registration.methods import paper_fields
+from cervikit.core.datasets.metrics import dice
 
 data = AnnoCerv(sys.argv[1])
 network = cache(colposcopy.PaperNetwork)

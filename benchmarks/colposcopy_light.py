@@ -15,7 +15,7 @@ sys.path.append(str(Path(__file__).parents[1] / "recipes" / "colposcopy"))
 from annocerv import AnnoCerv
 
 from cervikit import colposcopy
-from cervikit.core.image import encode_png
+from cervikit.core.images.image import encode_png
 
 FRAMES = 6
 PATIENTS = 16

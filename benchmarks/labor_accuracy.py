@@ -10,10 +10,10 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from other_hospital import boosted_rmse, other_hospital
 
 from cervikit import labor
-from cervikit.labor.export import read_export
-from cervikit.labor.features import design_of
-from cervikit.labor.model import forecast
-from cervikit.labor.scores import calibration_rows
+from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.models.features import design_of
+from cervikit.labor.models.model import forecast
+from cervikit.labor.models.scores import calibration_rows
 
 BIRTHS, LEAST_GROUP = 8022, 200
 

@@ -13,7 +13,7 @@ import numpy as np
 import wfdb
 from scipy import ndimage, signal
 
-from cervikit.labor.detection import detect_contractions
+from cervikit.labor.pressure.detection import detect_contractions
 
 HZ = 4
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from cervikit.core import curves
 from cervikit.ultrasound import measure_mask
-from cervikit.ultrasound.classes import COLOURS, LIPS
-from cervikit.ultrasound.phantom import Phantom
+from cervikit.ultrasound.geometry import curves
+from cervikit.ultrasound.geometry.classes import COLOURS, LIPS
+from cervikit.ultrasound.simulation.phantom import Phantom
 
 phantom = Phantom(
     length=28, bend=62, funnel_length=10, funnel_width=11, plug_width=2.5, anterior=12, posterior=13,

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from serving import BROWSER_FLAGS, Server
 
-from cervikit.ultrasound.demo import demonstrate
+from cervikit.ultrasound.commands.demo import demonstrate
 
 with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     demonstrate(Path(folder, "phantoms"), Path(folder, "results"))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cervikit import colposcopy
-from cervikit.core.image import encode_png
+from cervikit.core.images.image import encode_png
 
 SIZE = (400, 304)
 

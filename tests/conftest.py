@@ -7,8 +7,8 @@ from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 from serving import BROWSER_FLAGS, Server
 
-from cervikit.ultrasound.phantom import Phantom
-from cervikit.ultrasound.phantom_scan import scan
+from cervikit.ultrasound.simulation.phantom import Phantom
+from cervikit.ultrasound.simulation.scan import scan
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")

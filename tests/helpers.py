@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import av
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image
 from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import UltrasoundImageStorage, generate_uid
 
+ROOT = Path(__file__).parents[1]
 PLANTED = ("Zebediah", "Quillfeather", "PID-77310", "19870412", "1.2.826.0.1.99.4242")
 
 
@@ -84,3 +86,7 @@ def video(path, frames, codec="mpeg4", **container_options):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="gray")))
         container.mux(stream.encode())
     return path
+
+
+def nested(dataset, keyword):
+    return [element.value for element in dataset.iterall() if element.keyword == keyword]

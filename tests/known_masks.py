@@ -1,6 +1,9 @@
 """Phantoms of known length, shared with benchmarks/ultrasound_masks.py."""
 
-from cervikit.ultrasound.phantom import Phantom
+import numpy as np
+
+from cervikit.ultrasound import measure_mask
+from cervikit.ultrasound.simulation.phantom import Phantom
 
 KINDS = {
     "straight": lambda rng: {"bend": 0},
@@ -25,3 +28,23 @@ def random_case(kind, rng):
     return Phantom(
         length=length, turn=rng.uniform(-35, 35), mirrored=rng.random() < 0.5, mm_per_pixel=scale, size=size, **shape
     )
+
+
+BASE = Phantom(size=(520, 330), mm_per_pixel=(0.2, 0.28), centre=(0.53, 0.58))
+
+
+def measured(phantom, **options):
+    return measure_mask(phantom.mask(), phantom.mm_per_pixel, **options)
+
+
+def blocks(gap=0, filling=0):
+    """Two lips 150 by 60 pixels, drawn without the phantom's geometry."""
+    mask = np.zeros((260, 300), np.uint8)
+    mask[40:100, 70:220], mask[100 : 100 + gap, 70:220], mask[100 + gap : 160 + gap, 70:220] = 1, filling, 2
+    return mask
+
+
+def lips(length):
+    mask = blocks()
+    mask[:, 70 + length :] = 0
+    return mask

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from cervikit import labor
-from cervikit.labor.cohort import preprocess
-from cervikit.labor.export import read_export
-from cervikit.labor.features import PAPER_PREDICTORS, design_of
+from cervikit.labor.cohort.inclusion import preprocess
+from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.models.features import PAPER_PREDICTORS, design_of
 from cervikit.labor.models.gaussian_process import GaussianProcess
 
 

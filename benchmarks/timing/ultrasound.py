@@ -3,7 +3,7 @@
 import cv2
 
 from cervikit import ultrasound
-from cervikit.core.image import encode_png
+from cervikit.core.images.image import encode_png
 
 
 def run(bench):

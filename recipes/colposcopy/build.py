@@ -14,12 +14,12 @@ from safetensors.torch import load_file
 
 from cervikit.colposcopy.networks import CHANNELS, NETWORK, Matcher, PaperNetwork, Segmenter
 from cervikit.colposcopy.photo import Photo, resized, size_of
-from cervikit.colposcopy.registration import Reference
-from cervikit.colposcopy.simulation import simulate
+from cervikit.colposcopy.registration.reference import Reference
+from cervikit.colposcopy.simulation.sequence import simulate
 from cervikit.colposcopy.training.matcher import SIZE, MatcherNet, Pair, export_matcher, fit_matcher
 from cervikit.colposcopy.training.models import train_paper_network, train_segmenter
-from cervikit.core.fingerprints import TrainingImages, fingerprint
-from cervikit.core.model_folder import ModelFolder
+from cervikit.core.models.fingerprints import TrainingImages, fingerprint
+from cervikit.core.models.folder import ModelFolder
 
 log = logging.getLogger("recipe")
 MATCHER_STEPS = (800, 2400)

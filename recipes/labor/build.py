@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from cervikit import labor
-from cervikit.core.model_folder import BUNDLED, CARD
-from cervikit.labor.model import WEIGHTS
+from cervikit.core.models.folder import BUNDLED, CARD
+from cervikit.labor.models.model import WEIGHTS
 
 cohort = labor.simulate(8022, seed=0)
 with tempfile.TemporaryDirectory() as folder:

@@ -12,11 +12,11 @@ from frames import FIGURES, FOLDS, Frame, find_frames
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-from cervikit.core.fingerprints import TrainingImages
-from cervikit.core.image import Image
-from cervikit.core.model_folder import ModelFolder
-from cervikit.ultrasound.model import TASK
-from cervikit.ultrasound.study.seen import fingerprints_of
+from cervikit.core.images.image import Image
+from cervikit.core.models.fingerprints import TrainingImages
+from cervikit.core.models.folder import ModelFolder
+from cervikit.ultrasound.evaluation.seen import fingerprints_of
+from cervikit.ultrasound.segmentation.model import TASK
 from cervikit.ultrasound.training.default_model import write_default_model
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
 from cervikit.ultrasound.training.network import CervixNet

@@ -10,8 +10,8 @@ import numpy as np
 
 from cervikit import CervikitError
 from cervikit.core.arrays import Array
-from cervikit.ultrasound.canal import Side
-from cervikit.ultrasound.classes import ANTERIOR, BLADDER, CANAL, POSTERIOR
+from cervikit.ultrasound.geometry.canal import Side
+from cervikit.ultrasound.geometry.classes import ANTERIOR, BLADDER, CANAL, POSTERIOR
 
 # Each fold leaves out one of the radiologist's scans, two other scans, and two patients from other scanners.
 FOLDS = {

@@ -12,11 +12,11 @@ from PIL import Image, ImageDraw, ImageFont
 from torch import nn
 
 from cervikit.core.arrays import Array
-from cervikit.core.model_folder import ModelFolder
+from cervikit.core.models.folder import ModelFolder
 from cervikit.core.training.export import to_onnx
-from cervikit.ultrasound.graphics import find_graphics, inpaint
-from cervikit.ultrasound.lettering import CELL, NETWORK, TASK, network_input
-from cervikit.ultrasound.phantom_scan import random_phantom, scan, speckle
+from cervikit.ultrasound.segmentation.graphics import find_graphics, inpaint
+from cervikit.ultrasound.segmentation.lettering import CELL, NETWORK, TASK, network_input
+from cervikit.ultrasound.simulation.scan import random_phantom, scan, speckle
 
 WIDTH, HEIGHT = 128, 64
 BATCH = 32

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cervikit.core import curves
 from cervikit.core.arrays import Array
+from cervikit.ultrasound.geometry import curves
 
 # FUGC has no scale. This one makes its probe's face about 9 mm in radius, and its cervices about 20 to 45 mm long.
 NOMINAL_MM_PER_PIXEL = 0.17

@@ -11,13 +11,13 @@ from frames import FIGURES, FOLDS, Frame, find_frames
 from scipy import stats
 from trials import CHANGES, NOMINAL_MM_PER_PIXEL, Trial, trials_of
 
-from cervikit.core import curves
-from cervikit.core.metrics import dice
+from cervikit.core.datasets.metrics import dice
 from cervikit.ultrasound import Image, Model, measure_image, measure_mask
-from cervikit.ultrasound.classes import LIPS
-from cervikit.ultrasound.model import Calibration
-from cervikit.ultrasound.segment import raw_mask
-from cervikit.ultrasound.study.scores import as_labelled
+from cervikit.ultrasound.evaluation.scores import as_labelled
+from cervikit.ultrasound.geometry import curves
+from cervikit.ultrasound.geometry.classes import LIPS
+from cervikit.ultrasound.measurement.from_image import raw_mask
+from cervikit.ultrasound.segmentation.model import Calibration
 
 LIPS_ONLY = (True, True, True, False, False)
 # As shares of the unaltered canal's length: about 5, 10 and 8 mm.

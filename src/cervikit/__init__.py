@@ -6,7 +6,7 @@ import os
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-from cervikit.core.errors import CervikitError
+from cervikit.core.errors import CervikitError, Refusal
 
 __version__ = "0.3.0"
-__all__ = ["CervikitError", "__version__"]
+__all__ = ["CervikitError", "Refusal", "__version__"]

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from cervikit.colposcopy import demo as colposcopy
-from cervikit.core.report import write_report
-from cervikit.core.run_folder import RunFolder
-from cervikit.labor import demo as labor
-from cervikit.ultrasound import demo as ultrasound
+from cervikit.colposcopy.commands import demo as colposcopy
+from cervikit.core.reports.html import write_report
+from cervikit.core.runs.folder import RunFolder
+from cervikit.labor.commands import demo as labor
+from cervikit.ultrasound.commands import demo as ultrasound
 
 
 def run_demo(out: Path | str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ import typer
 
 from cervikit import CervikitError, __version__
 from cervikit.cli import colposcopy, labor, options, ultrasound
+from cervikit.core.errors import DEBUG_VARIABLE, show_traceback
 
 app = typer.Typer(
     help="Measure the uterine cervix, offline. Research software, not a medical device.",
@@ -34,8 +36,15 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
+    debug: Annotated[
+        bool,
+        typer.Option(
+            "--debug", help="Print the whole traceback of each failure. It may stand anywhere in the command."
+        ),
+    ] = False,
 ) -> None:
-    pass
+    if debug:
+        os.environ[DEBUG_VARIABLE] = "1"
 
 
 @app.command()
@@ -88,6 +97,11 @@ def serve(
     )
 
 
+def _debug_first(arguments: list[str]) -> list[str]:
+    """People add --debug at the end of a command that failed, but it is an option of the whole program."""
+    return sorted(arguments, key=lambda argument: argument != "--debug")
+
+
 def main() -> None:
     # A pipe on Windows is cp1252, and a file's name on Linux may not be text at all.
     for stream in (sys.stdout, sys.stderr):
@@ -98,10 +112,12 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        app(prog_name="cervikit")
+        app(_debug_first(sys.argv[1:]), prog_name="cervikit")
     except CervikitError as error:
+        show_traceback(error)
         print(f"cervikit: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
+        show_traceback(error)
         print(f"cervikit: {error.filename or 'a file could not be written'}: {error.strerror}", file=sys.stderr)
         sys.exit(1)

@@ -72,7 +72,7 @@ def measure(
 
 
 def _one_result(row: dict[str, Any]) -> str:
-    from cervikit.ultrasound.caliper import length_text
+    from cervikit.ultrasound.measurement.caliper import length_text
 
     if row["final_status"] != "measured":
         return "Rejected by a reviewer" if row["final_status"] == "rejected" else f"Refused: {row['reason']}"

@@ -5,7 +5,7 @@ import numpy as np
 
 from cervikit.colposcopy.photo import Size, size_of
 from cervikit.core.arrays import Array
-from cervikit.core.noise import smooth_noise
+from cervikit.core.images.noise import smooth_noise
 
 
 def coordinates(size: Size) -> Array:

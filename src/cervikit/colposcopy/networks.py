@@ -11,9 +11,9 @@ import numpy as np
 from cervikit.colposcopy.photo import Photo, Size, fitted_size
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.model_folder import BUNDLED, CARD, ModelFolder
-from cervikit.core.onnx_network import OnnxNetwork
-from cervikit.core.workers import usable_cores
+from cervikit.core.models.folder import BUNDLED, CARD, ModelFolder
+from cervikit.core.models.onnx_network import OnnxNetwork
+from cervikit.core.runs.workers import usable_cores
 
 NETWORK = "network.onnx"
 CHANNELS = ("red", "green", "blue", "grey")

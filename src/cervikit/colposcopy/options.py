@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from cervikit.colposcopy.arguments import as_flag, as_number, as_whole_number
-from cervikit.colposcopy.methods import Method, channels_of
+from cervikit.colposcopy.registration.methods import Method, channels_of
+from cervikit.core.arguments import as_flag, as_number, as_whole_number
 from cervikit.core.errors import CervikitError
 
 _MAX_VALUE = 1e6

@@ -5,11 +5,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.field import Field
 from cervikit.colposcopy.photo import Size, fitted_size, resized, size_of
+from cervikit.colposcopy.registration.field import Field
 from cervikit.colposcopy.writing import margins, may_hold_a_caption
 from cervikit.core.arrays import Array
-from cervikit.core.report import render
+from cervikit.core.reports.html import render
 
 _AREA, _MOST_FRAMES = 448 * 336, 24
 _FEATHER = 5  # pixels over which the blur fades out

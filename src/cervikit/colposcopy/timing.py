@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cervikit.colposcopy.arguments import as_number
 from cervikit.colposcopy.options import Options
-from cervikit.colposcopy.sequences import Sequence
-from cervikit.core.cells import TableLike
+from cervikit.colposcopy.sequence import Sequence
+from cervikit.core.arguments import as_number
 from cervikit.core.errors import CervikitError, Refusal
-from cervikit.core.matching import FILE_COLUMN, FileIndex
-from cervikit.core.tables import read_table
+from cervikit.core.runs.matching import FILE_COLUMN, FileIndex
+from cervikit.core.tables.cells import TableLike
+from cervikit.core.tables.reading import read_table
 
 TimesLike = TableLike | Mapping[Any, float]  # a table, or seconds by file
 FROM_TABLE = "the table"

@@ -35,7 +35,7 @@ def may_hold_a_caption(pixels: Array) -> Array:
     suspect = cv2.bitwise_or(around_edges, margins(around_edges.shape).view(np.uint8))
     across = cv2.morphologyEx(suspect, cv2.MORPH_OPEN, np.ones((1, _MIN_WORD_LENGTH), np.uint8))
     down = cv2.morphologyEx(suspect, cv2.MORPH_OPEN, np.ones((_MIN_WORD_LENGTH, 1), np.uint8))
-    return (across | down) > 0
+    return (across > 0) | (down > 0)
 
 
 def margins(shape: tuple[int, ...]) -> Array:

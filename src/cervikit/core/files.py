@@ -9,15 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from cervikit.core.errors import WriteError
+
+JsonObject = dict[str, Any]  # only for what is about to be written as JSON, or has just been read
+
 PARTIAL = ".partial"
 
 
 @contextmanager
 def written_atomically(path: Path) -> Iterator[BinaryIO]:
     """Readers see the old file or the new one, never a part of either."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.getpid()}-{secrets.token_hex(4)}{PARTIAL}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             yield file
         partial.replace(path)
@@ -26,7 +30,7 @@ def written_atomically(path: Path) -> Iterator[BinaryIO]:
         cause = error.strerror
         if isinstance(error, PermissionError) and path.exists():
             cause = f"{cause}; if it is open in another program, such as Excel, close it there and try again"
-        raise OSError(error.errno, cause, str(path)) from error
+        raise WriteError(error.errno, cause, str(path)) from error
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -1,15 +1,15 @@
 """Expected dilation and station in labor, with calibrated intervals."""
 
-from cervikit.labor.columns import Charting
-from cervikit.labor.contraction_run import Contractions, contractions
-from cervikit.labor.detection import Detection, detect_contractions
-from cervikit.labor.evaluation import Evaluation, evaluate
-from cervikit.labor.fitting import fit
-from cervikit.labor.guideline_run import guidelines
-from cervikit.labor.model import Model
-from cervikit.labor.monitor import Monitor
-from cervikit.labor.prediction import Predictions, predict
-from cervikit.labor.simulation import Simulation, simulate
+from cervikit.labor.commands.contractions import Contractions, contractions
+from cervikit.labor.commands.evaluate import Evaluation, evaluate
+from cervikit.labor.commands.fit import fit
+from cervikit.labor.commands.guidelines import guidelines
+from cervikit.labor.commands.predict import Predictions, predict
+from cervikit.labor.models.model import Model
+from cervikit.labor.prediction.monitor import Monitor
+from cervikit.labor.pressure.detection import Detection, detect_contractions
+from cervikit.labor.reading.columns import Charting
+from cervikit.labor.simulation.cohort import Simulation, simulate
 
 __all__ = [
     "Charting",

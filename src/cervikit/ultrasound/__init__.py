@@ -1,13 +1,13 @@
 """Cervical length and shape from transvaginal ultrasound."""
 
-from cervikit.core.image import Image, Scale
-from cervikit.core.readers import read_image
-from cervikit.ultrasound.measurement import Measurement, measure_mask
-from cervikit.ultrasound.model import Model
-from cervikit.ultrasound.results import Results
-from cervikit.ultrasound.review_dataset import export_dataset
-from cervikit.ultrasound.run import Run, measure
-from cervikit.ultrasound.segment import measure_image
+from cervikit.core.images.image import Image, Scale
+from cervikit.core.images.readers import read_image
+from cervikit.ultrasound.commands.measure import Run, measure
+from cervikit.ultrasound.measurement.from_image import measure_image
+from cervikit.ultrasound.measurement.result import Measurement, measure_mask
+from cervikit.ultrasound.results.reviewable import Results
+from cervikit.ultrasound.results.training_set import export_dataset
+from cervikit.ultrasound.segmentation.model import Model
 
 __all__ = [
     "Image",

@@ -14,11 +14,11 @@ from fastapi.staticfiles import StaticFiles
 
 import cervikit
 from cervikit.core.errors import CervikitError
-from cervikit.core.limits import MOST_UPLOAD_BYTES
-from cervikit.core.report import render
+from cervikit.core.limits import MAX_UPLOAD_BYTES
+from cervikit.core.reports.html import render
 from cervikit.labor import Model as LaborModel
 from cervikit.ultrasound import Model as UltrasoundModel
-from cervikit.ultrasound.results import ChangedElsewhere
+from cervikit.ultrasound.results.reviewable import ChangedElsewhere
 from cervikit.web import colposcopy, labor, ultrasound
 from cervikit.web.common import FILE_BODY, Body, JSONResponse, Name, Space, TheRun, received
 from cervikit.web.guard import Guard
@@ -37,7 +37,7 @@ class NewRun(Body):
 def list_runs(workspace: Space) -> dict[str, Any]:
     """Every upload and opened results folder, and where the uploads are kept."""
     runs = [run.describe() for run in list(workspace.runs.values())]
-    return {"workspace": str(workspace.folder), "most_upload_bytes": MOST_UPLOAD_BYTES, "runs": runs}
+    return {"workspace": str(workspace.folder), "most_upload_bytes": MAX_UPLOAD_BYTES, "runs": runs}
 
 
 @router.post("/runs", status_code=201)

@@ -12,20 +12,20 @@ from fastapi.responses import FileResponse
 from pydantic import Field
 
 from cervikit import colposcopy
-from cervikit.colposcopy.curves import measure_curve, on_grid, open_stack
-from cervikit.colposcopy.file_hashes import recorded_hashes
+from cervikit.colposcopy.alignment.file_hashes import recorded_hashes
+from cervikit.colposcopy.alignment.job import Plan, open_reference
+from cervikit.colposcopy.commands.align import COMMAND
 from cervikit.colposcopy.photo import fitted_size, resized, size_of
 from cervikit.colposcopy.pictures import draw_curves, encode_jpeg
-from cervikit.colposcopy.registration import as_rgb
-from cervikit.colposcopy.run import COMMAND
-from cervikit.colposcopy.sequence_job import Plan, open_reference
-from cervikit.colposcopy.sequences import find_sequences, hash_if_readable
+from cervikit.colposcopy.registration.reference import as_rgb
+from cervikit.colposcopy.sequence import find_sequences, hash_if_readable
+from cervikit.colposcopy.whitening.curves import measure_curve, on_grid, open_stack
 from cervikit.core.errors import CervikitError
-from cervikit.core.progress import Progress
-from cervikit.core.readers import read_frames
-from cervikit.core.records import Record
-from cervikit.core.run_folder import read_records
-from cervikit.core.tables import table_text
+from cervikit.core.images.readers import read_frames
+from cervikit.core.runs.folder import read_records
+from cervikit.core.runs.progress import Progress
+from cervikit.core.runs.records import Record
+from cervikit.core.tables.writing import table_text
 from cervikit.web.common import Body, Space, TheRun
 from cervikit.web.workspace import Missing, Run
 

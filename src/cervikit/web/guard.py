@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from cervikit.core.limits import MOST_UPLOAD_BYTES
+from cervikit.core.limits import MAX_UPLOAD_BYTES
 
 _MOST_JSON_BYTES = 8_000_000
 UPLOADS = ("/files", "/ultrasound/measure", "/labor/table")
@@ -38,7 +38,7 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        most, received = MOST_UPLOAD_BYTES if scope["path"].endswith(UPLOADS) else _MOST_JSON_BYTES, 0
+        most, received = MAX_UPLOAD_BYTES if scope["path"].endswith(UPLOADS) else _MOST_JSON_BYTES, 0
         too_large = f"this is over the limit of {most // 10**6:,} MB; use the command line for it"
 
         async def counted() -> Message:

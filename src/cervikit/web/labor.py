@@ -10,14 +10,14 @@ from pydantic import Field
 
 from cervikit import labor
 from cervikit.core.errors import CervikitError
-from cervikit.labor.chart import draw_chart
-from cervikit.labor.charting import StationScale
-from cervikit.labor.exam import CHARTED, Birth
-from cervikit.labor.export import read_export
-from cervikit.labor.model import SIMULATED
-from cervikit.labor.prediction import predict_births
-from cervikit.labor.rows import COLUMNS
-from cervikit.labor.times import DateOrder
+from cervikit.labor.birth import CHARTED, Birth
+from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.commands.predict import predict_births
+from cervikit.labor.models.model import SIMULATED
+from cervikit.labor.prediction.chart import draw_chart
+from cervikit.labor.prediction.rows import COLUMNS
+from cervikit.labor.reading.times import DateOrder
+from cervikit.labor.reading.values import StationScale
 from cervikit.web.common import FILE_BODY, Body, Name, received
 
 router = APIRouter(prefix="/api/labor", tags=["labor"])

@@ -20,22 +20,22 @@ from pydantic import Field
 
 from cervikit import ultrasound
 from cervikit.core.errors import CervikitError
-from cervikit.core.image import encode_png
-from cervikit.core.readers import read_frames
-from cervikit.core.records import FAILED, Record
-from cervikit.core.tables import table_text
-from cervikit.ultrasound.caliper import length_text
-from cervikit.ultrasound.echo_texture import NOT_ULTRASOUND
-from cervikit.ultrasound.final import MEASURED, Final
-from cervikit.ultrasound.finding import Finding, Stroke, Verdict
-from cervikit.ultrasound.overlay import draw_classes
-from cervikit.ultrasound.record_values import output_name
-from cervikit.ultrasound.results import Results
-from cervikit.ultrasound.review_dataset import dataset_files
-from cervikit.ultrasound.standards import standard_files
-from cervikit.ultrasound.standards.folder import NEEDS_SOURCE, find_origin
-from cervikit.ultrasound.tables import COLUMNS, review_values
-from cervikit.ultrasound.work_list import Entry, work_list
+from cervikit.core.images.image import encode_png
+from cervikit.core.images.readers import read_frames
+from cervikit.core.runs.records import FAILED, Record
+from cervikit.core.tables.writing import table_text
+from cervikit.ultrasound.formats.overlay import draw_classes
+from cervikit.ultrasound.formats.standards import standard_files
+from cervikit.ultrasound.measurement.caliper import length_text
+from cervikit.ultrasound.results.reviewable import Results
+from cervikit.ultrasound.results.standard_files import NEEDS_SOURCE, find_origin
+from cervikit.ultrasound.results.tables import COLUMNS, review_values
+from cervikit.ultrasound.results.training_set import dataset_files
+from cervikit.ultrasound.results.work_list import Entry, work_list
+from cervikit.ultrasound.review.final import MEASURED, Final
+from cervikit.ultrasound.review.finding import Finding, Stroke, Verdict
+from cervikit.ultrasound.review.record_values import output_name
+from cervikit.ultrasound.segmentation.echo_texture import NOT_ULTRASOUND
 from cervikit.web.common import FILE_BODY, Body, Space, TheRun, download, received
 from cervikit.web.workspace import Missing, Run
 

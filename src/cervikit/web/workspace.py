@@ -15,15 +15,15 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from cervikit.core.batch import explain
-from cervikit.core.cells import TABLE_SUFFIXES
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_file, hash_json, write_json
-from cervikit.core.inputs import IMAGES, Found, Input, find_inputs, natural_order
-from cervikit.core.passed_over import HIDDEN, PassedOver, describe_passed_over, unreadable
-from cervikit.core.progress import Progress
-from cervikit.core.readers import SUFFIXES, is_readable
-from cervikit.core.run_folder import WORKSPACE_MARKER, command_of
+from cervikit.core.images.readers import SUFFIXES, is_readable
+from cervikit.core.runs.batch import explain
+from cervikit.core.runs.folder import WORKSPACE_MARKER, command_of
+from cervikit.core.runs.inputs import IMAGES, Found, Input, find_inputs, natural_order
+from cervikit.core.runs.passed_over import HIDDEN, PassedOver, describe_passed_over, unreadable
+from cervikit.core.runs.progress import Progress, Stopped
+from cervikit.core.tables.cells import TABLE_SUFFIXES
 
 Instrument = Literal["ultrasound", "colposcopy"]
 _COMMANDS: dict[str | None, Instrument] = {"ultrasound measure": "ultrasound", "colposcopy align": "colposcopy"}
@@ -34,10 +34,6 @@ _MOST_FILES = 20_000
 
 class Missing(CervikitError):
     """There is no such run, image or frame."""
-
-
-class _Cancelled(CervikitError):
-    pass
 
 
 def safe_suffix(name: str) -> str:
@@ -231,7 +227,7 @@ class Workspace:
 
         def progress(done: int, total: int | None) -> None:
             if run.job["state"] == "cancelling":
-                raise _Cancelled
+                raise Stopped
             run.job |= {"done": done, "total": total}
 
         def job() -> None:
@@ -241,7 +237,7 @@ class Workspace:
                 work(progress)
                 write_json(home / _ABOUT, about | {"done": True})
                 run.job |= {"state": "done"}
-            except _Cancelled:
+            except Stopped:
                 run.job |= {"state": "cancelled"}
             except Exception as error:
                 reason = (

@@ -17,7 +17,7 @@ from cervikit.colposcopy.training.paper_aligner import Branch, fit_branches
 from cervikit.colposcopy.training.segmenter import SIZE, Labelled, SegmenterNet, fit_segmenter
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.model_folder import ModelFolder
+from cervikit.core.models.folder import ModelFolder
 from cervikit.core.training.export import Probabilities, to_onnx
 
 _CHECKED_IMAGES = 48

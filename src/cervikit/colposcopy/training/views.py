@@ -6,7 +6,7 @@ import numpy as np
 from cervikit.colposcopy import effects
 from cervikit.colposcopy.photo import Photo, Size, filled, find_glare, network_input, size_of
 from cervikit.core.arrays import Array
-from cervikit.core.noise import smooth_noise
+from cervikit.core.images.noise import smooth_noise
 
 
 def window(size: Size, centre: Array, scale: float, angle: float, bend: float, rng: np.random.Generator) -> Array:

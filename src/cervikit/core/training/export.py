@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.onnx_network import OnnxNetwork
+from cervikit.core.models.onnx_network import OnnxNetwork
 
 _INPUT = "image"
 _FLOAT_TOLERANCE = 2e-3

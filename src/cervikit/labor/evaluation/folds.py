@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.cohort import preprocess
-from cervikit.labor.exam import OUTPUTS, Birth
-from cervikit.labor.features import FEATURES, GROUPS, Design, columns_of, design_of
-from cervikit.labor.forecast import Forecast
-from cervikit.labor.model import forecast, training_design
+from cervikit.labor.birth import OUTPUTS, Birth
+from cervikit.labor.cohort.inclusion import preprocess
 from cervikit.labor.models.baselines import MixedEffects, fit_polynomial
 from cervikit.labor.models.charted import Grid
+from cervikit.labor.models.features import FEATURES, GROUPS, Design, columns_of, design_of
+from cervikit.labor.models.forecast import Forecast
 from cervikit.labor.models.gaussian_process import GaussianProcess
 from cervikit.labor.models.kernel import KERNELS
+from cervikit.labor.models.model import forecast, training_design
 from cervikit.labor.models.predictors import CalibratedProcess, Network, process_means
 
 PAPER, CHARTED = "paper's preprocessing", "as charted"

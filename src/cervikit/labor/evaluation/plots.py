@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from cervikit.core.plots import panels, save_figure
+from cervikit.core.reports.plots import panels, save_figure
+from cervikit.labor.birth import OUTPUTS
 from cervikit.labor.evaluation.folds import ADAPTED, CHARTED, DEFAULT, MODELS, POPULATION, STANDARD, TEST
-from cervikit.labor.exam import OUTPUTS
-from cervikit.labor.scores import BY_GAP, BY_LEVEL, Row
+from cervikit.labor.models.scores import BY_GAP, BY_LEVEL, Row
 
 _COLOURS = dict(
     zip([DEFAULT, STANDARD, ADAPTED, POPULATION, *list(MODELS)[:5]], (f"C{index}" for index in range(9)), strict=True)

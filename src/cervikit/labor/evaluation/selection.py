@@ -8,10 +8,10 @@ import numpy as np
 from cervikit.core.arrays import Array
 from cervikit.core.blas import one_blas_thread
 from cervikit.core.errors import CervikitError
-from cervikit.labor.cohort import preprocess
+from cervikit.labor.birth import Birth
+from cervikit.labor.cohort.inclusion import preprocess
 from cervikit.labor.evaluation.folds import rmse, split
-from cervikit.labor.exam import Birth
-from cervikit.labor.features import design_of
+from cervikit.labor.models.features import design_of
 from cervikit.labor.models.gaussian_process import GaussianProcess
 
 # The user's name for each candidate, and its feature. The paper did not try the gap.

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 
 from cervikit.core.arrays import Array
+from cervikit.labor.birth import OUTPUTS
 from cervikit.labor.evaluation import folds as protocol
 from cervikit.labor.evaluation.folds import CHARTED, MODELS, PAPER, Fold, Scored, mean_known, rmse
-from cervikit.labor.exam import OUTPUTS
-from cervikit.labor.forecast import Forecast
-from cervikit.labor.scores import CALIBRATION_COLUMNS, Row, calibration_rows, gap_groups
+from cervikit.labor.models.forecast import Forecast
+from cervikit.labor.models.scores import CALIBRATION_COLUMNS, Row, calibration_rows, gap_groups
 
 _KEYS = ("data", "protocol", "model", "output")
 COLUMNS = {

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.exam import OUTPUTS, RANGES
+from cervikit.labor.birth import OUTPUTS, RANGES
 from cervikit.labor.models.layers import Adam, Layers
 
 _SHAPES = 5

@@ -9,7 +9,7 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.labor.features import Design
+from cervikit.labor.models.features import Design
 from cervikit.labor.models.inputs import Inputs
 from cervikit.labor.models.kernel import Covariance
 from cervikit.labor.models.layers import Adam, Layers

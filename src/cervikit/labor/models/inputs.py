@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.features import Design, columns_of
+from cervikit.labor.models.features import Design, columns_of
 
 
 @dataclass(frozen=True)

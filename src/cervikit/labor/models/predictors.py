@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.exam import OUTPUTS, RANGES
-from cervikit.labor.features import FEATURES, POPULATION, Design, columns_of
+from cervikit.labor.birth import OUTPUTS, RANGES
 from cervikit.labor.models.charted import ChartedNetwork, Grid
+from cervikit.labor.models.features import FEATURES, POPULATION, Design, columns_of
 from cervikit.labor.models.gaussian_process import GaussianProcess
 from cervikit.labor.models.inputs import Inputs
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from monai.networks import nets
 from torch import nn
 
-from cervikit.ultrasound.classes import NAMES
+from cervikit.ultrasound.geometry.classes import NAMES
 
 SIZE = (256, 256)
 _CHANNELS, _STRIDES = (16, 32, 64, 128, 256), (2, 2, 2, 2)

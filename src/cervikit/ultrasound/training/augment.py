@@ -6,12 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cervikit.core import curves
 from cervikit.core.arrays import Array
-from cervikit.core.noise import smooth_noise
-from cervikit.ultrasound.classes import BACKGROUND, CANAL
-from cervikit.ultrasound.phantom_scan import speckle
-from cervikit.ultrasound.scan_area import normalise
+from cervikit.core.images.noise import smooth_noise
+from cervikit.ultrasound.geometry import curves
+from cervikit.ultrasound.geometry.classes import BACKGROUND, CANAL
+from cervikit.ultrasound.segmentation.scan_area import normalise
+from cervikit.ultrasound.simulation.scan import speckle
 from cervikit.ultrasound.training.deform import Deformation, sample
 from cervikit.ultrasound.training.examples import Example
 from cervikit.ultrasound.training.structures import add_structures, borrow_surroundings

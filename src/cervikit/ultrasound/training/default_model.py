@@ -7,11 +7,11 @@ import numpy as np
 from safetensors.torch import load, save
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.model_folder import ModelFolder
+from cervikit.core.models.folder import ModelFolder
 from cervikit.core.training.checkpoint import weights_of
 from cervikit.core.training.export import Probabilities, to_onnx
-from cervikit.ultrasound.classes import NAMES
-from cervikit.ultrasound.model import TASK
+from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.segmentation.model import TASK
 from cervikit.ultrasound.training.network import INPUT_SIZE, CervixNet
 from cervikit.ultrasound.training.student import Pool
 

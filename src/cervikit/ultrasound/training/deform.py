@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from cervikit.core import curves
 from cervikit.core.arrays import Array
-from cervikit.ultrasound.classes import BACKGROUND, CANAL, LIPS
+from cervikit.ultrasound.geometry import curves
+from cervikit.ultrasound.geometry.classes import BACKGROUND, CANAL, LIPS
 from cervikit.ultrasound.training.examples import Example
 
 

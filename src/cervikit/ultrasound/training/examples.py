@@ -8,12 +8,12 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
-from cervikit.ultrasound.anatomy import Anatomy
-from cervikit.ultrasound.canal import Side, find_canal
-from cervikit.ultrasound.classes import NAMES
-from cervikit.ultrasound.clean import remove_islands
-from cervikit.ultrasound.phantom_scan import random_phantom, scan
-from cervikit.ultrasound.scan_area import find_scan_areas
+from cervikit.ultrasound.geometry.anatomy import Anatomy
+from cervikit.ultrasound.geometry.canal import Side, find_canal
+from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.geometry.islands import remove_islands
+from cervikit.ultrasound.segmentation.scan_area import find_scan_areas
+from cervikit.ultrasound.simulation.scan import random_phantom, scan
 
 _STORED_WIDTH = 448
 ALL_CLASSES = (True,) * len(NAMES)

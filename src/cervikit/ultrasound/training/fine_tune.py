@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cervikit.core.fingerprints import TrainingImages
-from cervikit.core.labelled.cases import Case
-from cervikit.ultrasound.model import Model
-from cervikit.ultrasound.segment import measure_image
-from cervikit.ultrasound.study.options import TrainingOptions
-from cervikit.ultrasound.study.seen import fingerprints_of
+from cervikit.core.datasets.cases import Case
+from cervikit.core.models.fingerprints import TrainingImages
+from cervikit.ultrasound.evaluation.seen import fingerprints_of
+from cervikit.ultrasound.measurement.from_image import measure_image
+from cervikit.ultrasound.segmentation.model import Model
 from cervikit.ultrasound.training.default_model import read_default_network, write_default_model
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
+from cervikit.ultrasound.training.options import TrainingOptions
 from cervikit.ultrasound.training.student import Pool, fit_student
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cervikit.ultrasound.classes import ANTERIOR, CANAL, NAMES, POSTERIOR
+from cervikit.ultrasound.geometry.classes import ANTERIOR, CANAL, NAMES, POSTERIOR
 
 # Row: a class that a data set leaves out. Columns: the labels under which its pixels may then hide.
 _HIDES_IN = torch.tensor(

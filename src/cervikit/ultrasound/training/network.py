@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from cervikit.core.training.resnet import Encoder, Residual, convolution, doubled
-from cervikit.ultrasound.classes import NAMES
+from cervikit.ultrasound.geometry.classes import NAMES
 
 INPUT_SIZE = (224, 144)  # width, height
 

@@ -16,13 +16,13 @@ from monai.losses import DiceLoss
 from torch import Tensor, nn
 
 from cervikit.core.arrays import Array
-from cervikit.core.metrics import dice
+from cervikit.core.datasets.metrics import dice
 from cervikit.core.training.checkpoint import load_checkpoint, save_checkpoint
 from cervikit.core.training.device import best_device, fast_precision
-from cervikit.ultrasound.classes import NAMES
-from cervikit.ultrasound.model import min_max
-from cervikit.ultrasound.scan_area import find_scan_areas
-from cervikit.ultrasound.study.scores import as_labelled
+from cervikit.ultrasound.evaluation.scores import as_labelled
+from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.segmentation.model import min_max
+from cervikit.ultrasound.segmentation.scan_area import find_scan_areas
 from cervikit.ultrasound.training.architectures import SIZE, Settings
 from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot
 

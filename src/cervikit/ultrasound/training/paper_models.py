@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from cervikit.core.fingerprints import TrainingImages
-from cervikit.core.labelled.cases import Case
-from cervikit.core.model_folder import ModelFolder
-from cervikit.core.run_folder import check_reachable
+from cervikit.core.datasets.cases import Case
+from cervikit.core.models.fingerprints import TrainingImages
+from cervikit.core.models.folder import ModelFolder
+from cervikit.core.runs.folder import check_reachable
+from cervikit.core.runs.workers import run_tasks
 from cervikit.core.training.export import Probabilities, to_onnx
-from cervikit.core.workers import run_tasks
-from cervikit.ultrasound.classes import NAMES
-from cervikit.ultrasound.model import TASK, min_max
-from cervikit.ultrasound.study.options import TrainingOptions
-from cervikit.ultrasound.study.seen import fingerprints_of
+from cervikit.ultrasound.evaluation.seen import fingerprints_of
+from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.segmentation.model import TASK, min_max
 from cervikit.ultrasound.training.architectures import SIZE, Settings, search_space
+from cervikit.ultrasound.training.options import TrainingOptions
 from cervikit.ultrasound.training.paper import Sample, fit_paper_network
 
 _TECHNICAL = {

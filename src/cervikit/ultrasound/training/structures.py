@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.core.noise import smooth_noise
-from cervikit.ultrasound.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS
-from cervikit.ultrasound.phantom_scan import speckle
+from cervikit.core.images.noise import smooth_noise
+from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS
+from cervikit.ultrasound.simulation.scan import speckle
 from cervikit.ultrasound.training.deform import Deformed, sample
 from cervikit.ultrasound.training.examples import Example
 

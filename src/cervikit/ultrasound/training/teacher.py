@@ -9,10 +9,10 @@ from transformers import AutoModel
 from cervikit.core.arrays import Array
 from cervikit.core.training.device import best_device, fast_precision
 from cervikit.core.training.resnet import Residual, convolution
-from cervikit.ultrasound.classes import NAMES
-from cervikit.ultrasound.clean import remove_islands
-from cervikit.ultrasound.model import strongest_class
-from cervikit.ultrasound.scan_area import find_scan_areas, normalise
+from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.geometry.islands import remove_islands
+from cervikit.ultrasound.segmentation.model import strongest_class
+from cervikit.ultrasound.segmentation.scan_area import find_scan_areas, normalise
 from cervikit.ultrasound.training.augment import View, random_view
 from cervikit.ultrasound.training.loss import segmentation_loss
 from cervikit.ultrasound.training.student import Pool, stack

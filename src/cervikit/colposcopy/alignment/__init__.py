@@ -1,0 +1,1 @@
+"""One sequence from its frames to its folder of results."""

@@ -1,0 +1,1 @@
+"""The field that lays a frame on its reference."""

@@ -1,0 +1,69 @@
+"""The user's regions: named masks, each of which belongs to one sequence's reference."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from cervikit.colposcopy.photo import Size, size_of
+from cervikit.colposcopy.sequence import Sequence
+from cervikit.core.arguments import as_array
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError
+from cervikit.core.images.readers import read_image
+
+CERVIX = "cervix"
+MaskLike = Array | Path | str
+RegionsLike = Mapping[str, MaskLike] | Mapping[str, Mapping[str, MaskLike]]  # by name, or by sequence and then name
+Regions = dict[str, Array]
+
+
+def read_regions(given: RegionsLike | None, sequences: list[Sequence]) -> dict[str, Regions]:
+    """Each sequence's regions, by its name. Regions that name no sequence need a run with only one."""
+    found: dict[str, Regions] = {sequence.name: {} for sequence in sequences}
+    if given is None:
+        return found
+    if not isinstance(given, Mapping):
+        raise CervikitError('expected `regions` to be a dictionary of masks by name, such as {"lesion": mask}')
+    for key, value in given.items():
+        if isinstance(value, Mapping):
+            if key not in found:
+                raise CervikitError(f"a region is for the sequence {key}, but the sequences are {_some(list(found))}")
+            for name, mask in value.items():
+                _add(found[key], str(name), mask)
+        elif len(sequences) == 1:
+            _add(found[sequences[0].name], str(key), value)
+        else:
+            raise CervikitError(
+                f"the region {key} is a mask of one sequence's reference, but there are {len(sequences)} sequences "
+                f"({_some(list(found))}); say which with --region SEQUENCE=MASK, "
+                "or in Python with regions={SEQUENCE: {NAME: MASK}}"
+            )
+    return found
+
+
+def as_mask(mask: MaskLike, label: str) -> Array:
+    """True wherever the file or array is above 0. `label` names it in errors."""
+    if isinstance(mask, str | os.PathLike):
+        pixels = read_image(mask).pixels
+        return pixels.max(axis=2) > 0 if pixels.ndim == 3 else pixels > 0
+    values = as_array(mask, label)
+    if values.ndim != 2:
+        raise CervikitError(f"expected {label} to have the shape (H, W), not {values.shape}")
+    return values > 0
+
+
+def check_fits(mask: Array, size: Size, label: str) -> None:
+    if size_of(mask) != size:
+        raise CervikitError(f"{label} is {mask.shape[1]} × {mask.shape[0]}, but the reference is {size[0]} × {size[1]}")
+
+
+def _add(regions: Regions, name: str, mask: MaskLike) -> None:
+    if name == CERVIX or name in regions:
+        raise CervikitError(f"there is a region named {name} already; give this one another name")
+    regions[name] = as_mask(mask, f"the region {name}")
+    if not regions[name].any():
+        raise CervikitError(f"the region {name} is empty")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (" and more" if names[5:] else "")

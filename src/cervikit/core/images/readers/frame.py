@@ -1,0 +1,52 @@
+"""What every reader yields."""
+
+from dataclasses import dataclass, field
+
+from cervikit.core.arrays import Array
+from cervikit.core.images.image import Image, Region
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One structure of a 3D Slicer segmentation. Segments in different layers may overlap, and share a label value."""
+
+    name: str = field(repr=False)
+    label_value: int
+    layer: Array = field(repr=False)
+
+    @property
+    def pixels(self) -> Array:
+        return self.layer == self.label_value
+
+
+@dataclass(frozen=True)
+class Frame:
+    """`values` are as stored: grey levels, colours, or indices into `palette`."""
+
+    values: Array
+    index: int = 0
+    in_sequence: bool = False
+    time_s: float | None = None
+    palette: Array | None = None
+    regions: tuple[Region, ...] = ()
+    scale_note: str = ""
+    # Identifiers, for salted keys only.
+    patient: bytes = field(default=b"", repr=False)
+    study: bytes = field(default=b"", repr=False)
+    taken_s: float | None = field(default=None, repr=False)  # on the camera's clock; only differences may be shown
+    instance_number: int | None = None  # a DICOM image's place in its series
+    pixel_aspect: float = 1.0  # a pixel's width over its height
+    aspect_doubt: str = ""  # why the shape of pixels that are not square is unknown
+    segments: tuple[Segment, ...] = ()
+    modality: str = ""
+
+    def image(self) -> Image:
+        pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
+        return Image(
+            pixels,
+            self.regions,
+            scale_note=self.scale_note,
+            pixel_aspect=self.pixel_aspect,
+            aspect_doubt=self.aspect_doubt,
+            modality=self.modality,
+        )

@@ -1,0 +1,46 @@
+"""A NIfTI file of one slice, as ITK-SNAP, 3D Slicer and nnU-Net write masks."""
+
+import gzip
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nibabel.nifti1 import Nifti1Header
+from nibabel.nifti2 import Nifti2Header
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from cervikit.core.images.readers.damage import damage_means
+from cervikit.core.images.readers.formats import GZIP_SIGNATURE
+from cervikit.core.images.readers.frame import Frame
+from cervikit.core.images.readers.plane import Placement, plane_axes
+
+_MM_PER_UNIT = {"meter": 1000.0, "mm": 1.0, "micron": 0.001, "unknown": 1.0}
+_RAS_TO_ITK = np.array([-1, -1, 1])
+
+
+def read(path: Path) -> Iterator[Frame]:
+    with path.open("rb") as raw, damage_means("the NIfTI file is truncated or damaged"):
+        file = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(GZIP_SIGNATURE) else raw
+        header = _header(file.read(Nifti2Header.sizeof_hdr))
+        axes = plane_axes(header.get_data_shape())
+        stored = np.array(header.data_from_fileobj(file)).squeeze()
+        file.read(1)  # reaching the end is what makes gzip compare its checksum
+        if stored.dtype.names:  # colour
+            stored = structured_to_unstructured(stored)
+        placement = _placement(header, axes)
+        frame = placement.frame(placement.rows_and_columns(stored))
+    yield frame
+
+
+def _header(start: bytes) -> Any:
+    kind: Any = Nifti2Header if Nifti2Header.may_contain_header(start) else Nifti1Header
+    return kind(start[: kind.sizeof_hdr], check=False)
+
+
+def _placement(header: Any, axes: list[int]) -> Placement:
+    mm_per_unit = _MM_PER_UNIT[header.get_xyzt_units()[0]]
+    if not (header["sform_code"] or header["qform_code"]):
+        return Placement(np.diag(np.take(header.get_zooms(), axes)).astype(float), np.zeros(2), mm_per_unit)
+    affine = header.get_best_affine()[:3].T * _RAS_TO_ITK
+    return Placement(affine[axes], affine[3], mm_per_unit)

@@ -1,0 +1,1 @@
+"""Model folders, their networks, and the images that they learnt from."""

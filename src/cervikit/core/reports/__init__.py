@@ -1,0 +1,1 @@
+"""The frame of every HTML report, and its plots."""

@@ -1,0 +1,1 @@
+"""A cohort of births: joined from its tables, and selected for learning."""

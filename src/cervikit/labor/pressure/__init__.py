@@ -1,0 +1,1 @@
+"""Uterine pressure: traces, the contractions in them, and their count at each exam."""

@@ -1,0 +1,1 @@
+"""A hospital's tables: their headings, values and times."""

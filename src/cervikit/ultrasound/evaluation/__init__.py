@@ -1,0 +1,1 @@
+"""Scores of a model against labelled images. None of it needs torch."""

@@ -1,0 +1,1 @@
+"""One result in the formats that other programs read, and the table of scales."""

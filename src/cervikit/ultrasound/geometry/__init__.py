@@ -1,0 +1,1 @@
+"""The canal, its ora and the cervix's shape: masks in, millimetres out."""

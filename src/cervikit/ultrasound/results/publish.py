@@ -1,0 +1,147 @@
+"""Write everything that is derived from the final results: tables, report, corrected pictures and standard files."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from cervikit.core.files import write_atomically, write_json
+from cervikit.core.runs.folder import REVIEWS
+from cervikit.core.tables.writing import table_text, write_table
+from cervikit.ultrasound.results import tables
+from cervikit.ultrasound.results.final_results import FinalResults
+from cervikit.ultrasound.results.report import write_measure_report
+from cervikit.ultrasound.results.reviewed_outputs import reviewed_outputs
+from cervikit.ultrasound.results.standard_files import FindSource, update_standard_files
+from cervikit.ultrasound.review.automatic import REPLACEABLE
+from cervikit.ultrasound.review.final import Final
+from cervikit.ultrasound.review.record_values import output_name
+
+TABLES = ("measurements.csv", "cines.csv", "studies.csv")
+_LEDGER = ".cervikit-published.json"
+# A review changes a row or two of many thousands, so the others' text is kept.
+_LINES: WeakKeyDictionary[Final, str] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class _Published:
+    """What a review last put in place of one image's automatic outputs. An empty `stamp` means unfinished."""
+
+    file: str
+    name: str
+    stamp: str
+
+
+def publish_review(results: FinalResults, source: FindSource | None) -> list[str]:
+    """Bring a finished run's outputs up to date with its reviews. Returns a line for each that could not be."""
+    described = results.folder / "run.json"
+    run = json.loads(described.read_bytes()) if described.exists() else None
+    problems: list[str] = []
+
+    def update_exports(files: Collection[str]) -> None:
+        if run and run["options"].get("dicom"):
+            problems.extend(update_standard_files(results, files, source))
+
+    steps: list[Callable[[], None]] = [
+        partial(apply_reviews, results, update_exports),
+        partial(_write_reviews, results),
+    ]
+    if run:  # the tables of a run that never finished would pass for complete
+        model = run["model"] and run["model"]["name"]
+        steps += [partial(write, results) for write in (_write_measurements, _write_cines, _write_studies)]
+        steps.append(lambda: write_measure_report(results, [*run.get("notes", ()), *problems], model))
+    for step in steps:
+        try:
+            step()
+        except OSError as error:
+            problems.append(f"{Path(error.filename or 'an output').name} could not be updated: {error.strerror}")
+    return problems
+
+
+def write_tables(results: FinalResults) -> None:
+    for write in (_write_reviews, _write_measurements, _write_cines, _write_studies):
+        write(results)
+
+
+def apply_reviews(results: FinalResults, then: Callable[[Collection[str]], None] | None = None) -> None:
+    """Make masks/, overlays/ and geometry/ show each image's final result.
+
+    Only what changed since the last time is written, and `then` is given those files' names. A ledger says what
+    is in place; an entry is marked unfinished first, so that after a kill it is done again.
+    """
+    path = results.folder / _LEDGER
+    stored = json.loads(path.read_bytes()) if path.exists() else {}
+    published = {key: _Published(**entry) for key, entry in stored.items()}
+    reviewed = [final for final in results.finals() if final.review or not final.is_automatic]
+    wanted = {final.record.key: _entry(results, final) for final in reviewed}
+    changed = {key for key in published.keys() | wanted.keys() if published.get(key) != wanted.get(key)}
+    if not changed:
+        return
+    _delete_additions(results, [published[key].name for key in changed & published.keys()])
+    touched = {key: wanted.get(key) or published[key] for key in changed}
+    unfinished = {key: _Published(entry.file, entry.name, "") for key, entry in touched.items()}
+    _write_ledger(path, published | unfinished)
+    for key in changed & results.records.keys():
+        _put_in_place(results, results.final(results.records[key]))
+    results.automatic.keep_only([final.record for final in reviewed if not final.is_automatic])
+    if then:
+        then({entry.file for entry in touched.values()} & results.summaries.keys())
+    _write_ledger(path, wanted)
+
+
+def _entry(results: FinalResults, final: Final) -> _Published:
+    # A run that measures the image again puts the automatic outputs back, and saves its record anew.
+    measured_ns = final.record.path(results.folder).stat().st_mtime_ns
+    return _Published(final.record.file, output_name(final.record), f"{final.revision}-{measured_ns}")
+
+
+def _write_ledger(path: Path, entries: dict[str, _Published]) -> None:
+    write_json(path, {key: asdict(entry) for key, entry in entries.items()})
+
+
+def _delete_additions(results: FinalResults, names: Collection[str]) -> None:
+    """A review can add outputs that no record has, such as the geometry of a refused image."""
+    owned = {output for record in results.records.values() for output in record.outputs.values()}
+    for name in names:
+        for kind, suffix in REPLACEABLE.items():
+            output = f"{kind}/{Path(name).name}{suffix}"
+            if output not in owned:
+                (results.folder / output).unlink(missing_ok=True)
+
+
+def _put_in_place(results: FinalResults, final: Final) -> None:
+    if final.is_automatic:
+        results.automatic.restore(final.record)
+        return
+    results.automatic.set_aside(final.record)
+    outputs = reviewed_outputs(results, final)
+    for kind, suffix in REPLACEABLE.items():
+        path = results.folder / kind / f"{output_name(final.record)}{suffix}"
+        if kind in outputs:
+            write_atomically(path, outputs[kind])
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _write_measurements(results: FinalResults) -> None:
+    header = table_text(tables.COLUMNS, [])
+    for final in results.finals():
+        if final not in _LINES:
+            _LINES[final] = table_text(tables.COLUMNS, [tables.measurement_row(results, final)]).removeprefix(header)
+    write_atomically(results.folder / "measurements.csv", header + "".join(_LINES[final] for final in results.finals()))
+
+
+def _write_cines(results: FinalResults) -> None:
+    write_table(results.folder / "cines.csv", tables.CINE_COLUMNS, tables.cine_rows(results))
+
+
+def _write_studies(results: FinalResults) -> None:
+    write_table(results.folder / "studies.csv", tables.STUDY_COLUMNS, tables.study_rows(results))
+
+
+def _write_reviews(results: FinalResults) -> None:
+    if results.reviews.folder.is_dir():
+        rows = (tables.measurement_row(results, final) for final in results.finals() if final.review)
+        write_table(results.folder / REVIEWS / "reviews.csv", tables.REVIEWS_COLUMNS, rows)

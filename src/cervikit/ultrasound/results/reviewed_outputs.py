@@ -1,0 +1,39 @@
+"""The mask, overlay and geometry of an image that a reviewer corrected or rejected."""
+
+from cervikit.core.arrays import Array
+from cervikit.core.images.image import Box, encode_png
+from cervikit.ultrasound.formats.outlines import encode_geometry
+from cervikit.ultrasound.formats.overlay import draw_on_scan
+from cervikit.ultrasound.geometry.shape import trace_lines
+from cervikit.ultrasound.results.final_results import FinalResults
+from cervikit.ultrasound.review.final import MEASURED, Final
+from cervikit.ultrasound.review.finding import Finding, decode_png
+
+
+def reviewed_outputs(results: FinalResults, final: Final) -> dict[str, bytes]:
+    """By output folder. An image without a length has only an overlay, and a trace that no mask fits has no mask."""
+    if not final.review and not final.record.outputs:
+        return {}  # a frame of a rejected cine, which never had a picture
+    finding = results.finding(final.record)
+    size = Box.of(finding.painted).size
+    scan_path = results.automatic.path(final.record, "scan-areas")
+    scan = decode_png(scan_path.read_bytes(), scan_path) if scan_path else None
+    if final.status != MEASURED:
+        return {"overlays": encode_png(draw_on_scan(scan, size, None, {}, final.status))}
+
+    shape = finding.shape()
+    lines = shape.lines if shape and shape.geometry else _lines_of_trace(finding)
+    regions = shape.geometry.anatomy.regions if shape and shape.geometry else {}
+    outputs = {
+        "overlays": encode_png(draw_on_scan(scan, size, finding.mask, lines, final.values)),
+        "geometry": encode_geometry(lines, regions, finding.scale, finding.pixel_aspect),
+    }
+    if finding.mask is not None:
+        outputs["masks"] = encode_png(finding.mask)
+    return outputs
+
+
+def _lines_of_trace(finding: Finding) -> dict[str, Array]:
+    assert finding.trace is not None
+    pixel = (finding.pixel_aspect, 1.0)
+    return {name: line / pixel for name, line in trace_lines(finding.trace * pixel).items()}

@@ -1,0 +1,1 @@
+"""A reviewer's edits, their store, and the final result that they lead to."""

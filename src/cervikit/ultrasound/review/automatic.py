@@ -1,0 +1,74 @@
+"""An image's automatic mask, overlay and geometry. They are set aside while a correction stands in their place."""
+
+import json
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from cervikit.core.errors import CervikitError
+from cervikit.core.files import write_atomically
+from cervikit.core.runs.records import Record
+from cervikit.ultrasound.review.finding import Finding, decode_png
+from cervikit.ultrasound.review.record_values import record_aspect, record_scale, result_identity
+
+REPLACEABLE = {"masks": ".png", "overlays": ".png", "geometry": ".json"}  # each output folder, and its files' suffix
+_SET_ASIDE = ".cervikit-automatic"
+
+
+class AutomaticOutputs:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def path(self, record: Record, kind: str) -> Path | None:
+        """Where the automatic output of this kind now is, if the record has one."""
+        if kind not in record.outputs:
+            return None
+        aside = self._aside(record, kind)
+        return aside if aside.exists() else self._folder / record.outputs[kind]
+
+    def finding(self, record: Record, size: tuple[int, int] | None = None) -> Finding:
+        """`size` is needed for an image that was refused before it had a mask."""
+        if path := self.path(record, "masks"):
+            mask = decode_png(path.read_bytes(), path)
+        elif path := self.path(record, "overlays"):
+            mask = np.zeros_like(decode_png(path.read_bytes(), path))
+        elif size:
+            mask = np.zeros(size[::-1], np.uint8)
+        else:
+            raise CervikitError("there is no picture of this image to review")
+        trace = None
+        if path := self.path(record, "geometry"):
+            geometry = json.loads(path.read_bytes())
+            trace = np.array(geometry["trace"]) / (geometry["mm_per_pixel"] or 1)
+        uterus = record.values.get("uterus_side")
+        return Finding(
+            mask,
+            trace,
+            scale=record_scale(record),
+            pixel_aspect=record_aspect(record),
+            uterus=uterus,
+            reason=record.reason,
+        )
+
+    def set_aside(self, record: Record) -> None:
+        """Call this before writing over the outputs. What was set aside already stays."""
+        for kind in REPLACEABLE.keys() & record.outputs.keys():
+            if not self._aside(record, kind).exists():
+                write_atomically(self._aside(record, kind), (self._folder / record.outputs[kind]).read_bytes())
+
+    def restore(self, record: Record) -> None:
+        for kind in REPLACEABLE.keys() & record.outputs.keys():
+            if self._aside(record, kind).exists():
+                self._aside(record, kind).replace(self._folder / record.outputs[kind])
+
+    def keep_only(self, records: Collection[Record]) -> None:
+        """Delete what was set aside for results that have since been redone or removed."""
+        wanted = set(map(result_identity, records))
+        for home in (self._folder / _SET_ASIDE).glob("*"):
+            if home.name not in wanted:
+                shutil.rmtree(home)
+
+    def _aside(self, record: Record, kind: str) -> Path:
+        return self._folder / _SET_ASIDE / result_identity(record) / kind

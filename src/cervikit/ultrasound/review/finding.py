@@ -1,0 +1,220 @@
+"""A mask, trace and scale for one image, as the model left them or as a reviewer has changed them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from cervikit.core.arrays import Array
+from cervikit.core.errors import CervikitError
+from cervikit.core.images.image import Scale
+from cervikit.ultrasound.geometry import curves
+from cervikit.ultrasound.geometry.canal import Side
+from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.geometry.shape import measure_shape
+from cervikit.ultrasound.measurement.result import Geometry, Measurement, length_values, measure_mask
+
+Verdict = Literal["accepted", "rejected"]
+_TRACE_POINTS = 101
+_ANCHORS = 15
+_MAX_MISFIT = 0.10  # of a hand-drawn length: how far a mask's own ora and length may be from it
+_SHORTEST_RULER = 10  # pixels: over less, one pixel's slip is a tenth of the scale
+
+
+class Stroke(NamedTuple):
+    """A brush stroke of one class, in pixels."""
+
+    value: int
+    radius: float
+    points: Sequence[Sequence[float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """`painted` is the mask before it follows a dragged trace, and `painted_trace` is where its canal lies, in pixels.
+
+    `whole_cine` extends a rejection to every frame of the file.
+    """
+
+    painted: Array
+    painted_trace: Array | None
+    hand_trace: Array | None = None
+    scale: Scale | None = None
+    pixel_aspect: float = 1.0
+    uterus: Side | None = None
+    corrected: bool = False
+    verdict: Verdict | None = None
+    whole_cine: bool = False
+    reason: str = ""  # why there is no trace
+
+    @property
+    def trace(self) -> Array | None:
+        return self.painted_trace if self.hand_trace is None else self.hand_trace
+
+    @property
+    def state(self) -> str | None:
+        return self.verdict or ("corrected" if self.corrected else None)
+
+    @cached_property
+    def mask(self) -> Array | None:
+        """The mask that goes with the trace. There is none if its own canal would give another length."""
+        if self.hand_trace is None:
+            return None if self.painted_trace is None else self.painted
+        return self._followed if self._fits_hand_trace() else None
+
+    @property
+    def shown_mask(self) -> Array:
+        """What a reviewer sees and paints on."""
+        return self.painted if self.mask is None else self.mask
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The lengths, the ora and `short`."""
+        return {} if self.trace is None else length_values(self.trace, self.scale, self.pixel_aspect)
+
+    def shape(self) -> Measurement | None:
+        """Every measure: the mask's, taken along this trace."""
+        if self.mask is None or self.trace is None:
+            return None
+        measured = self._from_mask
+        if measured is None or measured.geometry is None:
+            return None
+        if measured.geometry.canal.is_open or len(self.trace) == 1:
+            return measured if measured.geometry.canal.is_open and len(self.trace) == 1 else None
+        anatomy = measured.geometry.anatomy
+        trace = self.trace * anatomy.spacing
+        canal = replace(measured.geometry.canal, trace=trace, axis=curves.resample(trace, _TRACE_POINTS))
+        return replace(measured, geometry=Geometry(anatomy, canal, measure_shape(anatomy, canal)))
+
+    def with_trace(self, points: Array | Sequence[Sequence[float]]) -> Self:
+        """From the internal to the external os."""
+        trace = self._checked(points)
+        if len(trace) < 2 or curves.norm(trace[-1] - trace[0]) < 1:
+            raise CervikitError("a trace needs two ora that are apart")
+        trace = trace if len(trace) >= _TRACE_POINTS else _subdivided(trace)
+        uterus: Side = "left" if trace[0, 0] <= trace[-1, 0] else "right"
+        return self._corrected(hand_trace=trace.round(3), uterus=uterus, reason="")
+
+    def with_strokes(self, strokes: Sequence[Stroke]) -> Self:
+        """Paint on the mask. A trace drawn by hand stays as it is; otherwise the canal is traced afresh."""
+        mask = self.shown_mask.copy()
+        for stroke in strokes:
+            if stroke.value not in range(len(NAMES)) or not 0 < stroke.radius <= max(mask.shape):
+                raise CervikitError(f"expected a stroke of a class from 0 to {len(NAMES) - 1} and a radius above 0")
+            points = np.rint(self._checked(stroke.points)).astype(np.int32)
+            line = np.concatenate([points[:1], points])  # a single point makes a dot
+            cv2.polylines(mask, [line], False, (stroke.value,), max(round(2 * stroke.radius), 1))
+        if self.hand_trace is None:
+            return self._traced_on(mask)
+        # What was painted under this trace must not be moved to follow it.
+        return self._corrected(painted=mask, painted_trace=self.hand_trace)
+
+    def with_masks_trace(self) -> Self:
+        """Give up the trace drawn by hand for the mask's own."""
+        traced = self._traced_on(self.shown_mask)
+        if traced.trace is None:
+            raise CervikitError(f"this mask can't be measured: {traced.reason}")
+        return traced
+
+    def with_ruler(self, ends: Sequence[Sequence[float]], millimetres: float) -> Self:
+        """Set the scale from a known distance. Pixels keep their shape."""
+        points = self._checked(ends)
+        if len(points) != 2 or curves.length(points) < _SHORTEST_RULER or not 0 < millimetres < 1000:
+            raise CervikitError(
+                f"mark two points at least {_SHORTEST_RULER} pixels apart, and give their distance in mm"
+            )
+        shape = np.array([self.pixel_aspect, 1.0])
+        x, y = (shape * millimetres / curves.length(points * shape)).tolist()
+        return self._corrected(scale=Scale(x, y, "reviewer"))
+
+    def with_verdict(self, verdict: Verdict | None, *, whole_cine: bool = False) -> Self:
+        if verdict == "accepted" and self.trace is None:
+            raise CervikitError("there is no length to accept: measure it by hand, or reject it")
+        if whole_cine and verdict != "rejected":
+            raise CervikitError("only a rejection can apply to a whole cine; accept one of its frames")
+        return replace(self, verdict=verdict, whole_cine=whole_cine)
+
+    def _corrected(self, **changes: Any) -> Self:
+        """Any change takes back the verdict."""
+        return replace(self, corrected=True, verdict=None, whole_cine=False, **changes)
+
+    def _measured(self, mask: Array) -> Measurement:
+        return measure_mask(mask, self.scale, uterus=self.uterus, pixel_aspect=self.pixel_aspect)
+
+    def _traced_on(self, mask: Array) -> Self:
+        result = self._measured(mask)
+        return self._corrected(painted=mask, painted_trace=result.trace, hand_trace=None, reason=result.reason)
+
+    @cached_property
+    def _followed(self) -> Array | None:
+        if self.hand_trace is None:
+            return self.painted
+        if self.painted_trace is None or len(self.painted_trace) == 1:
+            return None
+        return _follow(self.painted, self.painted_trace, self.hand_trace)
+
+    @cached_property
+    def _from_mask(self) -> Measurement | None:
+        return None if self._followed is None else self._measured(self._followed)
+
+    def _fits_hand_trace(self) -> bool:
+        own_trace = self._from_mask.trace if self._from_mask else None
+        if own_trace is None or self.hand_trace is None:
+            return False
+        drawn = curves.length(self.hand_trace)
+        misplaced = curves.norm(_oriented(own_trace, self.hand_trace)[[0, -1]] - self.hand_trace[[0, -1]]).max()
+        return bool(max(misplaced, abs(curves.length(own_trace) - drawn)) <= _MAX_MISFIT * drawn)
+
+    def _checked(self, points: Array | Sequence[Sequence[float]]) -> Array:
+        array = np.asarray(points, float)
+        if (
+            array.ndim != 2
+            or array.shape[1] != 2
+            or not len(array)
+            or not ((array >= -1) & (array <= self.painted.shape[::-1])).all()
+        ):
+            raise CervikitError("expected points of x and y within the image")
+        return array
+
+
+NO_FINDING = Finding(np.zeros((1, 1), np.uint8), None)
+
+
+def decode_png(content: bytes, path: Path) -> Array:
+    """Grey values. `path` is where the content was kept, for the error."""
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
+    if pixels is None:
+        raise CervikitError(f"{path}: the picture is damaged")
+    return pixels
+
+
+def _oriented(trace: Array, like: Array) -> Array:
+    """The trace, turned round if it runs against the other."""
+    return trace if (trace[-1] - trace[0]) @ (like[-1] - like[0]) >= 0 else trace[::-1]
+
+
+def _subdivided(points: Array) -> Array:
+    """More points along the same line, so that its corners and its length stay as drawn."""
+    own = curves.arc_positions(points)
+    return curves.interpolate(np.union1d(own, np.linspace(0, own[-1], _TRACE_POINTS)), own, points)
+
+
+def _follow(mask: Array, old: Array, new: Array) -> Array:
+    """Deform the mask so that its canal lies along the new trace, and less with distance from it."""
+    # Which end is the internal os has no bearing on where the tissue lies.
+    source = curves.resample(_oriented(old, new), _ANCHORS)
+    target = curves.resample(new, _ANCHORS)
+    height, width = mask.shape
+    cells = np.stack(np.meshgrid(*((np.arange(96) + 0.5) * side / 96 - 0.5 for side in (width, height))), axis=-1)
+    distances = curves.norm(cells[:, :, None] - target) / curves.length(new)
+    weights = 1 / (distances**2 + 1e-4) ** 2
+    shift = (weights @ (source - target)) / weights.sum(axis=-1, keepdims=True)
+    shift = cv2.resize(
+        (shift * np.exp(-((distances.min(axis=-1, keepdims=True) / 0.6) ** 2))).astype(np.float32), (width, height)
+    )
+    y, x = np.indices(mask.shape, np.float32)
+    return cv2.remap(mask, x + shift[..., 0], y + shift[..., 1], cv2.INTER_NEAREST)

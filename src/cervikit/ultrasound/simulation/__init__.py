@@ -1,0 +1,1 @@
+"""Phantoms whose measures are known exactly, and scans of them."""

@@ -1,0 +1,1 @@
+"""One length for a cine, and one for a visit."""

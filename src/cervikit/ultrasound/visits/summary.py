@@ -1,0 +1,151 @@
+"""One length for a cine, and one for a DICOM study. docs/ultrasound.md gives the rules in words."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cervikit.ultrasound.review.final import ACCEPTED, CORRECTED, MEASURED, REJECTED, Final
+from cervikit.ultrasound.visits.copies import is_copy
+
+AGREEMENT = 0.10  # CLEAR asks for repeated measurements within 10% of each other
+_MIN_SHARE_AGREEING = 0.05  # of a cine's measured frames; fewer are strays
+_MIN_SHARE_CONFIRMING = 0.25
+_FRAMES_FOR_THREE = 10  # in a cine this long, two frames that agree are strays too
+_REVIEWED_FIRST = (ACCEPTED, CORRECTED, REJECTED, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """The `chosen` image or frame among `frames`. `measured` and `agreeing` count frames, or a study's files."""
+
+    frames: Sequence[Final]
+    chosen: Final | None
+    measured: int
+    agreeing: int | None
+    doubts: Sequence[str] = ()
+    remark: str = ""
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.doubts)
+
+    @property
+    def is_rejected(self) -> bool:
+        return all(frame.status == REJECTED for frame in self.frames)
+
+    @property
+    def note(self) -> str:
+        return "; ".join(filter(None, [*self.doubts, self.remark]))
+
+    @property
+    def shown(self) -> Final:
+        """What stands for the file in the report and on the page, also where it has no length."""
+        reviewed = (frame for frame in self.frames if frame.review and frame.review.whole_cine)
+        urgent = (frame for frame in self.frames if frame.may_be_open)
+        waiting = (frame for frame in self.frames if frame.status != REJECTED)
+        return self.chosen or next(reviewed, None) or next(urgent, None) or next(waiting, self.frames[0])
+
+    @property
+    def lowest_mm(self) -> float | None:
+        """The shortest caliper length of any frame, so that what the summary left out stays in sight."""
+        return min((frame.caliper_mm for frame in self.frames if frame.caliper_mm is not None), default=None)
+
+    @property
+    def flagged_short(self) -> int:
+        return sum(bool(frame.short) for frame in self.frames)
+
+
+def summarise_file(frames: Sequence[Final]) -> Summary:
+    """A still's own result, or a cine's one chosen frame."""
+    measured = [frame for frame in frames if frame.status == MEASURED]
+    if not measured:
+        return _without_length(frames, "nothing was measured")
+    # A reviewer may have given one frame a scale that the others lack.
+    in_mm = all(map(_is_comparable, measured))
+    ranked = sorted(measured, key=lambda frame: _length(frame, in_mm))
+    lengths = [_length(frame, in_mm) for frame in ranked]
+    agreeing = [bisect_right(lengths, length * (1 + AGREEMENT)) - index for index, length in enumerate(lengths)]
+
+    for state in (ACCEPTED, CORRECTED):
+        for index, frame in enumerate(ranked):
+            if frame.state == state:
+                doubts = [] if state == ACCEPTED else ["corrected, but not yet accepted"]
+                return Summary(frames, frame, len(measured), agreeing[index], doubts)
+
+    needed = max(3 if len(ranked) >= _FRAMES_FOR_THREE else 2, math.ceil(_MIN_SHARE_AGREEING * len(ranked)))
+    index = next((index for index, count in enumerate(agreeing) if count >= needed), 0)
+    chosen = ranked[index]
+    doubts = _left_out(frames, chosen)
+    if len(ranked) == 1:
+        doubts.append("one measurement only")
+    elif agreeing[index] < max(needed, _MIN_SHARE_CONFIRMING * len(ranked)):
+        doubts.append("few frames agree with it within 10%" if agreeing[index] > 1 else "no frame confirms it")
+    if any(frame.status == REJECTED for frame in frames):
+        doubts.append("a reviewer rejected another frame")
+    remark = f"{index} shorter, unconfirmed, left out" if index else ""
+    return Summary(frames, chosen, len(measured), agreeing[index], doubts, remark)
+
+
+def summarise_study(files: Sequence[Summary]) -> Summary:
+    """An accepted length, or else the shortest file's. A cine counts once, and so do copies of one image."""
+    frames = [frame for file in files for frame in file.frames]
+    distinct = _without_copies(files)
+    lengths = [file.chosen for file in distinct if file.chosen]
+    comparable = sorted(filter(_is_comparable, lengths), key=_length)
+    if not comparable:
+        return _without_length(frames, "no image has both a length and a scale" if lengths else "nothing was measured")
+
+    chosen = next((frame for frame in comparable if frame.state == ACCEPTED), comparable[0])
+    agreeing = sum(_agree(chosen, other) for other in comparable)
+    doubts = []
+    if chosen.state != ACCEPTED:
+        doubts = _left_out([frame for file in distinct for frame in file.frames], chosen)
+        if agreeing < 2:
+            doubts.append("no other file confirms it within 10%" if comparable[1:] else "one measurement only")
+        if len(comparable) < len(lengths):
+            doubts.append("an image without a scale could not be compared")
+    shorter = comparable.index(chosen)
+    remark = f"{shorter} shorter, not accepted, left out" if shorter else ""
+    return Summary(frames, chosen, len(comparable), agreeing, doubts, remark)
+
+
+def _without_length(frames: Sequence[Final], why: str) -> Summary:
+    if all(frame.status == REJECTED for frame in frames):
+        return Summary(frames, None, 0, None, remark="rejected by a reviewer")
+    return Summary(frames, None, 0, None, [why, *_left_out(frames, None)])
+
+
+def _left_out(frames: Sequence[Final], chosen: Final | None) -> list[str]:
+    """Signs of a short cervix that the chosen length would hide."""
+    if chosen and chosen.short:
+        return []
+    doubts = []
+    if any(frame.short for frame in frames):
+        doubts.append("a frame that was left out is short")
+    if any(frame.may_be_open for frame in frames):
+        doubts.append("a refused image may be open throughout")
+    return doubts
+
+
+def _without_copies(files: Sequence[Summary]) -> list[Summary]:
+    """Of several copies a reviewed one is kept, so that a rejected image can't come back as its own copy."""
+    kept: list[Summary] = []
+    for file in sorted(files, key=lambda file: _REVIEWED_FIRST.index(file.shown.state)):
+        if not any(is_copy(file.shown.record, other.shown.record) for other in kept):
+            kept.append(file)
+    return sorted(kept, key=files.index)
+
+
+def _is_comparable(frame: Final) -> bool:
+    """Pixels of different images can't be compared, but an open canal is open at any scale."""
+    return frame.caliper_mm is not None or bool(frame.short)
+
+
+def _length(frame: Final, in_mm: bool = True) -> float:
+    return (frame.caliper_mm if in_mm else frame.length_px) or 0.0
+
+
+def _agree(first: Final, second: Final) -> bool:
+    shorter, longer = sorted([_length(first), _length(second)])
+    return longer <= shorter * (1 + AGREEMENT)

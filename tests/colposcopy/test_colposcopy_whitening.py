@@ -1,0 +1,82 @@
+"""No whitening is given that the light, the view or a wrong field could have made."""
+
+import cv2
+import numpy as np
+import pytest
+from colposcopy_scenes import close_up, exam, save_frames, tinted
+
+from cervikit import colposcopy
+from cervikit.colposcopy.whitening.colour import read_light
+from cervikit.colposcopy.whitening.curves import measure_curve
+
+BLUER = (0.94, 1.02, 1.03)
+
+
+def test_close_ups_get_no_whitening_unless_the_light_is_fixed(tmp_path):
+    still = close_up(exam().frames[0])
+    folder = save_frames(tmp_path / "A", [still, tinted(still, BLUER), still])
+    run = colposcopy.align(folder, tmp_path / "out")
+    assert run.sequences[0]["aligned"] == 2 and "--fixed-light" in run.sequences[0]["no_whitening"]
+    assert not run.curves and not run.whitening and not list(tmp_path.glob("out/A/maps/*"))
+
+    whitened = (still + 0.3 * (still[..., :1] - still.astype(float))).astype(np.uint8)
+    locked = colposcopy.align(save_frames(tmp_path / "B", [still, whitened]), tmp_path / "locked", fixed_light=True)
+    assert locked.whitening[0]["peak"] == pytest.approx(30, abs=2)
+    assert locked.sequences[0]["light_colour_from"] == "--fixed-light"
+
+
+def test_one_close_up_does_not_borrow_its_neighbours_light(tmp_path):
+    wide = exam().frames[0]
+    folder = save_frames(tmp_path / "A", [wide, wide, tinted(close_up(wide), BLUER), wide, wide])
+    run = colposcopy.align(folder, tmp_path / "out")
+    assert [row["whitening"] for row in run.curves] == pytest.approx([0, 0, None, 0, 0], abs=0.5)
+    assert [row["in_curves"] for row in run.frames] == [True, True, False, True, True]
+    assert run.frames[2]["status"] == "aligned" and "light's colour" in run.curves[2]["reason"]
+
+
+def test_a_drawn_border_is_not_taken_for_the_speculum(tmp_path):
+    still = close_up(exam().frames[0])
+    frames = [
+        cv2.copyMakeBorder(frame, 0, 0, 70, 70, cv2.BORDER_CONSTANT, value=(128, 128, 128))
+        for frame in (still, tinted(still, BLUER))
+    ]
+    run = colposcopy.align(save_frames(tmp_path / "A", frames), tmp_path / "out")
+    assert run.sequences[0]["aligned"] == 1 and not run.curves
+
+
+def test_a_speculum_that_changes_colour_overrules_the_fixed_light():
+    unknown = [(np.nan, np.nan)] * 2
+    assert read_light(unknown, [1, 1.01], fixed=True).casts.tolist() == [1, 1]
+    assert read_light(unknown, [1, 1.1], fixed=True).casts.tolist() == [1, 1.1]
+
+
+def test_a_region_is_compared_over_the_same_tissue():
+    stack = np.zeros((10, 60, 80), np.float16)
+    stack[:, :, :20] = 40  # a lesion that never changes
+    region = np.ones((60, 80), bool)
+    for frame in range(10):
+        stack[frame, 5 * frame : 5 * frame + 6, 30:36] = np.nan  # glare, which wanders
+    assert measure_curve(stack, region).whitening == [10] * 10
+
+    stack[4, :, :50] = np.nan  # one narrow view is left out
+    assert measure_curve(stack, region).whitening == [10] * 4 + [None] + [10] * 5
+
+    stack[5:, :, :30] = np.nan  # the lesion leaves the view for good
+    curve = measure_curve(stack, region)
+    assert set(curve.whitening) <= {0, None} and curve.whitening.count(0) >= 9 and curve.compared < 0.65
+
+
+def test_there_is_no_peak_from_a_few_of_the_frames(tmp_path):
+    wide = exam().frames[0]
+    run = colposcopy.align(save_frames(tmp_path / "A", [wide, wide, *[close_up(wide)] * 2]), tmp_path / "out")
+    assert run.curves[1]["whitening"] == 0
+    assert run.whitening[0]["peak"] is None and "under half" in run.whitening[0]["reason"]
+
+
+def test_the_papers_method_is_judged_by_its_own_field(tmp_path):
+    first = exam().frames[0]
+    folder = save_frames(tmp_path / "A", [first, first, np.roll(first, 40, axis=1)])
+    run = colposcopy.align(folder, tmp_path / "out", method="paper", fields=True)
+    assert [row["status"] for row in run.frames] == ["reference", "aligned", "unaligned"]
+    assert run.frames[2]["from_default_px"] > 20 and run.frames[1]["likeness"] is None
+    assert not list(tmp_path.glob("out/A/*/3*"))

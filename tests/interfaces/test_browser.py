@@ -1,0 +1,140 @@
+"""Each flow of the page, in real Chromium."""
+
+import csv
+import zipfile
+
+import pytest
+from browsing import centre, downloaded, drag, on_picture
+from helpers import PLANTED, dicom, save, video, whole
+from playwright.sync_api import expect
+
+from cervikit import colposcopy, ultrasound
+from cervikit.core.images.image import encode_png
+
+
+def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scanned, tmp_path):
+    image = dicom(tmp_path / "<img src=x onerror=alert(1)>.dcm", scanned.pixels, whole(scanned.pixels, 0.18))
+    page.goto(server.start().address)
+    expect(page.locator("code")).to_have_text(str(server.workspace))
+    page.locator("#files").set_input_files([image, save(tmp_path / "overturned.png", scanned.pixels[::-1])])
+
+    # The refused image comes first. It is measured by hand, and given a scale.
+    expect(page.locator(".panel")).to_contain_text("Refused")
+    for x in (100, 300):
+        page.mouse.click(*on_picture(page, x, 200, 544))
+    page.keyboard.press("Enter")
+    expect(page.locator("#length")).to_have_text("200 px")
+    page.get_by_role("button", name="Scale", exact=True).click()
+    for y in (100, 200):
+        page.mouse.click(*on_picture(page, 50, y, 544))
+    page.keyboard.type("10\n")
+    expect(page.locator("#length")).to_have_text("20.0 mm")
+    page.keyboard.press("a")
+
+    expect(page.locator(".panel h2")).to_have_text(image.name)
+    automatic = page.locator("#length").inner_text()
+    (x, y), (other_x, other_y) = (centre(page.locator(end)) for end in (".external", ".internal"))
+    drag(page, (x, y), (x + 0.3 * (other_x - x), y + 0.3 * (other_y - y)))
+    expect(page.locator(".panel .badge.corrected")).to_be_visible()
+    corrected = page.locator("#length").inner_text()
+    assert float(corrected[:-3]) == pytest.approx(0.7 * float(automatic[:-3]), abs=1)
+    page.keyboard.press("o")
+    expect(page.locator(".external")).to_be_hidden()
+
+    page.goto(server.start().address)
+    page.locator(".runs a").click()
+    page.locator(".work li", has_text="onerror").click()
+    expect(page.locator("#length")).to_have_text(corrected)
+    rows = list(csv.DictReader(downloaded(page, "Export the table").read_text().splitlines()))
+    assert [(row["review"], f"{float(row['reviewed_caliper_mm']):.1f} mm") for row in rows] == [
+        ("corrected", corrected),
+        ("accepted", "20.0 mm"),
+    ]
+    assert f"{float(rows[0]['caliper_mm']):.1f} mm" == automatic
+    assert "dicom/cervix_sr.dcm" in zipfile.ZipFile(downloaded(page, "DICOM, FHIR")).namelist()
+    assert "masks/image00001.png" in zipfile.ZipFile(downloaded(page, "Export a training set")).namelist()
+    assert PLANTED[0] not in page.content()
+
+    page.get_by_role("link", name="Ultrasound").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page.locator(".runs")).to_have_count(0)
+    assert not list(server.workspace.glob("*/uploads"))
+
+
+def test_a_command_lines_cine_is_stepped_through_painted_and_rejected(server, page, scanned, tmp_path):
+    ultrasound.measure(video(tmp_path / "cine.mp4", [scanned.pixels] * 4), tmp_path / "out", mm_per_pixel=0.18)
+    page.goto(server.start(tmp_path / "out").address)
+    page.get_by_label("Frame").fill("1")
+    expect(page.locator(".cine")).to_contain_text("Frame 1 at 0.10 s")
+    before, (x, y) = page.locator("#length").inner_text(), centre(page.locator(".external"))
+    page.get_by_role("button", name="Paint").click()
+    page.get_by_label("Class").select_option("0")
+    page.get_by_label("Brush size").fill("25")
+    drag(page, (x, y - 150), (x, y + 150))
+    expect(page.locator(".panel .badge.corrected")).to_be_visible()
+    assert float(page.locator("#length").inner_text()[:-3]) < float(before[:-3]) - 2
+    page.get_by_role("button", name="Back to automatic").click()
+    expect(page.locator("#length")).to_have_text(before)
+    page.keyboard.press("r")
+    expect(page.locator(".work .badge")).to_have_text("rejected")
+    assert [row["review"] for row in ultrasound.Results(tmp_path / "out").rows()] == [None, "rejected", None, None]
+
+
+def test_dropped_files_start_a_job_that_is_cancelled_and_continued(server, page, scanned):
+    page.goto(server.start().address)
+    drop = """(zone, bytes) => {
+        const dataTransfer = new DataTransfer();
+        const content = new Uint8Array(bytes);
+        for (let n = 0; n < 300; n++) dataTransfer.items.add(new File([content], `${n}.png`));
+        zone.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    }"""
+    page.locator(".drop").evaluate(drop, list(encode_png(scanned.pixels[::2, ::2].copy())))
+    page.locator("section > .status").get_by_role("button", name="Cancel").click()
+    expect(page.locator(".note")).to_contain_text("not finished")
+    page.get_by_role("button", name="Continue").click()
+    expect(page.locator(".side")).to_contain_text("0 of 300 reviewed")
+
+
+def test_a_labor_is_typed_and_loaded(server, page, tmp_path):
+    page.goto(server.start().address + "#labor")
+    for row, cells in enumerate((("0", "6 cm"), ("2", "6"), ("4", "6"), ("6", "6"))):
+        for name, text in zip(("time", "dilation"), cells, strict=True):
+            page.locator(f"input[name={name}]").nth(row).fill(text)
+            page.keyboard.press("Tab")
+    expect(page.locator(".answer")).to_contain_text("Choose a model")
+    page.locator("#model").select_option("example")
+    expect(page.locator("#verdicts tr").last).to_contain_text("slow")
+    expect(page.locator("#verdicts tr").last.locator("td").nth(6)).to_have_text("alert")
+    expect(page.locator(".answer")).to_contain_text("SIMULATED")
+    assert page.locator(".chart").evaluate("image => image.decode().then(() => image.naturalWidth)")
+    page.locator("input[name=dilation]").nth(1).fill("16")
+    page.keyboard.press("Tab")
+    expect(page.locator(".answer")).to_have_text("exam 2: dilation '16' is outside 0 to 10 cm")
+
+    (tmp_path / "exams.csv").write_text("birth,time,dilation\na,0,3\nb,0,4\nb,2,4-5\nb,5,complete\n")
+    page.locator("#table").set_input_files(tmp_path / "exams.csv")
+    page.locator("#birth").select_option(label="b")
+    expect(page.locator("#verdicts td:nth-child(2)")).to_have_text(["4", "4.5", "10"])
+
+
+def test_a_sequence_is_aligned_compared_and_probed(server, page, tmp_path):
+    made = colposcopy.write_simulation(tmp_path / "made", size=(480, 352), frames=5, truth=False)
+    page.goto(server.start().address + "#colposcopy")
+    page.locator("input[name=baseline]").fill("1")
+    page.locator("#files").set_input_files(sorted(tmp_path.glob("made/simulated/*.png")))
+    expect(page.locator(".work .badge")).to_have_text(["reference", *["aligned"] * 4])
+    page.locator(".work li").nth(2).click()
+    for view in ("Flicker", "Wipe"):
+        page.get_by_role("button", name=view).click()
+        assert page.locator(".sheet img").evaluate_all(
+            "all => Promise.all(all.map(image => image.decode().then(() => image.naturalWidth)))"
+        ) == [480, 480]
+    y, x = (axis.mean() for axis in made.lesion.nonzero())
+    drag(
+        page,
+        *(on_picture(page, x + across, y + down, 480) for across, down in ((-20, -20), (20, -20), (20, 15), (-20, 15))),
+    )
+    assert float(page.locator("#peak").inner_text().split()[-1][:-1]) == pytest.approx(max(made.whitening), rel=0.15)
+    page.get_by_role("button", name="Use as the reference").click()
+    expect(page.locator(".work .badge")).to_have_text(["aligned", "aligned", "reference", "aligned", "aligned"])

@@ -1,0 +1,264 @@
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import rows_of
+from hypothesis import given
+from hypothesis import strategies as st
+from other_hospital import boosted_rmse, other_hospital
+
+from cervikit import CervikitError, labor
+from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.models.features import design_of
+
+METHODS = ("default", "paper", "paper-adapted")
+TRAINING, NEW = other_hospital(1500), other_hospital(2500, seed=1)
+EXPECTED = [f"{output}_{name}" for output in ("dilation", "station") for name in ("mean", "low", "high")]
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    return {
+        method: labor.fit(TRAINING, tmp_path_factory.mktemp("model"), preselected=True, method=method)
+        for method in METHODS
+    }
+
+
+def exams(*dilations, gap=2, **more):
+    return [
+        {"birth": "a", "time": gap * index, "dilation": dilation, "effacement": 80, "station": -1} | more
+        for index, dilation in enumerate(dilations)
+    ]
+
+
+def cervikit(*arguments):
+    blocked = "import sys; sys.modules['torch'] = None; from cervikit.cli import main; main()"
+    return subprocess.run(
+        [sys.executable, "-c", blocked, "labor", *map(str, arguments)], capture_output=True, text=True
+    )
+
+
+def test_the_default_is_no_worse_than_boosting_on_a_cohort_from_another_simulator(models):
+    found = pd.DataFrame(labor.predict(NEW, model=models["default"]).rows)
+    ours = [np.sqrt(((found[name] - found[f"{name}_mean"]) ** 2).mean()) for name in ("dilation", "station")]
+    assert (ours <= boosted_rmse(*(design_of(read_export(rows).births) for rows in (TRAINING, NEW)))).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("output", ["dilation", "station"])
+def test_intervals_hold_at_every_level_and_gap(models, method, output):
+    found = pd.DataFrame(labor.predict(NEW, model=models[method]).rows)
+    found = found.assign(gap=found.groupby("birth").hours.diff().fillna(found.hours)).dropna(subset=output)
+    low, high, percentile = (found[f"{output}_{name}"] for name in ("low", "high", "percentile"))
+    shares = pd.DataFrame(
+        {"outside": ~found[output].between(low, high), "below": percentile < 5, "above": percentile > 95}
+    )
+    for groups in (found.dilation_mean.round(), found.gap.clip(upper=3).astype(int)):
+        large = shares.groupby(groups).mean()[groups.value_counts().sort_index() >= 500]
+        assert large.outside.max() <= 0.13 and large[["below", "above"]].max().max() <= 0.08
+    assert (high - low).mean() <= 3.6 * np.sqrt(((found[output] - found[f"{output}_mean"]) ** 2).mean())
+    assert (2 * low % 1 == 0).all() and found.dilation_low.min() >= 0 and found.dilation_high.max() <= 10
+
+
+@pytest.mark.parametrize("method", METHODS)
+@given(birth=st.integers(0, 60), place=st.integers(1, 20), seed=st.integers(0, 99))
+def test_an_exams_own_findings_and_all_that_follows_leave_its_prediction_unchanged(models, method, birth, place, seed):
+    rows, rng = [row for row in NEW[:600] if row["birth"] == f"b{birth}"], np.random.default_rng(seed)
+    place = 1 + place % (len(rows) - 1)
+    changed = [
+        row
+        | {
+            "dilation": rng.choice([None, 0, 4, 10]),
+            "effacement": rng.choice([None, 30]),
+            "station": rng.integers(-5, 6),
+        }
+        for row in rows[place : place + 1 + seed % 4]
+    ]
+    changed[1:] = [
+        row | {"time": row["time"] + 1, "contractions": row["contractions"] + 50, "epidural": True}
+        for row in changed[1:]
+    ]
+    before, after = (
+        labor.predict(table, model=models[method]).rows[place - 1] for table in (rows, rows[:place] + changed)
+    )
+    assert [before[name] for name in EXPECTED] == [after[name] for name in EXPECTED]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_exam_at_a_time_gives_the_tables_rows(models, method):
+    monitors, rows = {}, []
+    for exam in NEW[:300]:
+        values = {name: value for name, value in exam.items() if name != "birth"}
+        if (monitor := monitors.get(exam["birth"])) is None:
+            monitors[exam["birth"]] = labor.Monitor(models[method], birth=exam["birth"])
+            assert monitors[exam["birth"]].add(**values)["dilation_mean"] is None
+            continue
+        expected = monitor.expect(**{name: values[name] for name in ("time", "contractions", "epidural", "induced")})
+        rows.append(monitor.add(**values))
+        assert [expected[name] for name in EXPECTED] == [rows[-1][name] for name in EXPECTED]
+    assert rows == labor.predict(NEW[:300], model=models[method]).rows
+
+
+def test_the_monitor_refuses_a_bad_exam_and_goes_on():
+    monitor = labor.Monitor(labor.Model("example"))
+    monitor.add("2026-03-01 23:00", dilation="4-5", effacement="80%", station="-1/3", epidural="yes")
+    for time, values in (
+        ("2026-03-01 22:00", {}),
+        (3, {}),
+        ("2026-03-02 01:00", {"dilation": 12}),
+        ("2026-03-02 01:00", {"cm": 5}),
+    ):
+        with pytest.raises(CervikitError):
+            monitor.add(time, **values)
+    assert monitor.add("2026-03-02 01:00", dilation=6)["hours"] == 2
+
+
+def test_intervals_widen_with_the_gap(models):
+    soon, late = (labor.predict(exams(4, 5, gap=gap), model=models["default"]).rows[0] for gap in (0.3, 4))
+    assert late["dilation_high"] - late["dilation_low"] > soon["dilation_high"] - soon["dilation_low"]
+
+
+@pytest.mark.parametrize("absent", [("contractions",), ("epidural", "induced"), ("effacement", "station")])
+def test_charts_that_lack_a_column_stay_calibrated(models, absent):
+    found = pd.DataFrame(labor.predict(pd.DataFrame(NEW).drop(columns=list(absent)), model=models["default"]).rows)
+    assert found.dilation.between(found.dilation_low, found.dilation_high).mean() > 0.9
+
+
+def test_the_population_percentile_ignores_the_earlier_rate_and_flags_a_stall():
+    stalled, brisk = (
+        labor.predict(exams(*dilations), model="example").rows[-1] for dilations in ((6, 6, 6, 6), (2, 4, 6, 6))
+    )
+    assert stalled["dilation_population_percentile"] == brisk["dilation_population_percentile"]
+    assert stalled["dilation_percentile"] != brisk["dilation_percentile"]
+    assert stalled["slow_progress"] and not brisk["slow_progress"]
+
+
+def test_input_outside_the_cohort_is_flagged():
+    rows = exams(3, 4, gap=40) + exams(3, 4, birth="b") + exams(3, 4, birth="c") + exams(None, 4, birth="d")
+    births = [{"birth": "b", "parity": 1, "gestational_age": 33}]
+    flags = [row["outside_cohort"] for row in labor.predict(rows, model="example", births=births).rows]
+    assert "hours since the last exam 40" in flags[0] and flags[1:] == [
+        "not at least 35 weeks; parity 1 (cohort: 0)",
+        None,
+        "no earlier dilation",
+    ]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", ["identical", "dilation alone", "small"])
+def test_odd_cohorts_end_in_a_model(tmp_path, method, kind):
+    rows = {
+        "identical": [row for birth in range(30) for row in exams(5, 5, 5, 5, birth=birth, contractions=0) * 2],
+        "dilation alone": pd.DataFrame(TRAINING[:400])[["birth", "time", "dilation"]],
+        "small": TRAINING[:180],
+    }[kind]
+    row = labor.predict(exams(5, 5), model=labor.fit(rows, tmp_path, preselected=True, method=method)).rows[0]
+    assert 0 <= row["dilation_low"] <= 6 and 4 < row["dilation_mean"] < 8
+    assert (row["station_mean"] is None) == (row["station_percentile"] is None) == (kind == "dilation alone")
+
+
+def test_a_tiny_cohort_is_refused_and_a_fit_is_repeatable(tmp_path):
+    with pytest.raises(CervikitError, match="too small: 1 births"):
+        labor.fit(exams(3, 5), tmp_path, preselected=True)
+    first, second = (labor.fit(TRAINING[:300][::order], tmp_path, preselected=True).folder.hash for order in (1, -1))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("dilations", "more", "who", "acog"),
+    [
+        ((4, 4, 4, 4), {}, "not applicable", "not applicable"),
+        ((5, 5, 5), {}, "no alert", "not applicable"),
+        ((5, 5, 4, 5), {}, "alert", "not applicable"),
+        ((8, 9, 9), {}, "alert", "no arrest"),
+        ((6, 6, 6), {}, "no alert", "missing: ruptured, adequate"),
+        ((6, 6, 6), {"ruptured": "no"}, "no alert", "no arrest"),
+        ((6, 6, 6), {"ruptured": "yes", "adequate": "yes"}, "no alert", "arrest"),
+        ((6, 6, 6), {"ruptured": "yes", "adequate": "no", "oxytocin": "yes"}, "no alert", "no arrest"),
+        ((6, 6, 6, 6), {"ruptured": "yes", "adequate": "no"}, "alert", "missing: oxytocin"),
+        ((6, 6, 6, 6), {"ruptured": "yes", "oxytocin": "yes"}, "alert", "arrest"),
+        ((6, 6, None), {}, "missing: dilation", "missing: dilation"),
+    ],
+)
+def test_time_rules(dilations, more, who, acog):
+    row = labor.guidelines(exams(*dilations, **more)).rows[-1]
+    assert (row["who"], row["acog"]) == (who, acog)
+
+
+def test_acogs_clock_starts_at_rupture():
+    rows = labor.guidelines(exams(6, 6, 6, 6, adequate="yes"), births=[{"birth": "a", "rupture_time": 1}]).rows
+    assert [row["acog"] for row in rows[2:]] == ["no arrest", "arrest"]
+
+
+def test_from_an_export_to_a_report_without_torch(tmp_path):
+    assert cervikit("simulate", "--births", 60, "--arrested", 0.1, "--out", tmp_path / "cohort").returncode == 0
+    table, births = tmp_path / "cohort/exams.csv", tmp_path / "cohort/births.csv"
+    for path in (table, births):
+        path.write_text(path.read_text().replace("sim0", "MRN-Doe"))
+    refused = cervikit("fit", table, "--out", tmp_path / "model")
+    assert refused.returncode == 2 and "--preselected" in refused.stderr
+    assert cervikit("fit", table, "--births", births, "--method", "paper", "--out", tmp_path / "model").returncode == 0
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "model").iterdir())
+    assert b"MRN-Doe" not in stored and b"2020-" not in stored and str(tmp_path).encode() not in stored
+    assert cervikit("predict", table, "--out", tmp_path / "out").returncode == 2
+    table.write_text(table.read_text() + "bad,2020-06-01 10:00,14\n")
+    done = cervikit("predict", table, "--model", tmp_path / "model", "--out", tmp_path / "out")
+    assert done.returncode == 1 and "dilation '14'" in done.stderr and len(rows_of(tmp_path / "out/problems.csv")) == 1
+    assert len(rows_of(tmp_path / "out/predictions.csv")) == len(rows_of(table)) - 61
+    for path in (tmp_path / "out").rglob("[!.]*.*"):
+        assert str(tmp_path) not in path.read_text()
+        assert "SIMULATED" in path.read_text() or path.suffix == ".json" or path.name == "problems.csv"
+    assert json.loads((tmp_path / "out/run.json").read_text())["model"]["simulated"]
+
+
+def test_ids_stay_text_and_stale_charts_go(tmp_path):
+    names = ["../<script>x</script>", "=1+1", "Ab", "aB", "con"]
+    result = labor.predict(
+        [row for name in names for row in exams(3, 5, birth=name, gap=1.23456789)], tmp_path, model="example"
+    )
+    charts = [tmp_path / birth["chart"] for birth in result.births]
+    assert len({chart.name.lower() for chart in charts if chart.parent == tmp_path / "charts"}) == 5
+    assert all(
+        "no threshold for intervening" in "".join(ElementTree.parse(chart).getroot().itertext()) for chart in charts
+    )
+    assert "<script>" not in (tmp_path / "report.html").read_text()
+    assert "'=1+1,1.23456789," in (tmp_path / "predictions.csv").read_text()
+    labor.predict(exams(3, 5), tmp_path, model="example")
+    assert [path.name for path in (tmp_path / "charts").iterdir()] == ["a.svg"]
+
+
+def test_evaluation(tmp_path):
+    cohort, external = labor.simulate(240, arrested=0.1), labor.simulate(40, seed=1)
+    tables = labor.evaluate(
+        cohort.exams, tmp_path, births=cohort.births, external=external.exams, external_births=external.births, folds=4
+    ).tables
+    for data in ("cross-validation", "external"):
+        rows = {
+            row["model"]: row
+            for row in tables["models"]
+            if (row["data"], row["protocol"], row["output"]) == (data, "as charted", "dilation")
+        }
+        assert rows["default"]["rmse"] < rows["GP dilation+station (5p)"]["rmse"] < rows["GP time only (1)"]["rmse"]
+        assert rows["mixed effects (2)"]["p_births"] < 0.001
+    assert rows["default"]["exams"] == len(external.exams) - 40
+    slow = {(row["data"], row["percentile"]): row["below_5th"] for row in tables["slow"]}
+    assert slow["caesareans", "population"] > slow["cross-validation", "population"]
+    assert len(list(tmp_path.glob("plots/*.png"))) == 4
+
+
+def test_folds_keep_births_whole_and_test_each_once():
+    from cervikit.labor.evaluation.folds import assign_folds, split
+
+    parts = [split(list(range(100)), assign_folds(100, 10, 0), fold) for fold in range(10)]
+    assert all(list(map(len, part)) == [80, 10, 10] and len(set().union(*part)) == 100 for part in parts)
+    assert sorted(birth for part in parts for birth in part[2]) == list(range(100))
+
+
+def test_selection_starts_with_the_last_dilation(tmp_path):
+    table = pd.DataFrame(TRAINING[:600])[["birth", "time", "dilation"]]
+    rows = labor.evaluate(table, tmp_path, preselected=True, folds=3, select=True).tables["selection"]
+    assert [row["predictor"] for row in rows if row["chosen"]][:2] == ["dilation", "gap"]

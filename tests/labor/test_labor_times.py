@@ -1,0 +1,193 @@
+"""Times are read rightly or refused by name, and the time rules count what was charted."""
+
+import random
+
+import pytest
+
+from cervikit import CervikitError, labor
+from cervikit.labor.cohort.loading import read_export
+
+
+def table(header, *rows):
+    return [{"birth": "a"} | dict(zip(header.split("|"), row.split("|"), strict=True)) for row in rows]
+
+
+def timed(heading, times, dilations=(4, 5, 6, 7)):
+    return table(f"{heading}|dilation", *(f"{time}|{cm}" for time, cm in zip(times, dilations, strict=False)))
+
+
+def hours_of(exams, **options):
+    export = read_export(exams, charting=options)
+    export.check("")
+    (birth,) = export.births
+    return [round(exam.hours - birth.exams[0].hours, 3) for exam in birth.exams]
+
+
+@pytest.mark.parametrize("heading", ["hour", "hours", "time", "Hour (0-23)", "Time (h)"])
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("20:00", "23:00", "02:00"),
+        ("20", "23", "2"),
+        ("2000", "2300", "200"),
+        ("20.00", "23.00", "02.00"),
+        ("8 PM", "11 PM", "2 AM"),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_date_beside_the_time_of_day(heading, times, order):
+    days = ("2026-03-14", "2026-03-14", "2026-03-15")
+    rows = [f"{day}|{time}|{cm}" for day, time, cm in zip(days, times, (4, 5, 6), strict=True)]
+    assert hours_of(table(f"date|{heading}|dilation", *rows[::order])) == [0, 3, 6]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("date|hours", "2026-03-14|0", "2026-03-15|6.5"),
+        ("date|time", "2026-03-14|0", "2026-03-15|6.5"),
+        ("date|elapsed hours", "2026-03-14|1", "2026-03-15|7.5"),
+        ("date|hour|minute", "2026-03-14|20|0", "2026-03-15|2|30"),
+        ("hours|minutes", "0|0", "6|30"),
+        ("hours|minutes", "0|0", "6.5|390"),
+        ("date|time|hours", "2026-03-14|20:00|0", "2026-03-15|02:30|6.5"),
+        ("date|time", "14MAR2026:00:00:00|20:00:00.000000", "15MAR2026:00:00:00|2:30:00"),
+        ("date|time", "2026-03-14|1899-12-30 20:00:00", "2026-03-15|1899-12-30 02:30:00"),
+        ("date|time", "2026-03-14|14.03.2026 20:00", "2026-03-14|15 Mar 2026 02:30"),
+        ("Date (dd/mm/yyyy)|Time (hh:mm)", "03/04/2026|20:00", "04/04/2026|02:30"),
+        ("time", "14MAR2026:20:00:00", "15MAR26:02:30:00.000"),
+        ("time", "14-MAR-26 08.00.00.000000000 PM", "15-MAR-26 02.30.00.000000000 AM"),
+        ("time", "14-MAR-26 08.00.00.000000 PM +01:00", "15-MAR-2026 01.30.00 AM EUROPE/LONDON"),
+        ("time", "2026-03-14-20.00.00.000000", "15.03.2026 02.30"),
+    ],
+)
+def test_six_and_a_half_hours(header, first, second):
+    assert hours_of(table(f"{header}|dilation", f"{first}|4", f"{second}|6")) == [0, 6.5]
+
+
+def test_hours_beside_a_date_that_could_be_either_are_refused():
+    with pytest.raises(CervikitError, match="hours could be the time of day or elapsed"):
+        hours_of(table("date|hours|dilation", "2026-03-14|8|4", "2026-03-15|10|6"))
+
+
+@pytest.mark.parametrize("thousand", ["1,080", "1.080", "1 080", "1,080.0"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_thousands_of_minutes(thousand, order):
+    assert hours_of(timed("minutes", (0, 480, 900, thousand))[::order]) == [0, 8, 15, 18]
+
+
+def test_decimal_commas_with_three_digits_stay_decimals():
+    assert hours_of(timed("hours", (0, "1,250", 3))) == [0, 1.25, 3]
+    assert hours_of(timed("minutes", (0, "90,000", 180))) == [0, 1.5, 3]
+
+
+def test_thousands_of_contractions():
+    (birth,) = read_export(table("hours|dilation|contractions", "0|2|0", "12|4|400", "30|8|1,080")).births
+    assert [exam.contractions for exam in birth.exams] == [0, 400, 1080]
+
+
+@pytest.mark.parametrize(
+    ("heading", "times", "dilations"),
+    [
+        ("time", ("20.00", "23.00", "02.00"), (4, 5, 6)),
+        ("time", ("02.00", "20.00", "23.00"), (6, 4, 5)),
+        ("time", (20, 23, 2), (4, 5, 6)),
+        ("time", (2, 23, 20), (6, 5, 4)),
+        ("time", (20, 23, 2), (6, 6, 6)),
+        ("time", (2, 20, 23), (6, 4, 5)),
+        ("time", ("2026-03-14 02:00", "2026-03-14 20:00", "2026-03-14 23:00"), (6, 4, 5)),
+        ("time", (22, 0, 2), (5, 5, 6)),
+        ("time", (9, 11, 1), (4, 5, 6)),
+        ("time", ("0800", "0830", "0850"), (6, 6, 7)),
+        ("time", (800, 830, 850), (6, 6, 7)),
+        ("time", (1400, 1405), (6, 7)),
+        ("time", ("14.30", "16.15", "19.45"), (4, 5, 6)),
+        ("time", (0, 30, 60, 120), (6, 6, 6, 7)),
+        ("time", (0.33, 0.42, 0.5), (4, 6, 8)),
+        ("hours", (1400, 1430, 1450), (6, 6, 7)),
+        ("hours", ("20:00", "23:00", "02:00"), (4, 5, 6)),
+        ("hours", (10, 7, 3, 0), (3, 5, 8, 10)),
+        ("minutes", (0, "1,080"), (4, 8)),
+        ("time", ("2026-11-01 00:30", "2026-11-01 01:40", "2026-11-01 01:20"), (5, 6, 7)),
+        ("time", ("2026-10-25 01:30", "2026-10-25 02:40", "2026-10-25 02:20"), (6, 6, 6)),
+        ("time", ("2026-03-14 20:00", "2026-03-14 23:00", "2026-03-14 02:00"), (4, 5, 6)),
+        ("time", ("2026-03-14 20:00", "2026-03-14 23:00", "2026-03-14 02:00"), (6, 6, 6)),
+        ("time", ("2026-03-14 09:00", "2026-03-14 11:00", "2026-03-14 01:00"), (4, 5, 6)),
+        ("time", ("2026-03-14 14:00", "2026-03-14 16:00", "2026-03-13 18:00"), (4, 6, 8)),
+        ("time", ("2026-03-14 00:00:00", "2026-03-15 00:00:00"), (6, 6)),
+    ],
+)
+def test_times_that_may_have_been_misread_are_refused_by_name(heading, times, dilations):
+    with pytest.raises(CervikitError, match=rf"row \d: {heading} '"):
+        hours_of(timed(heading, times, dilations))
+
+
+@pytest.mark.parametrize("dilations", [(4, 5, 6, 7), (6, 6, 6, 6), (4, 6, 5, 8)])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (0, 2, 1, 3), (2, 0, 3, 1), (1, 2, 3, 0)])
+@pytest.mark.parametrize(
+    "times", [(0, 2, 4, 7), ("2026-03-14 20:00", "2026-03-14 22:00", "2026-03-15 00:00", "2026-03-15 03:00")]
+)
+def test_plain_times_are_read_in_any_order(times, order, dilations):
+    rows = timed("time", times, dilations)
+    assert hours_of([rows[index] for index in order]) == [0, 2, 4, 7]
+
+
+@pytest.mark.parametrize("arrangement", ["newest first", "shuffled", "twice", "by dilation"])
+def test_a_cohort_is_the_same_in_any_arrangement(arrangement):
+    rows = labor.simulate(300, arrested=0.2).exams
+    arranged = {
+        "newest first": rows[::-1],
+        "shuffled": random.Random(0).sample(rows, len(rows)),
+        "twice": rows + rows,
+        "by dilation": sorted(rows, key=lambda row: float(row["dilation"] or 0)),
+    }[arrangement]
+    assert labor.guidelines(arranged).rows == labor.guidelines(rows).rows
+
+
+def test_an_event_beside_exams_in_minutes_needs_its_unit():
+    exams = timed("minutes", (0, 120, 240))
+    assert "could be in hours" in str(read_export(exams, table("epidural_time", "60")).problems[0])
+    (birth,) = read_export(exams, table("Epidural time (min)", "60")).births
+    assert [exam.epidural for exam in birth.exams] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("dilations", "verdict", "hours"),
+    [
+        (("6", "6-7", "6-7"), "alert", 7),
+        (("6-7", "7", "7"), "alert", 4),
+        (("5", "5-6", "6"), "no alert", 0),
+        (("8", "9", "lip"), "alert", 4),
+    ],
+)
+def test_whos_clock_runs_by_whole_centimetres(dilations, verdict, hours):
+    row = labor.guidelines(timed("hours", (0, 3, 7), dilations)).rows[-1]
+    assert (row["who"], row["hours_at_centimetre"]) == (verdict, hours)
+
+
+@pytest.mark.parametrize(
+    ("entries", "verdict"),
+    [
+        (("1.2|oxytocin|no", "3.8|oxytocin|yes", "4.2|oxytocin|no", "6.8|oxytocin|yes"), "no arrest"),
+        (("0.5|oxytocin|yes", "3|oxytocin|yes", "5|oxytocin|no", "5.5|oxytocin|yes"), "no arrest"),
+        (("3.8|oxytocin|yes", "6.8|oxytocin|yes"), "missing: oxytocin"),
+        (("0.5|oxytocin|yes", "3|oxytocin|yes", "6|oxytocin|yes"), "arrest"),
+        (("0|oxytocin|no", "2|oxytocin|yes", "6|oxytocin|yes"), "no arrest"),
+    ],
+)
+def test_acogs_oxytocin_is_followed_between_exams(entries, verdict):
+    exams = [f"{hours}|{finding}" for hours in (1, 4, 7) for finding in ("dilation|6", "adequate|no", "ruptured|yes")]
+    assert labor.guidelines(table("hours|measure|value", *exams, *entries)).rows[-1]["acog"] == verdict
+
+
+def test_acogs_clocks_start_when_a_flowsheet_charts_them():
+    rows = ("0|dilation|6", "0|adequate|no", "0.5|adequate|yes", "1|ruptured|yes", "5|dilation|6", "5|adequate|yes")
+    assert labor.guidelines(table("hours|measure|value", *rows)).rows[-1]["acog"] == "arrest"
+
+
+@pytest.mark.parametrize(
+    ("first", "verdict"), [("yes", "arrest"), ("no", "missing: oxytocin"), ("", "missing: oxytocin")]
+)
+def test_one_yes_does_not_stand_for_the_gap_before_it(first, verdict):
+    exams = table("hours|dilation|ruptured|adequate|oxytocin", f"0|6|yes|no|{first}", "6|6|yes|no|yes")
+    assert labor.guidelines(exams).rows[-1]["acog"] == verdict

@@ -1,0 +1,166 @@
+"""A trace is read in its own units or refused, and a recording counts once."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import rows_of
+
+from cervikit import CervikitError, labor
+from cervikit.labor.cohort.loading import read_export
+
+SECONDS = np.arange(0, 2000, 0.25)
+PEAKS = np.arange(150, 2000, 190)
+REST = 12 + np.random.default_rng(0).normal(0, 0.5, len(SECONDS))
+MMHG = REST + sum(45 * np.exp(-(((SECONDS - peak) / 24) ** 2)) for peak in PEAKS)
+
+
+def write(path, heading="time,pressure", times=SECONDS, values=MMHG):
+    path.parent.mkdir(exist_ok=True)
+    rows = (f"{time:.14g},{value:.6g}\n" for time, value in zip(times, values, strict=True))
+    path.write_text(heading + "\n" + "".join(rows))
+    return path
+
+
+def write_record(folder, name, values, gain="100/mmHg"):
+    folder.mkdir(exist_ok=True)
+    (folder / f"{name}.hea").write_text(f"{name} 1 4 {len(values)}\n{name}.dat 16 {gain} 16 0 0 0 0 UC\n")
+    (values * 100).astype("<i2").tofile(folder / f"{name}.dat")
+
+
+def write_segments(folder, values=MMHG):
+    for number, half in enumerate(np.split(values, 2)):
+        write_record(folder, f"m_{number}", half)
+    (folder / "m.hea").write_text("m/2 1 4 8000\nm_0 4000\nm_1 4000\n")
+
+
+def peaks_of(result):
+    return [row["peak_s"] for row in result.rows]
+
+
+@pytest.mark.parametrize(
+    ("heading", "per_second", "per_mmhg", "columns"),
+    [
+        ("time,Pressure (kPa)", 1, 1 / 7.5, {}),
+        ("time_ms,IUP [cm H2O]", 1000, 1.36, {}),
+        ("Time (h),pressure_pa", 1 / 3600, 133.3, {}),
+        ("t (min),UC (a.u.)", 1 / 60, 1, {}),
+        ("Elapsed (min),Channel 2 (kPa)", 1 / 60, 1 / 7.5, {"time": "Elapsed (min)", "pressure": "Channel 2 (kPa)"}),
+    ],
+)
+def test_a_stated_unit_is_used(tmp_path, heading, per_second, per_mmhg, columns):
+    path = write(tmp_path / "a.csv", heading, SECONDS * per_second, MMHG * per_mmhg)
+    result = labor.contractions(path, tmp_path / "out", charting=labor.Charting(columns=columns))
+    assert peaks_of(result) == pytest.approx(PEAKS, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("heading", "times", "values", "cause"),
+    [
+        ("time,pressure", SECONDS, MMHG / 7.5, "kPa"),
+        ("time,pressure", SECONDS, (MMHG - 20) / 1000, "mV"),
+        ("time,pressure", SECONDS, 2500 + MMHG / 20, "state the unit"),
+        ("time,pressure", SECONDS, MMHG * 133, "too much for mmHg"),
+        ("time,TOCO (mV)", SECONDS, MMHG, "voltage"),
+        ("time,pressure", SECONDS[::24] / 60, MMHG[::24], "minutes"),
+        ("time,pressure", SECONDS[::240] / 60, MMHG[::240], "minutes"),
+        ("time,pressure", np.arange(10020) / 10, np.tile(MMHG[::24], 30), "minutes"),
+        ("time,pressure", SECONDS / 3600, MMHG, "time_h"),
+        ("time,pressure", SECONDS * 1000, MMHG, "time_ms"),
+        ("time,pressure", SECONDS * 4, MMHG, "count samples"),
+        ("time,pressure", np.arange(40000), MMHG.repeat(5), "count samples"),
+        ("time,pressure", SECONDS % 1000, MMHG, "starts again"),
+        ("time_s,pressure_mmhg", SECONDS, np.where(SECONDS < 60, MMHG, np.nan), "seconds of signal, too few"),
+    ],
+)
+def test_a_doubtful_unit_gives_no_count(tmp_path, heading, times, values, cause):
+    result = labor.contractions(write(tmp_path / "a.csv", heading, times, values), tmp_path / "out")
+    (recording,) = rows_of(tmp_path / "out/recordings.csv")
+    assert (recording["contractions"], result.rows) == ("", [])
+    assert cause in recording["reason"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [("time,pressure", REST), ("time,pressure", REST - 8), ("time_s,pressure_mmhg", MMHG / 7.5)],
+)
+def test_a_uterus_at_rest_still_has_a_count_of_none(tmp_path, heading, values):
+    path = write(tmp_path / "a.csv", heading, SECONDS[::4], values[::4])
+    (recording,) = labor.contractions(path, tmp_path / "out").recordings
+    assert (recording["status"], recording["contractions"]) == ("measured", 0)
+
+
+def test_wfdb_units(tmp_path):
+    for name, gain in {"kpa": "750/kPa", "unstated": "100", "mv": "100000/mV", "uv": "100/uV"}.items():
+        write_record(tmp_path / "in", name, MMHG, gain)
+    recordings = labor.contractions(tmp_path / "in", tmp_path / "out").recordings
+    assert {row["record"]: row["contractions"] for row in recordings} == {
+        "kpa": 10,
+        "unstated": 10,
+        "mv": None,
+        "uv": None,
+    }
+
+
+def test_unix_seconds_keep_their_own_times(tmp_path):
+    labor.contractions(write(tmp_path / "a.csv", times=SECONDS + 1_772_400_000), tmp_path / "out")
+    written = [float(row["peak_s"]) for row in rows_of(tmp_path / "out/contractions.csv")]
+    assert written == pytest.approx(PEAKS + 1_772_400_000, abs=2)
+
+
+def test_an_array_is_refused_until_its_unit_is_given():
+    with pytest.raises(CervikitError, match="kPa"):
+        labor.detect_contractions(MMHG / 7.5, 4)
+    assert labor.detect_contractions(MMHG / 7.5, 4, unit="kPa").peaks == pytest.approx(PEAKS, abs=2)
+    with pytest.raises(CervikitError, match="furlong"):
+        labor.detect_contractions(MMHG, 4, unit="furlong")
+
+
+def test_exams_get_no_count_from_a_trace_in_a_doubtful_unit(tmp_path):
+    write(tmp_path / "stated.csv", "time,pressure_kpa", values=MMHG / 7.5)
+    write(tmp_path / "bare.csv", values=MMHG / 7.5)
+    (tmp_path / "traces.csv").write_text("record,birth,start_time\nstated,a,0\nbare,b,0\n")
+    exams = [{"birth": birth, "minutes": minutes, "dilation": 4} for birth in "ab" for minutes in (0, 34)]
+    export = read_export(exams, traces=tmp_path / "traces.csv")
+    (problem,) = export.problems
+    assert problem.birth == "b" and problem.reason.startswith("bare: the pressure reaches only")
+    assert export.births[0].exams[1].contractions == pytest.approx(10, abs=1)
+
+
+def test_a_multi_segment_record_counts_once_and_is_redone_when_a_segment_changes(tmp_path):
+    write_segments(tmp_path / "in")
+    for given in (tmp_path / "in", list((tmp_path / "in").iterdir())):
+        result = labor.contractions(given, tmp_path / "out")
+        assert [row["record"] for row in result.recordings] == ["m"]
+        assert peaks_of(result) == pytest.approx(PEAKS, abs=2) and not result.notes
+    write_segments(tmp_path / "in", np.where(SECONDS < 1000, MMHG, REST))
+    assert len(labor.contractions(tmp_path / "in", tmp_path / "out").rows) == 5
+
+
+def test_other_files_are_listed(tmp_path):
+    write_record(tmp_path / "in", "a", MMHG)
+    write(tmp_path / "in/marks.csv")
+    (tmp_path / "in/orphan.dat").write_bytes(b"\0\0")
+    result = labor.contractions(tmp_path / "in", tmp_path / "out")
+    assert [row["file"] for row in rows_of(tmp_path / "out/passed_over.csv")] == ["marks.csv", "orphan.dat"]
+    assert json.loads((tmp_path / "out/run.json").read_text())["passed_over"] == 2
+    assert result.notes[0].startswith("2 files were passed over")
+
+
+def test_results_are_dropped_only_on_request(tmp_path):
+    first = write(tmp_path / "in/a.csv")
+    second = write(tmp_path / "in/b.csv", values=REST)
+    labor.contractions(tmp_path / "in", tmp_path / "out")
+    with pytest.raises(CervikitError, match=r"b\.csv.*--prune"):
+        labor.contractions(first, tmp_path / "out")
+    second.rename(second.with_name("c.csv"))
+    assert len(labor.contractions(tmp_path / "in", tmp_path / "out").recordings) == 2
+    assert len(labor.contractions(first, tmp_path / "out", prune=True).recordings) == 1
+
+
+def test_real_traces_in_millivolts_are_refused_and_a_monitors_are_not(data, tmp_path):
+    statuses = {
+        name: {row["status"] for row in labor.contractions(data / name, tmp_path / name).recordings}
+        for name in ("tpehgt", "ctu-uhb")
+    }
+    assert statuses == {"tpehgt": {"refused"}, "ctu-uhb": {"measured"}}

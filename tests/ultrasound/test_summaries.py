@@ -1,0 +1,110 @@
+"""One length for a cine and for a visit."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import dicom, rows_of, whole
+from known_masks import lips
+from PIL import Image
+
+from cervikit import ultrasound
+from cervikit.ultrasound.measurement.caliper import length_text
+from cervikit.ultrasound.simulation.scan import scan
+
+
+def visit(folder, *files):
+    """Each file is a still's length in mm, or a list of a cine's. Returns the results, measured from masks."""
+    for number, lengths in enumerate(files):
+        frames = np.stack([np.roll(lips(5 * length), number, axis=0) for length in np.atleast_1d(lengths)])
+        dicom(folder / f"in/{number}.dcm", frames.squeeze(), whole(frames[0], 0.2))
+    return ultrasound.measure(folder / "in", folder / "out", from_masks=True)
+
+
+def review(folder, file, verdict, frame=0, **options):
+    results = ultrasound.Results(folder / "out")
+    record = next(record for record in results.records.values() if (record.file, record.frame) == (file, frame))
+    results.save(record, results.finding(record).with_verdict(verdict, **options))
+
+
+def summary(folder, table="studies"):
+    (row,) = rows_of(folder / f"out/{table}.csv")
+    return row["caliper_mm"], row["needs_review"]
+
+
+@pytest.mark.parametrize(
+    ("files", "length", "needs_review"),
+    [
+        ([30], 30, True),
+        ([29, 30], 29, False),
+        ([22, 17, 13], 13, True),
+        ([30, 30, [17] * 12], 17, True),
+        ([18, 30, [17] * 12], 17, False),
+        ([30, [29] * 11 + [9]], 29, True),
+    ],
+)
+def test_a_visit_takes_its_shortest_file(tmp_path, files, length, needs_review):
+    (study,) = visit(tmp_path, *files).studies
+    assert (study["caliper_mm"], study["short"], study["needs_review"]) == (length, length <= 25, needs_review)
+
+
+@pytest.mark.parametrize(
+    ("frames", "length", "needs_review"),
+    [
+        ([30, 29], 29, False),
+        ([20, 30], 20, True),
+        ([9, 29, 30], 29, True),
+        ([9, 9] + [30] * 10, 30, True),
+        ([17] * 3 + [30] * 7, 17, False),
+        ([17] * 4 + [30] * 26, 17, True),
+        ([9] * 4 + [30] * 96, 30, True),
+    ],
+)
+def test_a_cine_is_robust_to_stray_frames(tmp_path, frames, length, needs_review):
+    (cine,) = visit(tmp_path, frames).cines
+    assert (cine["caliper_mm"], cine["needs_review"], cine["lowest_mm"]) == (length, needs_review, min(frames))
+
+
+def test_an_accepted_length_wins_and_a_rejected_one_never_does(tmp_path):
+    visit(tmp_path, 13, 27, 30)
+    review(tmp_path, "0.dcm", "rejected")
+    assert summary(tmp_path) == ("27", "true")
+    review(tmp_path, "2.dcm", "accepted")
+    assert summary(tmp_path) == ("30", "false")
+
+
+def test_a_cine_has_one_chosen_frame_through_its_reviews(tmp_path):
+    visit(tmp_path, [20, 21, 22, 28])
+    review(tmp_path, "0.dcm", "rejected", 0)
+    assert summary(tmp_path, "cines") == ("21", "true")
+    review(tmp_path, "0.dcm", "rejected", 1, whole_cine=True)
+    assert summary(tmp_path, "cines") == summary(tmp_path) == ("", "false")
+    assert {row["final_status"] for row in rows_of(tmp_path / "out/measurements.csv")} == {"rejected"}
+    review(tmp_path, "0.dcm", "accepted", 3)
+    assert summary(tmp_path, "cines") == summary(tmp_path) == ("28", "false")
+
+
+def test_a_copy_confirms_nothing_even_when_compressed(tmp_path, scanned):
+    compressed = io.BytesIO()
+    Image.fromarray(scanned.pixels).save(compressed, "JPEG", quality=85)
+    regions = whole(scanned.pixels, 0.18)
+    for name, pixels in {"a": scanned.pixels, "b": scanned.pixels, "c": np.array(Image.open(compressed))}.items():
+        dicom(tmp_path / "in" / name, pixels, regions)
+    (study,) = ultrasound.measure(tmp_path / "in", tmp_path / "out").studies
+    assert (study["files"], study["measured"], study["needs_review"]) == (3, 1, True)
+    review(tmp_path, "b", "rejected")
+    assert summary(tmp_path)[0] == ""
+
+    dicom(tmp_path / "in/d", scan(replace(scanned.phantom), seed=7).pixels, regions)
+    (study,) = ultrasound.measure(tmp_path / "in", tmp_path / "again").studies
+    assert (study["measured"], study["needs_review"]) == (2, False)
+
+
+def test_rounding_never_shows_a_length_on_the_wrong_side_of_short():
+    assert [length_text({"caliper_mm": mm}) for mm in (25, 25.04, 25.06, 24.96)] == [
+        "25.0 mm",
+        "25.04 mm",
+        "25.1 mm",
+        "25.0 mm",
+    ]
