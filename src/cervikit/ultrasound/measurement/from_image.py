@@ -107,10 +107,10 @@ def _measure_prediction(
     if not result.geometry:
         return result
     try:
-        quality: dict[str, Any] = confidence.judge(prediction, area, result.geometry, model.calibration)
+        quality: dict[str, Any] = confidence.judge(prediction, area, result.geometry, model.calibration).view()
     except Refusal as refusal:
         return replace(
             result, geometry=None, reason=str(refusal), quality={"may_be_open": result.geometry.canal.is_open}
         )
-    quality |= clear_criteria(area, result.geometry)
+    quality |= clear_criteria(area, result.geometry).view()
     return replace(result, quality=quality | ({"uterus_side_source": "model"} if side and not uterus else {}))

@@ -14,11 +14,12 @@ from cervikit.core.images.image import Box, Image, Scale, ScaleLike, as_array, c
 from cervikit.core.images.readers import Frame, ImageLike, as_frame
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.anatomy import Anatomy
-from cervikit.ultrasound.geometry.canal import Canal, Side, find_canal
+from cervikit.ultrasound.geometry.canal import Side, find_canal
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.geometry.islands import remove_islands
+from cervikit.ultrasound.geometry.measured import Geometry
 from cervikit.ultrasound.geometry.plausibility import check_canal, check_pieces, check_shape
-from cervikit.ultrasound.geometry.shape import DISTANCES, Shape, measure_shape, trace_lines
+from cervikit.ultrasound.geometry.shape import DISTANCES, measure_shape, trace_lines
 from cervikit.ultrasound.segmentation.scan_area import ScanArea
 from cervikit.ultrasound.segmentation.user_masks import ClassMapping
 
@@ -27,16 +28,6 @@ CURVED_MM = 5.0
 FUNNEL_MM = 5.0
 _MAX_PIECES = 10
 OUTSIDE_REGION = "the cervix is not inside one calibrated region"
-
-
-@dataclass(frozen=True)
-class Geometry:
-    anatomy: Anatomy
-    canal: Canal
-    shape: Shape
-
-    def in_pixels(self, points: Array) -> Array:
-        return points / self.anatomy.spacing
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,9 @@ from cervikit.core.images.image import Scale
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.geometry.measured import Geometry
 from cervikit.ultrasound.geometry.shape import measure_shape
-from cervikit.ultrasound.measurement.result import Geometry, Measurement, length_values, measure_mask
+from cervikit.ultrasound.measurement.result import Measurement, length_values, measure_mask
 
 Verdict = Literal["accepted", "rejected"]
 _TRACE_POINTS = 101
