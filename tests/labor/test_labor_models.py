@@ -227,7 +227,7 @@ def test_ids_stay_text_and_stale_charts_go(tmp_path):
     )
     assert "<script>" not in (tmp_path / "report.html").read_text()
     assert "'=1+1,1.23456789," in (tmp_path / "predictions.csv").read_text()
-    labor.predict(exams(3, 5), tmp_path, model="example")
+    labor.predict(exams(3, 5), tmp_path, model="example", prune=True)
     assert [path.name for path in (tmp_path / "charts").iterdir()] == ["a.svg"]
 
 

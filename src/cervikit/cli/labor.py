@@ -96,13 +96,22 @@ def predict(
     timezone: Timezone = None,
     station: Station = "fifths",
     charts: Annotated[bool, Option(help="Draw a chart for each birth.")] = True,
+    prune: Prune = False,
 ) -> None:
     """Set each exam's findings against what was expected before it."""
     from cervikit import labor
 
     charting = _charting(columns, date_order, timezone, station)
     result = labor.predict(
-        exams, out, model=model, births=births, traces=traces, charting=charting, charts=charts, progress=True
+        exams,
+        out,
+        model=model,
+        births=births,
+        traces=traces,
+        charting=charting,
+        charts=charts,
+        prune=prune,
+        progress=True,
     )
     _finish(result, f"{len(result.rows)} exams predicted in {len(result.births)} births", out)
 
@@ -115,11 +124,12 @@ def guidelines(
     columns: Columns = None,
     date_order: DateOrder = None,
     timezone: Timezone = None,
+    prune: Prune = False,
 ) -> None:
     """Apply WHO's and ACOG's time rules, with no model."""
     from cervikit import labor
 
-    result = labor.guidelines(exams, out, births=births, charting=_charting(columns, date_order, timezone))
+    result = labor.guidelines(exams, out, births=births, charting=_charting(columns, date_order, timezone), prune=prune)
     _finish(result, f"{len(result.rows)} exams", out)
 
 

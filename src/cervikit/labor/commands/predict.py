@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cervikit.core.arguments import as_folder
+from cervikit.core.arguments import as_flag, as_folder
 from cervikit.core.files import hash_json
 from cervikit.core.reports.html import write_report
 from cervikit.core.runs.folder import RunFolder
+from cervikit.core.runs.losses import stop_unless_pruning
 from cervikit.core.runs.progress import Progress, progress_bar
 from cervikit.core.runs.records import Record
 from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.writing import write_table
 from cervikit.labor.birth import Birth, Problem
 from cervikit.labor.cohort.loading import PROBLEM_COLUMNS, Export, read_export, table_paths
+from cervikit.labor.commands.losses import EXAMS_RECORD, hash_exams, lost_charts, lost_results
 from cervikit.labor.models.features import design_of
 from cervikit.labor.models.model import SIMULATED, Model
 from cervikit.labor.prediction.chart import draw_chart
@@ -49,6 +50,7 @@ def predict(
     traces: TableLike | None = None,
     charting: Charting | None = None,
     charts: bool = True,
+    prune: bool = False,
     progress: Progress = False,
 ) -> Predictions:
     """With `out`, a birth with a fatal problem is listed there and left out. Without it, such a birth is an error."""
@@ -58,17 +60,21 @@ def predict(
     export = read_export(exams, births, traces, charting)
     if out is None or not export.births:
         export.check("")
+    options = charting.describe() | {"charts": bool(charts)}
+    if out is None:
+        return _predict(export, model, None, options, "", progress)
     inputs = table_paths(exams, births, traces)
-    with (
-        nullcontext()
-        if out is None
-        else RunFolder(out, COMMAND, folders=("charts",), files=list(_TABLES), inputs=inputs) as folder
-    ):
-        return _predict(export, model, folder, charting.describe() | {"charts": bool(charts)}, progress)
+    folder = RunFolder(out, COMMAND, folders=("charts",), files=list(_TABLES), inputs=inputs)
+    losses = lost_results(folder, "predictions.csv", exams, export)
+    if not charts:
+        losses += lost_charts(folder)
+    stop_unless_pruning(out, losses, prune=as_flag(prune, "prune"))
+    with folder:
+        return _predict(export, model, folder, options, hash_exams(exams), progress)
 
 
 def _predict(
-    export: Export, model: Model, folder: RunFolder | None, options: dict[str, Any], progress: Progress
+    export: Export, model: Model, folder: RunFolder | None, options: dict[str, Any], content: str, progress: Progress
 ) -> Predictions:
     result = Predictions([], [], export.problems, [SIMULATED] * model.simulated + export.notes)
     drawn: dict[str, str] = {}
@@ -82,7 +88,7 @@ def _predict(
             advance()
     result.notes.extend(_notes(result, export, model))
     if folder:
-        _write(folder, result, export, model, options, drawn)
+        _write(folder, result, export, model, options, drawn, content)
     return result
 
 
@@ -137,11 +143,18 @@ def _write(
     model: Model,
     options: dict[str, Any],
     charts: dict[str, str],
+    content: str,
 ) -> None:
     for (name, columns), rows in zip(_TABLES.items(), (result.rows, result.births, export.problem_rows()), strict=True):
         write_table(folder.path / name, columns, rows)
     record = Record(
-        "exams", 0, "measured", outputs=charts, options_hash=hash_json(options), model_hash=model.folder.hash
+        EXAMS_RECORD,
+        0,
+        "measured",
+        outputs=charts,
+        content_hash=content,
+        options_hash=hash_json(options),
+        model_hash=model.folder.hash,
     )
     folder.replace(record)
     flags = _SUMMARY_COLUMNS[2:6]
