@@ -18,9 +18,9 @@ sys.path.append(str(Path(__file__).parents[1] / "recipes" / "colposcopy"))
 from annocerv import AnnoCerv
 
 from cervikit import colposcopy
-from cervikit.colposcopy.networks import cervix_mask
 from cervikit.colposcopy.photo import Photo, size_of
 from cervikit.colposcopy.registration.methods import paper_fields
+from cervikit.colposcopy.segmentation import cervix_mask
 from cervikit.core.datasets.metrics import dice
 
 data = AnnoCerv(sys.argv[1])
@@ -82,7 +82,7 @@ def outlines():
     average = np.mean([data.mask(name) > 0 for name in data.names(data.training)], axis=0) > 0.5
     print(f"average mask: Dice {np.mean([dice(average, data.mask(name) > 0) for name in names]):.3f}")
     for label, model in models.items():
-        masks = (cervix_mask(model.chances(Photo.of(data.pixels(name))), size_of(average)) > 0 for name in names)
+        masks = (cervix_mask(model.probabilities(Photo.of(data.pixels(name))), size_of(average)) > 0 for name in names)
         overlaps = np.array([dice(mask, data.mask(name) > 0) for mask, name in zip(masks, names, strict=True)])
         print(
             f"{label}: Dice {overlaps.mean():.3f}, IoU {np.mean(overlaps / (2 - overlaps)):.3f},",

@@ -12,9 +12,12 @@ from annocerv import AnnoCerv
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
-from cervikit.colposcopy.networks import CHANNELS, NETWORK, Matcher, PaperNetwork, Segmenter
+from cervikit.colposcopy.network import NETWORK
 from cervikit.colposcopy.photo import Photo, resized, size_of
+from cervikit.colposcopy.registration.matcher import Matcher
+from cervikit.colposcopy.registration.paper_network import CHANNELS, PaperNetwork
 from cervikit.colposcopy.registration.reference import Reference
+from cervikit.colposcopy.segmentation import Segmenter
 from cervikit.colposcopy.simulation.sequence import simulate
 from cervikit.colposcopy.training.matcher import SIZE, MatcherNet, Pair, export_matcher, fit_matcher
 from cervikit.colposcopy.training.models import train_paper_network, train_segmenter
@@ -84,7 +87,7 @@ def matcher(data: AnnoCerv, work: Path) -> None:
 
 
 class SamePatient(Reference):
-    LEAST_EVIDENCE = 6.0  # the hard pairs teach most, and none of these can be of another cervix
+    MIN_EVIDENCE = 6.0  # the hard pairs teach most, and none of these can be of another cervix
 
 
 def real_pairs(data: AnnoCerv, photos: dict[str, Photo], earlier: Matcher) -> list[Pair]:

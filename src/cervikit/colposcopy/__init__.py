@@ -1,14 +1,15 @@
 """Aligned colposcopy sequences, cervix outlines and whitening."""
 
+from cervikit.colposcopy.alignment.options import Options
 from cervikit.colposcopy.commands.align import Run, align
 from cervikit.colposcopy.commands.evaluate import Evaluation, evaluate
-from cervikit.colposcopy.commands.segment import Segmentation, segment, segment_image
+from cervikit.colposcopy.commands.segment import Segmentation, segment
 from cervikit.colposcopy.commands.simulate import write_simulation
 from cervikit.colposcopy.commands.train import Training, train_aligner, train_segmenter
-from cervikit.colposcopy.networks import PaperNetwork, Segmenter
-from cervikit.colposcopy.options import Options
 from cervikit.colposcopy.registration.field import Field
+from cervikit.colposcopy.registration.paper_network import PaperNetwork
 from cervikit.colposcopy.registration.reference import Alignment, Reference
+from cervikit.colposcopy.segmentation import Segmenter, segment_image
 from cervikit.colposcopy.simulation.sequence import Simulation, simulate
 from cervikit.colposcopy.whitening.curves import region_curve
 

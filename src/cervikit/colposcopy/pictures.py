@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from cervikit.colposcopy.photo import Size, fitted_size, resized, size_of
+from cervikit.colposcopy.quality.writing import margins, may_hold_a_caption
 from cervikit.colposcopy.registration.field import Field
-from cervikit.colposcopy.writing import margins, may_hold_a_caption
 from cervikit.core.arrays import Array
 from cervikit.core.reports.html import render
 

@@ -15,9 +15,8 @@ from cervikit import colposcopy
 from cervikit.colposcopy.alignment.file_hashes import recorded_hashes
 from cervikit.colposcopy.alignment.job import Plan, open_reference
 from cervikit.colposcopy.commands.align import COMMAND
-from cervikit.colposcopy.photo import fitted_size, resized, size_of
+from cervikit.colposcopy.photo import as_rgb, fitted_size, resized, size_of
 from cervikit.colposcopy.pictures import draw_curves, encode_jpeg
-from cervikit.colposcopy.registration.reference import as_rgb
 from cervikit.colposcopy.sequence import find_sequences, hash_if_readable
 from cervikit.colposcopy.whitening.curves import measure_curve, on_grid, open_stack
 from cervikit.core.errors import CervikitError

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from cervikit.colposcopy.timing import FROM_TABLE
+from cervikit.colposcopy.alignment.times import FROM_TABLE
 from cervikit.core.files import hash_json
 from cervikit.core.runs.inputs import Input
 from cervikit.core.runs.records import Record

@@ -10,20 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from cervikit.colposcopy import pictures, timing
-from cervikit.colposcopy.light import WHITE, light_of
-from cervikit.colposcopy.networks import Matcher, PaperNetwork, Segmenter, cervix_mask
-from cervikit.colposcopy.options import Options
-from cervikit.colposcopy.photo import Photo, size_of
+from cervikit.colposcopy import pictures
+from cervikit.colposcopy.alignment import times as timing
+from cervikit.colposcopy.alignment.options import Options
+from cervikit.colposcopy.photo import Photo, as_rgb, size_of
+from cervikit.colposcopy.quality.light import WHITE, light_of
+from cervikit.colposcopy.quality.writing import PAPERWORK, is_paperwork
 from cervikit.colposcopy.registration.field import Field
+from cervikit.colposcopy.registration.matcher import Matcher
 from cervikit.colposcopy.registration.methods import Fields, distance_between, paper_fields
-from cervikit.colposcopy.registration.reference import ALIGNED, UNALIGNED, Reference, as_rgb
+from cervikit.colposcopy.registration.paper_network import PaperNetwork
+from cervikit.colposcopy.registration.reference import ALIGNED, UNALIGNED, Reference
+from cervikit.colposcopy.segmentation import Segmenter, cervix_mask
 from cervikit.colposcopy.sequence import Sequence, Shot, hash_if_readable
 from cervikit.colposcopy.whitening.colour import Colour, measure_colour
 from cervikit.colposcopy.whitening.curves import CERVIX_MASK, STACK
 from cervikit.colposcopy.whitening.recorder import UNKNOWN_LIGHT, Recorder, Whitening
 from cervikit.colposcopy.whitening.regions import CERVIX, Regions, check_fits
-from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.files import hash_json, write_atomically
@@ -164,8 +167,8 @@ class SequenceJob:
         self._shot = opened.shot
         self._pixels = opened.pixels
         self._reference = Reference(opened.photo, segmenter=networks.segmenter, matcher=networks.matcher)
-        self._background = pictures.thumbnail(self._pixels, self._reference.chances, opened.photo.pixel_aspect)
-        self._regions = {CERVIX: cervix_mask(self._reference.chances, opened.photo.size)} | plan.regions
+        self._background = pictures.thumbnail(self._pixels, self._reference.probabilities, opened.photo.pixel_aspect)
+        self._regions = {CERVIX: cervix_mask(self._reference.probabilities, opened.photo.size)} | plan.regions
         self.outputs: list[str] = []
 
     def run(self, threads: int, advance: Callable[[], None]) -> Row:
@@ -252,7 +255,7 @@ class SequenceJob:
         stored = shot.frame.values if deep else pixels
         if shot.number == self._shot.number:
             photo = self._reference.photo
-            chances = self._reference.chances
+            chances = self._reference.probabilities
             row |= {"status": REFERENCE, "light": light_of(photo, photo)}
             colours = ("red", "green", "blue") if self._options.method == "paper" else ("",)
             fields = Fields(dict.fromkeys(colours, Field.identity(photo.size))) if self._options.fields else None
@@ -264,7 +267,7 @@ class SequenceJob:
             fields = self._find_fields(photo, rgb, row)
             if fields is None:
                 return
-            chances = self._networks.segmenter.chances(photo)
+            chances = self._networks.segmenter.probabilities(photo)
             main = fields.main
             aligned, valid = fields.warp(stored)
         done.files = {

@@ -7,9 +7,9 @@ from functools import cache, cached_property
 
 from cervikit.colposcopy.alignment.file_hashes import base_name, recorded_hashes
 from cervikit.colposcopy.alignment.job import DONE, Plan, open_reference
-from cervikit.colposcopy.options import Options
+from cervikit.colposcopy.alignment.options import Options
+from cervikit.colposcopy.alignment.times import FROM_EXIF, FROM_FILE, Times, choose_times, lay_out
 from cervikit.colposcopy.sequence import hash_if_readable
-from cervikit.colposcopy.timing import FROM_EXIF, FROM_FILE, Times, choose_times, lay_out
 from cervikit.colposcopy.whitening.regions import CERVIX
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.files import hash_json

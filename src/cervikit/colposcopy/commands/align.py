@@ -9,11 +9,13 @@ from typing import Any
 
 from cervikit.colposcopy.alignment.job import DONE, FRAME_FILES, Networks, Plan, Row, SequenceJob
 from cervikit.colposcopy.alignment.losses import find_losses
-from cervikit.colposcopy.networks import Matcher, PaperNetwork, Segmenter
-from cervikit.colposcopy.options import Options
+from cervikit.colposcopy.alignment.options import Options
+from cervikit.colposcopy.alignment.times import TimesLike, read_times
+from cervikit.colposcopy.registration.matcher import Matcher
+from cervikit.colposcopy.registration.paper_network import PaperNetwork
 from cervikit.colposcopy.registration.reference import UNALIGNED
+from cervikit.colposcopy.segmentation import Segmenter
 from cervikit.colposcopy.sequence import Sequence, find_sequences, search_photos
-from cervikit.colposcopy.timing import TimesLike, read_times
 from cervikit.colposcopy.whitening.kinetics import MEASURES
 from cervikit.colposcopy.whitening.regions import RegionsLike, read_regions
 from cervikit.core.arguments import check_option_names

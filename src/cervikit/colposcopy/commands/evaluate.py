@@ -10,12 +10,14 @@ import numpy as np
 
 from cervikit.colposcopy import sequence as reading
 from cervikit.colposcopy.alignment.job import find_reference
-from cervikit.colposcopy.networks import Matcher, PaperNetwork, Segmenter, cervix_mask
-from cervikit.colposcopy.options import Options
-from cervikit.colposcopy.photo import Photo, Size, resized
+from cervikit.colposcopy.alignment.options import Options
+from cervikit.colposcopy.photo import Photo, Size, as_rgb, resized
 from cervikit.colposcopy.registration.field import Field
+from cervikit.colposcopy.registration.matcher import Matcher
 from cervikit.colposcopy.registration.methods import Fields, Method, channels_of, paper_fields
-from cervikit.colposcopy.registration.reference import Reference, as_rgb
+from cervikit.colposcopy.registration.paper_network import PaperNetwork
+from cervikit.colposcopy.registration.reference import Reference
+from cervikit.colposcopy.segmentation import Segmenter, cervix_mask
 from cervikit.core.arrays import Array
 from cervikit.core.datasets.metrics import dice
 from cervikit.core.errors import CervikitError
@@ -117,9 +119,9 @@ class _Task:
 def _score(reference: Reference, pixels: Array, fields: Fields | None, truth: Array | None) -> Row:
     """A frame that is not aligned counts as not moved."""
     size = reference.photo.size
-    wanted = cervix_mask(reference.chances, size) > 0
+    wanted = cervix_mask(reference.probabilities, size) > 0
     aligned, valid = fields.warp(pixels) if fields else (resized(pixels, size), np.ones_like(wanted))
-    found = cervix_mask(reference.segmenter.chances(Photo.of(aligned, reference.photo.pixel_aspect)), size) > 0
+    found = cervix_mask(reference.segmenter.probabilities(Photo.of(aligned, reference.photo.pixel_aspect)), size) > 0
     overlap = dice(found, wanted)
     parts = list(fields.by_colour.values()) if fields else [Field.identity(size)]
     error = np.nan

@@ -6,16 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 
-from cervikit.colposcopy.networks import Segmenter, bundled, cervix_mask
-from cervikit.colposcopy.photo import Photo, redness, size_of
+from cervikit.colposcopy.photo import Photo, as_rgb, size_of
 from cervikit.colposcopy.pictures import encode_jpeg, thumbnail
-from cervikit.colposcopy.registration.reference import LEAST_CERVIX, PhotoLike, as_photo, as_rgb
+from cervikit.colposcopy.segmentation import Segmenter, cervix_mask, checked_mask
 from cervikit.colposcopy.sequence import search_photos
-from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
-from cervikit.core.arrays import Array
-from cervikit.core.errors import Refusal
 from cervikit.core.images.image import encode_png
 from cervikit.core.images.readers import Frame
 from cervikit.core.reports.html import write_report
@@ -41,30 +36,6 @@ class Segmentation:
     notes: list[str]
 
 
-def segment_image(image: PhotoLike, *, model: Segmenter | Path | str | None = None) -> Array:
-    """The cervix as 1, on the image's own grid. Raises Refusal, a CervikitError, if there is none to be sure of."""
-    photo = as_photo(image)
-    pixels = image.pixels if isinstance(image, Photo) else as_rgb(image)
-    segmenter = bundled()[0] if model is None else Segmenter.of(model)
-    return _checked_mask(pixels, photo, segmenter.chances(photo))
-
-
-def _checked_mask(pixels: Array, photo: Photo, chances: Array) -> Array:
-    if np.mean(chances > 0.5) < LEAST_CERVIX:
-        raise Refusal("no cervix was found")
-    small = cv2.resize(photo.pixels, size_of(chances), interpolation=cv2.INTER_AREA).astype(np.float32)
-    if (
-        np.abs(small - cv2.blur(small, (3, 3))).mean() < _LEAST_DETAIL
-        or np.median(redness(small[chances > 0.5])) < 0.04
-    ):
-        raise Refusal("this is not a photo of pink tissue in white light")
-    if is_paperwork(pixels):
-        raise Refusal(PAPERWORK)
-    if np.minimum(chances, 1 - chances).sum() > _MOST_DOUBT * chances.sum():
-        raise Refusal("the model is unsure where the cervix ends")
-    return cervix_mask(chances, photo.size)
-
-
 @dataclass(frozen=True)
 class _Job(FrameJob):
     model: Shipped[Segmenter]
@@ -72,8 +43,8 @@ class _Job(FrameJob):
     def process(self, source: Input, frame: Frame) -> FrameOutcome:
         pixels = as_rgb(frame.image().pixels)
         photo = Photo.of(pixels, frame.pixel_aspect)
-        chances = self.model.get().chances(photo)
-        mask = _checked_mask(pixels, photo, chances)
+        chances = self.model.get().probabilities(photo)
+        mask = checked_mask(pixels, photo, chances)
         overlay = thumbnail(pixels, chances, frame.pixel_aspect)
         outline = cv2.findContours(cervix_mask(chances, size_of(overlay)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
             0

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from cervikit.colposcopy import sequence as reading
-from cervikit.colposcopy.networks import CHANNELS, PaperNetwork, Segmenter, cervix_mask
-from cervikit.colposcopy.photo import Size, resized, size_of
-from cervikit.colposcopy.registration.reference import as_photo, as_rgb
+from cervikit.colposcopy.photo import Size, as_photo, as_rgb, resized, size_of
+from cervikit.colposcopy.registration.paper_network import CHANNELS, PaperNetwork
+from cervikit.colposcopy.segmentation import Segmenter, cervix_mask
 from cervikit.core.arrays import Array
 from cervikit.core.datasets.cases import Case, read_cases
 from cervikit.core.datasets.layouts import Scheme
@@ -168,7 +168,7 @@ def _score(cases: Sequence[Case], segmenters: dict[str, Segmenter], average: Arr
         truth = case.mask() > 0
         for name, rows in results.items():
             segmenter = segmenters["trained" if name == _AVERAGE else name]
-            probabilities = average if name == _AVERAGE else segmenter.chances(photo)
+            probabilities = average if name == _AVERAGE else segmenter.probabilities(photo)
             seen = segmenter.folder.training_images.include([fingerprint(pixels)])
             rows.append({"dice": dice(cervix_mask(probabilities, photo.size) > 0, truth), "seen_in_training": seen})
     mark_in_summary(results.values())

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.networks import Matcher
 from cervikit.colposcopy.photo import Size, size_of
+from cervikit.colposcopy.registration.matcher import Matcher
 from cervikit.colposcopy.registration.spline import Evidence, Warp, grid_points
 from cervikit.core.arrays import Array
 

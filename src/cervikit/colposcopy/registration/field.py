@@ -6,8 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.effects import coordinates, split
-from cervikit.colposcopy.photo import Size, size_of
+from cervikit.colposcopy.photo import Size, coordinates, size_of, split
 from cervikit.core.arguments import as_array
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError

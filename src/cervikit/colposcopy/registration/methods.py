@@ -6,10 +6,9 @@ from typing import Literal, get_args
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.effects import coordinates, split
-from cervikit.colposcopy.networks import CHANNELS, PaperNetwork
-from cervikit.colposcopy.photo import resized, size_of
+from cervikit.colposcopy.photo import coordinates, resized, size_of, split
 from cervikit.colposcopy.registration.field import Field
+from cervikit.colposcopy.registration.paper_network import CHANNELS, PaperNetwork
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 

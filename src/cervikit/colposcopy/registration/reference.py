@@ -1,6 +1,5 @@
 """Align frames to a reference, or say why not."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,23 +7,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.light import WHITE, light_of
-from cervikit.colposcopy.networks import Matcher, Segmenter, bundled
-from cervikit.colposcopy.photo import Photo, redness, resized, size_of
+from cervikit.colposcopy.photo import Photo, PhotoLike, as_photo, redness, resized, size_of
+from cervikit.colposcopy.quality.light import WHITE, light_of
 from cervikit.colposcopy.registration import coarse
 from cervikit.colposcopy.registration.dense import Dense, Texture, pyramid
 from cervikit.colposcopy.registration.field import Field
+from cervikit.colposcopy.registration.matcher import Matcher, bundled_matcher
 from cervikit.colposcopy.registration.spline import Warp
-from cervikit.core.arguments import as_array
+from cervikit.colposcopy.segmentation import Segmenter, bundled_segmenter
 from cervikit.core.arrays import Array
 from cervikit.core.blas import one_blas_thread
-from cervikit.core.errors import CervikitError, Refusal
-from cervikit.core.images.image import Image
-from cervikit.core.images.readers import read_single_frame
+from cervikit.core.errors import Refusal
 
 ALIGNED, UNALIGNED = "aligned", "unaligned"
-PhotoLike = Photo | Array | Path | str
-_SMALLEST, _NARROWEST = 64, 4
 _FURTHER = 0.55  # descriptors bear a zoom of about 1.4, so one smaller copy of either image reaches 2.5
 _AMPLE_SUPPORT = 0.35
 _REMATCHES, _HOPELESS, _PLAIN = 3, 1.5, 70
@@ -45,31 +40,10 @@ class Alignment:
         return ALIGNED if self.field else UNALIGNED
 
 
-def as_rgb(image: Array | Path | str) -> Array:
-    if isinstance(image, str | os.PathLike):
-        pixels = read_single_frame(image).image().pixels
-    else:
-        pixels = Image(as_array(image, "the image")).pixels
-    if min(size := size_of(pixels)) < _SMALLEST or max(size) > _NARROWEST * min(size):
-        raise CervikitError(
-            f"the image is {size[0]} × {size[1]}; expected {_SMALLEST} pixels or more a side, and no strip"
-        )
-    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-
-
-def as_photo(image: PhotoLike) -> Photo:
-    if isinstance(image, Photo):
-        return image
-    if isinstance(image, str | os.PathLike):
-        frame = read_single_frame(image)
-        return Photo.of(as_rgb(frame.image().pixels), frame.pixel_aspect)
-    return Photo.of(as_rgb(image))
-
-
 class Reference:
     """The frame that others are aligned to: a file, or RGB pixels. One object can serve many threads."""
 
-    LEAST_EVIDENCE = 20.0  # patches that agree, times the likeness of the textures
+    MIN_EVIDENCE = 20.0  # patches that agree, times the likeness of the textures
 
     def __init__(
         self,
@@ -79,12 +53,12 @@ class Reference:
         matcher: Matcher | Path | str | None = None,
     ) -> None:
         self.photo = as_photo(image)
-        self.segmenter = bundled()[0] if segmenter is None else Segmenter.of(segmenter)
-        self._matcher = bundled()[1] if matcher is None else Matcher.of(matcher)
-        self.chances = self.segmenter.chances(self.photo)
-        self.shows_cervix = np.mean(self.chances > 0.5) >= LEAST_CERVIX
+        self.segmenter = bundled_segmenter() if segmenter is None else Segmenter.of(segmenter)
+        self._matcher = bundled_matcher() if matcher is None else Matcher.of(matcher)
+        self.probabilities = self.segmenter.probabilities(self.photo)
+        self.shows_cervix = np.mean(self.probabilities > 0.5) >= LEAST_CERVIX
         # Without an outline to go by, the middle of the picture is the likeliest place for tissue.
-        self._tissue = self.chances if self.shows_cervix else np.pad(np.ones((8, 8), np.float32), 1)
+        self._tissue = self.probabilities if self.shows_cervix else np.pad(np.ones((8, 8), np.float32), 1)
         self._descriptors, self._texture = self._matcher.descriptors(self.photo), Texture(self.photo, self._tissue)
 
     @one_blas_thread()
@@ -139,7 +113,7 @@ class Reference:
         return max(filter(None, found), key=lambda candidate: candidate.patches, default=None)
 
     def _judge(self, dense: Dense, photo: Photo, quality: dict[str, float | str]) -> None:
-        if dense.evidence < self.LEAST_EVIDENCE:
+        if dense.evidence < self.MIN_EVIDENCE:
             raise Refusal(_NO_MATCH)
         in_view, covered = self._visible(dense.warp, photo)
         quality["in_view"] = in_view

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.effects import blended, coordinates, patches, split
-from cervikit.colposcopy.photo import Size
+from cervikit.colposcopy.photo import Size, coordinates, split
+from cervikit.colposcopy.simulation.effects import blended, patches
 from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
 

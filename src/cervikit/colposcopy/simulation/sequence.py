@@ -6,10 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cervikit.colposcopy import effects
-from cervikit.colposcopy.photo import Size, filled, find_glare, redness, size_of
+from cervikit.colposcopy.photo import Size, as_rgb, coordinates, filled, find_glare, redness, size_of, split
 from cervikit.colposcopy.registration.field import Field
-from cervikit.colposcopy.registration.reference import as_rgb
+from cervikit.colposcopy.simulation import effects
 from cervikit.colposcopy.simulation.phantom import draw_cervix
 from cervikit.core.arguments import as_array, as_number, as_whole_number
 from cervikit.core.arrays import Array
@@ -35,7 +34,7 @@ class Motion:
 
     def field(self) -> Field:
         """The truth: where the frame shows each pixel of the first."""
-        points = wanted = effects.coordinates(self.size)
+        points = wanted = coordinates(self.size)
         for _ in range(8):
             points = points + (wanted - self.tissue_at(points)) @ np.linalg.inv(self.linear)
         return Field(points[..., 0].copy(), points[..., 1].copy(), self.size)
@@ -100,7 +99,7 @@ def simulate(
     )
     corner = (np.subtract(size_of(tissue), size) // 2).astype(np.float32)
     first_view = np.s_[int(corner[1]) : int(corner[1]) + height, int(corner[0]) : int(corner[0]) + width]
-    x, y = effects.split(effects.coordinates(size_of(tissue)) / np.array(size_of(tissue), np.float32) - 0.5)
+    x, y = split(coordinates(size_of(tissue)) / np.array(size_of(tissue), np.float32) - 0.5)
     around = cv2.magnitude(x - rng.uniform(0.03, 0.1), y + rng.uniform(0.08, 0.14)) + 0.018 * smooth_noise(
         rng, size_of(tissue), 14
     )
@@ -124,7 +123,7 @@ def simulate(
         [],
         None if cervix is None else cervix[first_view],
     )
-    spots, pixels = effects.glare_spots(rng, size, 4, width / 300), effects.coordinates(size)
+    spots, pixels = effects.glare_spots(rng, size, 4, width / 300), coordinates(size)
     before = redness(tissue[first_view][lesion])
     for time, moved in zip(times, result.motions, strict=True):
         whitened = effects.blended(
@@ -134,7 +133,7 @@ def simulate(
             float(100 * (1 - redness(whitened[first_view][lesion]) / before).sum() / max(len(before), 1))
         )
         seen = cv2.remap(
-            whitened, *effects.split(moved.tissue_at(pixels) + corner), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+            whitened, *split(moved.tissue_at(pixels) + corner), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
         )
         spots[:, :2] += rng.normal(0, width / 90, 2) + rng.normal(0, width / 400, (len(spots), 2))
         result.frames.append(_photographed(effects.blended(seen, speculum, opacity), spots, rng, first=not time))

@@ -10,9 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cervikit.colposcopy import effects
-from cervikit.colposcopy.networks import Matcher
-from cervikit.colposcopy.photo import WORKING_AREA, Photo, network_input, size_of
+from cervikit.colposcopy.photo import WORKING_AREA, Photo, coordinates, network_input, size_of
+from cervikit.colposcopy.registration.matcher import Matcher
 from cervikit.colposcopy.training.views import relit, sampled, window
 from cervikit.core.arrays import Array
 from cervikit.core.training.device import fast_precision
@@ -47,7 +46,7 @@ class Pair:
 
     @classmethod
     def of_one(cls, case: str, photo: Photo) -> "Pair":
-        return cls(case, photo, photo, effects.coordinates(size_of(photo.pixels)))
+        return cls(case, photo, photo, coordinates(size_of(photo.pixels)))
 
 
 def fit_matcher(

@@ -11,8 +11,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from cervikit.colposcopy.networks import NETWORK, PaperNetwork, Segmenter
+from cervikit.colposcopy.network import NETWORK
 from cervikit.colposcopy.photo import Size
+from cervikit.colposcopy.registration.paper_network import PaperNetwork
+from cervikit.colposcopy.segmentation import Segmenter
 from cervikit.colposcopy.training.paper_aligner import Branch, fit_branches
 from cervikit.colposcopy.training.segmenter import SIZE, Labelled, SegmenterNet, fit_segmenter
 from cervikit.core.arrays import Array

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from cervikit.colposcopy import effects
-from cervikit.colposcopy.photo import Photo, Size, filled, find_glare, network_input, size_of
+from cervikit.colposcopy.photo import Photo, Size, coordinates, filled, find_glare, network_input, size_of
+from cervikit.colposcopy.simulation import effects
 from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
 
@@ -15,7 +15,7 @@ def window(size: Size, centre: Array, scale: float, angle: float, bend: float, r
     linear = scale * np.array([[cos, sin], [-sin, cos]]) @ (np.eye(2) + rng.normal(0, 0.04, (2, 2)))
     bent = np.dstack([smooth_noise(rng, size, 4) for _ in range(2)])
     return (
-        (effects.coordinates(size) - np.array(size, np.float32) / 2 + np.float32(bend) * bent)
+        (coordinates(size) - np.array(size, np.float32) / 2 + np.float32(bend) * bent)
         @ linear.astype(np.float32)
     ) + centre.astype(np.float32)
 

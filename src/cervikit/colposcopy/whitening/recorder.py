@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.timing import Timeline
+from cervikit.colposcopy.alignment.times import Timeline
 from cervikit.colposcopy.whitening.colour import LEAST_REDNESS, Colour, Light, compare_surroundings, read_light
 from cervikit.colposcopy.whitening.curves import STACK, Curve, measure_curve, on_grid, open_stack
 from cervikit.colposcopy.whitening.kinetics import MEASURES, Kinetics

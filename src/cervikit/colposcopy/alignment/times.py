@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cervikit.colposcopy.options import Options
+from cervikit.colposcopy.alignment.options import Options
 from cervikit.colposcopy.sequence import Sequence
 from cervikit.core.arguments import as_number
 from cervikit.core.errors import CervikitError, Refusal

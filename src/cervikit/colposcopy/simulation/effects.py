@@ -3,20 +3,9 @@
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.photo import Size, size_of
+from cervikit.colposcopy.photo import Size, coordinates, size_of
 from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
-
-
-def coordinates(size: Size) -> Array:
-    """(H, W, 2): each pixel's own x and y."""
-    return np.stack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)), axis=-1)
-
-
-def split(positions: Array) -> tuple[Array, Array]:
-    """(H, W, 2) as its x and y."""
-    x, y = cv2.split(positions)
-    return x, y
 
 
 def blended(pixels: Array, colour: Array | float, opacity: Array) -> Array:
