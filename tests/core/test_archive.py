@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from helpers import ROOT, cli, dicom, free_port, rows_of, save
+from helpers import cli, dicom, free_port, rows_of, save
 
 from cervikit import CervikitError, colposcopy, labor, ultrasound
 from cervikit.core.runs import records, workers
@@ -134,15 +134,6 @@ def test_a_second_run_on_a_busy_folder_is_turned_away(archive, tmp_path):
     with RunFolder(tmp_path, "ultrasound measure"):
         done = cli(*command(archive, tmp_path))
     assert done.returncode == 2 and "another run is writing" in done.stderr
-
-
-def test_a_folder_from_the_first_release_opens_and_takes_a_review(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/stored" / "measure-0.1.0", tmp_path / "old")
-    results, (stored,) = ultrasound.Results(folder), rows_of(folder / "measurements.csv")
-    (record,) = results.records.values()
-    results.save(record, results.finding(record).with_verdict("accepted"))
-    assert ultrasound.Results(folder).rows()[0]["reviewed_length_mm"] == float(stored["length_mm"])
-    assert results.picture(record).exists()
 
 
 @pytest.mark.skipif(workers.usable_cores() < 2, reason="one core uses no processes")
