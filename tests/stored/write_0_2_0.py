@@ -6,6 +6,8 @@ The folder is the evidence, so there is no need to run this again. It runs only 
     PYTHONPATH=../release/src .venv/bin/python tests/stored/write_0_2_0.py
 """
 
+# The modules are those of that release, which the import sorter takes for a stranger's.
+# ruff: noqa: I001
 import json
 import re
 import shutil
@@ -240,6 +242,7 @@ def write_colposcopy(folder):
     card = TOY_CARD | {"name": "toy aligner", "task": "colposcopy registration", "preprocessing": {"size": (16, 12)}}
     aligner = ModelFolder.write(folder / "aligner", card, {"grey.onnx": toy_aligner()})
     fixed, moving = (cv2.resize(frame, (16, 12)) for frame in exam.frames[:2])
+    np.save(folder / "aligner-images.npy", [fixed, moving])
     np.save(folder / "aligner-flow.npy", colposcopy.PaperNetwork(aligner.path).flow(fixed, moving, "grey"))
 
 
