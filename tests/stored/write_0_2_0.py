@@ -12,6 +12,7 @@ import json
 import re
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -189,7 +190,7 @@ def review_scans(results):
 
 
 def write_ultrasound(folder):
-    """A reviewed folder of results with its inputs, and a model."""
+    """A reviewed folder of results with its inputs."""
     write_scans(folder / "scans")
     scaled = [path.name for path in sorted(folder.glob("scans/*.png")) if path.name != "ruler.png"]
     save_rows(folder / "scales.csv", [{"file": name, "mm_per_pixel": MM_PER_PIXEL} for name in scaled])
@@ -198,9 +199,15 @@ def write_ultrasound(folder):
     review_scans(results)
     save_rows(folder / "reviewed-table.csv", results.rows())
 
-    (area,) = find_scan_areas(scanned(5))
+
+def write_ultrasound_model(folder):
+    """A model, and what it makes of one image. That is large enough for its speckle to be seen."""
+    scale = MM_PER_PIXEL / 2
+    scanned_finely = scan(replace(PHANTOM, size=(408, 276), mm_per_pixel=(scale, scale)), seed=1)
+    save_image(folder / "model-image.png", scanned_finely.pixels)
+    (area,) = find_scan_areas(scanned_finely.pixels)
     size = (84, 54)
-    mask = cv2.resize(scan(PHANTOM, 5).mask[area.box.slices], size, interpolation=cv2.INTER_NEAREST)
+    mask = cv2.resize(scanned_finely.mask[area.box.slices], size, interpolation=cv2.INTER_NEAREST)
     card = TOY_CARD | {
         "name": "toy",
         "task": "ultrasound segmentation",
@@ -211,7 +218,7 @@ def write_ultrasound(folder):
     }
     ModelFolder.write(folder / "model", card, {"network.onnx": toy_segmenter(mask, len(NAMES), channels=1)})
     model = ultrasound.Model(folder / "model")
-    measured = ultrasound.measure_image(folder / "scans/unreviewed.png", MM_PER_PIXEL, model=model)
+    measured = ultrasound.measure_image(folder / "model-image.png", scale, model=model)
     save_image(folder / "model-mask.png", measured.mask)
     save_json(folder / "model-values.json", measured.values)
 
@@ -286,6 +293,7 @@ def main():
     shutil.rmtree(OUT, ignore_errors=True)
     write_labor(OUT / "labor")
     write_ultrasound(OUT / "ultrasound")
+    write_ultrasound_model(OUT / "ultrasound")
     write_colposcopy(OUT / "colposcopy")
     scans = [OUT / "ultrasound/scans/dragged.dcm", OUT / "ultrasound/scans/unreviewed.png"]
     write_workspace(OUT / "workspace", scans, sorted(OUT.glob("colposcopy/exam/*"))[:2])
