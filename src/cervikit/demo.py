@@ -7,6 +7,7 @@ from cervikit.core.reports.html import write_report
 from cervikit.core.runs.folder import RunFolder
 from cervikit.labor.commands import demo as labor
 from cervikit.ultrasound.commands import demo as ultrasound
+from cervikit.ultrasound.segmentation.model import as_model
 
 
 def run_demo(out: Path | str) -> list[str]:
@@ -27,6 +28,9 @@ def run_demo(out: Path | str) -> list[str]:
             labors=labors,
             lesion=lesion,
         )
-        folder.describe(options={}, model=images[0]["model"], simulated=True)
-        lines = [f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in (*images, lesion)]
+        model = as_model(None)
+        folder.describe(options={}, model={"name": model.name, "sha256": model.folder.hash}, simulated=True)
+        lines = [
+            f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in (*map(vars, images), lesion)
+        ]
         return lines + [f"  {row['description']:<34}{row['result']}" for row in labors]

@@ -166,3 +166,10 @@ def test_a_large_job_runs_inside_a_process_pool(tmp_path):
         save(tmp_path / f"in/{number}.png", lips(100))
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert pool.apply(count_measured, (tmp_path / "in", tmp_path / "out")) == 340
+
+
+def test_a_folder_refilled_with_other_files_of_the_same_names_drops_nothing_unasked(scans, tmp_path):
+    for number in range(3):
+        save(scans / f"{number}.png", lips(120 + number))
+    with pytest.raises(CervikitError, match="the results of 3 inputs"):
+        measure(scans, tmp_path / "out", dicom=True)

@@ -13,7 +13,7 @@ from helpers import dicom, nested, rows_of, save, whole
 from PIL import Image
 from serving import Server
 
-from cervikit import ultrasound
+from cervikit import CervikitError, ultrasound
 from cervikit.ultrasound import study
 from cervikit.ultrasound.results.reviewable import ChangedElsewhere
 from cervikit.ultrasound.review.finding import Stroke
@@ -225,3 +225,32 @@ def test_a_ruler_heeds_the_shape_of_the_pixels(tmp_path, scanned):
     ultrasound.measure(dicom(tmp_path / "a.dcm", narrow, PixelAspectRatio=[3, 4]), tmp_path / "out")
     _, _, finding = opened(tmp_path / "out")
     assert finding.with_ruler([(50, 100), (50, 200)], 18).values["length_mm"] == pytest.approx(33, abs=1.5)
+
+
+@pytest.mark.parametrize("renames", [{"a.dcm": "best.dcm"}, {"a.dcm": "new/a.dcm", "b.dcm": "new/b.dcm"}])
+def test_copies_that_were_reviewed_differently_keep_their_own_reviews_when_moved(out, tmp_path, renames):
+    shutil.copy(tmp_path / "in/a.dcm", tmp_path / "in/b.dcm")
+    ultrasound.measure(tmp_path / "in", out, dicom=True)
+    results, original, finding = opened(out)
+    results.save(original, shortened(finding).with_verdict("accepted"))
+    results.save(results.chosen("b.dcm"), finding.with_verdict("rejected"))
+    for old, new in renames.items():
+        os.renames(tmp_path / "in" / old, tmp_path / "in" / new)
+    run = ultrasound.measure(tmp_path / "in", out, dicom=True)
+    assert {row["file"]: row["review"] for row in run.rows}[renames["a.dcm"]] == "accepted"
+    assert sorted(row["review"] for row in run.rows) == ["accepted", "rejected"] and run.studies[0]["caliper_mm"] == 23
+
+
+def test_a_cine_is_not_rejected_over_a_frame_that_was_accepted_elsewhere(tmp_path, scanned):
+    ultrasound.measure(dicom(tmp_path / "a.dcm", np.stack([scanned.pixels] * 2)), tmp_path / "out")
+    stale, first, finding = opened(tmp_path / "out")
+    other = ultrasound.Results(tmp_path / "out")
+    other.save(list(other.records.values())[1], finding.with_verdict("accepted"))
+    with pytest.raises(ChangedElsewhere):
+        stale.save(first, finding.with_verdict("rejected", whole_cine=True))
+
+
+@pytest.mark.parametrize("millimetres", [1.8, 180])
+def test_a_ruler_in_the_wrong_unit_is_refused(out, millimetres):
+    with pytest.raises(CervikitError, match="check the scale"):
+        opened(out)[2].with_ruler([(50, 100), (50, 200)], millimetres)

@@ -102,9 +102,26 @@ def test_a_copy_confirms_nothing_even_when_compressed(tmp_path, scanned):
 
 
 def test_rounding_never_shows_a_length_on_the_wrong_side_of_short():
-    assert [length_text({"caliper_mm": mm}) for mm in (25, 25.04, 25.06, 24.96)] == [
+    assert [length_text(mm, None) for mm in (25, 25.04, 25.06, 24.96)] == [
         "25.0 mm",
         "25.04 mm",
         "25.1 mm",
         "25.0 mm",
     ]
+
+
+def test_a_reviewers_own_short_length_is_never_hidden_by_an_accepted_one(tmp_path):
+    visit(tmp_path, 29, 30)
+    results = ultrasound.Results(tmp_path / "out")
+    record = results.chosen("0.dcm")
+    results.save(record, results.finding(record).with_trace([(70, 130), (170, 130)]))
+    review(tmp_path, "1.dcm", "accepted")
+    assert summary(tmp_path) == ("30", "true")
+
+
+def test_a_file_that_cannot_be_read_keeps_its_visit_in_doubt(tmp_path):
+    visit(tmp_path, 29, 30, 12)
+    cut = tmp_path / "in/2.dcm"
+    cut.write_bytes(cut.read_bytes()[:5000])
+    (study,) = ultrasound.measure(tmp_path / "in", tmp_path / "out", from_masks=True).studies
+    assert (study["files"], study["caliper_mm"], study["needs_review"]) == (3, 29, True)

@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from cervikit import CervikitError
+
+if TYPE_CHECKING:
+    from cervikit.core.images.image import Scale
 
 Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
 Model = Annotated[str | None, Option("--model", metavar="MODEL", help="A model folder. Default: the bundled model.")]
@@ -42,14 +45,17 @@ def finish(out: Path, summary: str, *, notes: Iterable[object] = (), failures: S
     raise Exit(1 if failures else 0)
 
 
-def parse_scale(text: str | None) -> tuple[float, float] | None:
+def parse_scale(text: str | None) -> "Scale | None":
     if text is None:
         return None
-    x, _, y = text.lower().replace(",", ".").replace("×", "x").partition("x")
+    from cervikit.core.images.image import Scale
+
     try:
-        return float(x), float(y or x)
-    except ValueError as error:
-        raise CervikitError(f"expected --mm-per-pixel like 0.15, or 0.15x0.2 for x and y, not {text!r}") from error
+        return Scale.of(text, "option")
+    except CervikitError as error:
+        raise CervikitError(
+            f"--mm-per-pixel must be above 0, like 0.15, or 0.15x0.2 for x and y; not {text!r}"
+        ) from error
 
 
 def parse_names(text: str | None) -> list[str] | None:

@@ -1,8 +1,9 @@
 """`cervikit ultrasound`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -10,6 +11,9 @@ from typer import Argument, Option
 from cervikit import CervikitError
 from cervikit.cli import options
 from cervikit.cli.options import parse_names, parse_scale
+
+if TYPE_CHECKING:
+    from cervikit.ultrasound.results.tables import MeasurementRow
 
 app = typer.Typer(help="Cervical length and shape from transvaginal ultrasound.", no_args_is_help=True)
 
@@ -58,28 +62,37 @@ def measure(
         scheduler=scheduler,
         progress=True,
     )
-    failures = [
-        f"{row['file']}: {row['reason']}" for row in run.rows if row["status"] == "failed"
-    ] + run.export_failures
-    if len(run.rows) == 1 and not failures:
-        print(_one_result(run.rows[0]))
-    summary = ", ".join(f"{count} {status}" for status, count in run.counts.items())
-    if reviewed := sum(bool(row["review"]) for row in run.rows):
-        summary += f"; {reviewed} reviewed"
-    if short := sum(bool(row["final_short"]) for row in run.rows):
-        summary += f"; {short} short"
-    options.finish(out, summary, notes=run.notes, failures=failures)
+    rows = run.measurements
+    failures = [f"{row.file}: {row.reason}" for row in rows if row.status == "failed"] + run.export_failures
+    if len(rows) == 1 and not failures:
+        print(_one_result(rows[0]))
+    options.finish(out, _tally(rows), notes=run.notes, failures=failures)
 
 
-def _one_result(row: dict[str, Any]) -> str:
+def _one_result(row: "MeasurementRow") -> str:
     from cervikit.ultrasound.measurement.caliper import length_text
 
-    if row["final_status"] != "measured":
-        return "Rejected by a reviewer" if row["final_status"] == "rejected" else f"Refused: {row['reason']}"
-    if row["final_caliper_mm"] is None:
-        return f"{row['final_length_px']:.0f} pixels (no scale)"
-    calipers = length_text({"caliper_mm": row["final_caliper_mm"]})
-    return f"{calipers} by calipers ({row['final_length_mm']:.1f} mm traced)"
+    final = row.final
+    if row.final_status == "rejected":
+        return "Rejected by a reviewer"
+    if row.final_status != "measured":
+        return f"Refused: {row.reason}"
+    if final.caliper_mm is None:
+        return f"{final.length_px:.0f} pixels (no scale)"
+    return f"{length_text(final.caliper_mm, final.length_px)} by calipers ({final.length_mm:.1f} mm traced)"
+
+
+def _tally(rows: Sequence["MeasurementRow"]) -> str:
+    """Of the final results, as in the report."""
+    counts = Counter(row.final_status for row in rows)
+    tally = ", ".join(f"{counts[status]} {status}" for status in ("measured", "refused", "failed"))
+    if counts["rejected"]:
+        tally += f", {counts['rejected']} rejected"
+    if reviewed := sum(row.reviewed is not None for row in rows):
+        tally += f"; {reviewed} reviewed"
+    if short := sum(bool(row.final.short) for row in rows):
+        tally += f"; {short} short"
+    return tally
 
 
 @app.command()

@@ -5,7 +5,6 @@ import mimetypes
 import secrets
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -14,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 
 import cervikit
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.core.limits import MAX_UPLOAD_BYTES
 from cervikit.core.reports.html import render
 from cervikit.labor import Model as LaborModel
@@ -22,7 +22,8 @@ from cervikit.ultrasound.results.reviewable import ChangedElsewhere
 from cervikit.web import colposcopy, labor, ultrasound
 from cervikit.web.common import FILE_BODY, Body, JSONResponse, Name, Space, TheRun, received
 from cervikit.web.guard import Guard
-from cervikit.web.workspace import Instrument, Missing, Workspace
+from cervikit.web.runs import Instrument, Missing
+from cervikit.web.workspace import Workspace
 
 _STATIC = Path(__file__).with_name("static")
 _STATUSES: dict[type, int] = {Missing: 404, ChangedElsewhere: 409}
@@ -34,19 +35,19 @@ class NewRun(Body):
 
 
 @router.get("/runs")
-def list_runs(workspace: Space) -> dict[str, Any]:
+def list_runs(workspace: Space) -> JsonObject:
     """Every upload and opened results folder, and where the uploads are kept."""
     runs = [run.describe() for run in list(workspace.runs.values())]
     return {"workspace": str(workspace.folder), "most_upload_bytes": MAX_UPLOAD_BYTES, "runs": runs}
 
 
 @router.post("/runs", status_code=201)
-def create_run(new: NewRun, workspace: Space) -> dict[str, Any]:
+def create_run(new: NewRun, workspace: Space) -> JsonObject:
     return workspace.create(new.instrument).describe()
 
 
 @router.get("/runs/{run}")
-def read_run(run: TheRun) -> dict[str, Any]:
+def read_run(run: TheRun) -> JsonObject:
     """Its `state` is new, running, cancelling, cancelled, failed or done."""
     return run.describe()
 
@@ -59,7 +60,7 @@ async def add_file(run: TheRun, name: Name, request: Request) -> dict[str, bool]
 
 
 @router.post("/runs/{run}/cancel")
-def cancel_run(run: TheRun, workspace: Space) -> dict[str, Any]:
+def cancel_run(run: TheRun, workspace: Space) -> JsonObject:
     """What is finished stays, and starting again does the rest."""
     workspace.cancel(run)
     return run.describe()
@@ -89,7 +90,9 @@ def create_app(
         redirect_slashes=False,
         default_response_class=JSONResponse,
     )
-    app.state.workspace, app.state.model, app.state.labor_models = workspace, model, labor_models
+    app.state.workspace = workspace
+    app.state.model = model
+    app.state.labor_models = labor_models
     for routes in (ultrasound.router, router, labor.router, colposcopy.router):
         app.include_router(routes)
     # Windows takes these from its registry, where other programs often leave text/plain.

@@ -10,9 +10,11 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, Response, responses
 from pydantic import BaseModel, ConfigDict
 
-from cervikit.web.workspace import Run, Workspace, safe_suffix
+from cervikit.core.files import JsonObject
+from cervikit.web.runs import Run, safe_suffix
+from cervikit.web.workspace import Workspace
 
-FILE_BODY: dict[str, Any] = {
+FILE_BODY: JsonObject = {
     "requestBody": {
         "required": True,
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cervikit.core.limits import MAX_UPLOAD_BYTES
 
-_MOST_JSON_BYTES = 8_000_000
+_MAX_JSON_BYTES = 8_000_000
 UPLOADS = ("/files", "/ultrasound/measure", "/labor/table")
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -25,7 +25,9 @@ class Guard:
     """Another site's page can reach loopback through the user's browser, and so can other users of this machine."""
 
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str]) -> None:
-        self._app, self._token, self._hosts = app, token.encode(), hosts
+        self._app = app
+        self._token = token.encode()
+        self._hosts = hosts
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -38,19 +40,21 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        most, received = MAX_UPLOAD_BYTES if scope["path"].endswith(UPLOADS) else _MOST_JSON_BYTES, 0
-        too_large = f"this is over the limit of {most // 10**6:,} MB; use the command line for it"
+        limit = MAX_UPLOAD_BYTES if scope["path"].endswith(UPLOADS) else _MAX_JSON_BYTES
+        received = 0
+        too_large = f"this is over the limit of {limit // 10**6:,} MB; use the command line for it"
 
         async def counted() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > most:
+            received += len(message.get("body", b""))
+            if received > limit:
                 raise HTTPException(413, too_large)
             return message
 
         headers = Headers(scope=scope)
         refusal = self._refusal(headers, QueryParams(scope["query_string"]))
-        if refusal or int(headers.get("content-length", 0)) > most:
+        if refusal or int(headers.get("content-length", 0)) > limit:
             status, detail = refusal or (413, too_large)
             await JSONResponse({"detail": detail}, status, {"Connection": "close"})(scope, receive, with_headers)
         else:

@@ -26,7 +26,8 @@ def serve(
 ) -> None:
     """Listen on loopback until interrupted. `announce` is given the page's address."""
     fitted = {f"{number}. {path.absolute().name}": labor.Model(path) for number, path in enumerate(labor_models, 1)}
-    loaded, token = ultrasound.Model(model, threads=None), secrets.token_urlsafe(24)
+    loaded = ultrasound.Model(model, threads=None)
+    token = secrets.token_urlsafe(24)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError) as error:

@@ -1,15 +1,12 @@
 """Routes for measuring and reviewing ultrasound."""
 
 import io
-import json
 import zipfile
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -20,24 +17,24 @@ from pydantic import Field
 
 from cervikit import ultrasound
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.core.images.image import encode_png
 from cervikit.core.images.readers import read_frames
 from cervikit.core.runs.records import FAILED, Record
 from cervikit.core.tables.writing import table_text
 from cervikit.ultrasound.formats.overlay import draw_classes
 from cervikit.ultrasound.formats.standards import standard_files
-from cervikit.ultrasound.measurement.caliper import length_text
 from cervikit.ultrasound.results.reviewable import Results
 from cervikit.ultrasound.results.standard_files import NEEDS_SOURCE, find_origin
-from cervikit.ultrasound.results.tables import COLUMNS, review_values
+from cervikit.ultrasound.results.tables import MeasurementRow
 from cervikit.ultrasound.results.training_set import dataset_files
 from cervikit.ultrasound.results.work_list import Entry, work_list
-from cervikit.ultrasound.review.final import MEASURED, Final
+from cervikit.ultrasound.review.final import MEASURED
 from cervikit.ultrasound.review.finding import Finding, Stroke, Verdict
-from cervikit.ultrasound.review.record_values import output_name
 from cervikit.ultrasound.segmentation.echo_texture import NOT_ULTRASOUND
 from cervikit.web.common import FILE_BODY, Body, Space, TheRun, download, received
-from cervikit.web.workspace import Missing, Run
+from cervikit.web.runs import Missing, Run
+from cervikit.web.ultrasound_replies import count_reviews, image_reply
 
 router = APIRouter(prefix="/api", tags=["ultrasound"])
 _ITEM = "/runs/{run}/images/{key}"
@@ -97,10 +94,10 @@ Item = Annotated[Record, Depends(_record)]
 @router.post("/ultrasound/measure", openapi_extra=FILE_BODY)
 async def measure_one(
     request: Request, mm_per_pixel: float | None = None, uterus: Literal["left", "right"] | None = None
-) -> dict[str, Any]:
+) -> JsonObject:
     """Measure one image or single-frame DICOM file. Nothing is kept."""
 
-    def measure(path: Path) -> dict[str, Any]:
+    def measure(path: Path) -> JsonObject:
         if (frame := next(read_frames(path))).in_sequence:
             raise CervikitError("this file has several frames; upload it to a run instead")
         result = ultrasound.measure_image(frame.image(), mm_per_pixel, model=request.app.state.model, uterus=uterus)
@@ -112,11 +109,12 @@ async def measure_one(
 
 
 @router.post("/runs/{run}/measure", status_code=202)
-def measure_run(run: TheRun, options: MeasureOptions, workspace: Space, request: Request) -> dict[str, Any]:
+def measure_run(run: TheRun, options: MeasureOptions, workspace: Space, request: Request) -> JsonObject:
     """Start measuring the uploaded files."""
     if run.instrument != "ultrasound":
         raise CervikitError("this upload is not for ultrasound")
-    given, model = options.model_dump(), request.app.state.model.folder.path
+    given = options.model_dump()
+    model = request.app.state.model.folder.path
     workspace.start(
         run,
         lambda progress: ultrasound.measure(run.found(), run.results, model=model, progress=progress, **given),
@@ -128,39 +126,29 @@ def measure_run(run: TheRun, options: MeasureOptions, workspace: Space, request:
 @router.get("/runs/{run}/images")
 def list_images(
     results: Opened, offset: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int, Query(ge=1, le=1000)] = 200
-) -> dict[str, Any]:
+) -> JsonObject:
     """The work list, one entry for each file, with the doubtful ones first."""
     summaries = work_list(results)
     return {
         "total": len(summaries),
-        "reviews": _count_reviews(results),
-        "images": [asdict(Entry.of(summary)) for summary in summaries[offset : offset + limit]],
+        "reviews": count_reviews(results),
+        "images": [Entry.of(summary).view() for summary in summaries[offset : offset + limit]],
     }
 
 
 @router.get(_ITEM)
-def read_image(run: TheRun, results: Opened, record: Item) -> dict[str, Any]:
+def read_image(run: TheRun, results: Opened, record: Item) -> JsonObject:
     """The automatic result, the finding as it now stands, its file's entry in the work list, and a cine's frames."""
     with run.lock:
-        final = results.final(record)
-        summary = results.summaries[record.file]
         try:
-            finding = _described(final, _finding(run, results, record)) | {"lines": _lines(results, final)}
+            finding = _finding(run, results, record)
         except Missing:
             finding = None
-        return {
-            "key": record.key,
-            "revision": final.revision,
-            "automatic": record.row() | {"length_text": length_text(record.values)},
-            "finding": finding,
-            "entry": asdict(Entry.of(summary)),
-            "reviews": _count_reviews(results),
-            "frames": list(map(_frame, summary.frames)) if record.values.get("in_sequence") else [],
-        }
+        return image_reply(results, record, finding)
 
 
 @router.post(f"{_ITEM}/review")
-def review_image(run: TheRun, results: Opened, record: Item, edit: Edit) -> dict[str, Any]:
+def review_image(run: TheRun, results: Opened, record: Item, edit: Edit) -> JsonObject:
     """Correct, accept or reject. The review is on disk, and in every output, before the answer is sent."""
     with run.lock:
         finding = _finding(run, results, record)
@@ -180,7 +168,7 @@ def review_image(run: TheRun, results: Opened, record: Item, edit: Edit) -> dict
 
 
 @router.delete(f"{_ITEM}/review")
-def forget_review(run: TheRun, results: Opened, record: Item, revision: str | None = None) -> dict[str, Any]:
+def forget_review(run: TheRun, results: Opened, record: Item, revision: str | None = None) -> JsonObject:
     """Go back to the automatic result."""
     with run.lock:
         problems = results.save(record, None, revision=revision, source=partial(_source, run))
@@ -209,7 +197,7 @@ def standard(run: TheRun, results: Opened, record: Item) -> Response:
     if results.final(record).status != MEASURED:
         raise CervikitError("this image has no length to hand on")
     origin = find_origin(results, record, partial(_source, run)) if record.model_hash else None
-    if not origin and results.is_dicom_image(record):
+    if not origin and results.final(record).automatic.is_dicom_image:
         raise CervikitError(NEEDS_SOURCE)
     files = standard_files(record, _finding(run, results, record), origin)
     return _zipped(((kind.replace("/", "/cervix"), content) for kind, content in files.items()), "cervix.zip")
@@ -219,7 +207,9 @@ def standard(run: TheRun, results: Opened, record: Item) -> Response:
 def table(results: Opened) -> Response:
     """The automatic results, with the final ones and the reviews in the last columns."""
     return download(
-        table_text(COLUMNS, results.rows()).encode(errors="backslashreplace"), "measurements.csv", "text/csv"
+        table_text(MeasurementRow.columns(), results.rows()).encode(errors="backslashreplace"),
+        "measurements.csv",
+        "text/csv",
     )
 
 
@@ -227,49 +217,6 @@ def table(results: Opened) -> Response:
 def dataset(results: Opened) -> Response:
     """The accepted and corrected images, without names, for `ultrasound train`."""
     return _zipped(dataset_files(results), "dataset.zip")
-
-
-def _count_reviews(results: Results) -> Counter[str]:
-    return Counter(summary.shown.state or "open" for summary in results.summaries.values())
-
-
-def _frame(final: Final) -> dict[str, Any]:
-    record = final.record
-    automatic = {name: record.values.get(name) for name in ("time_s", "caliper_mm", "length_mm", "length_px")}
-    finals = {"final_caliper_mm": final.caliper_mm, "final_length_px": final.length_px}
-    return {"key": record.key, "frame": record.frame} | automatic | finals | review_values(final)
-
-
-def _described(final: Final, finding: Finding) -> dict[str, Any]:
-    """A rejected image keeps its trace on the page, so that the reviewer can think again."""
-    if final.is_automatic or not finding.state:
-        values = dict(final.record.values)
-    else:
-        shape = finding.shape()
-        values = (shape.values if shape else {}) | finding.values
-    return {
-        "size": finding.painted.shape[::-1],
-        "trace": None if finding.trace is None else finding.trace.round(3).tolist(),
-        "own_review": final.review is not None,
-        "by_hand": finding.hand_trace is not None,
-        "mask_fits": finding.mask is not None,
-        "review": "rejected" if final.status == "rejected" else finding.state,
-        "corrected": finding.corrected,
-        "reason": finding.reason,
-        "values": values,
-        "length_text": length_text(values),
-        "scale_source": finding.scale and finding.scale.source,
-    }
-
-
-def _lines(results: Results, final: Final) -> dict[str, Any]:
-    """The line behind each distance, in pixels."""
-    path = results.folder / "geometry" / f"{output_name(final.record)}.json"
-    if final.status != MEASURED or not path.exists():
-        return {}
-    geometry = json.loads(path.read_bytes())
-    spacing = geometry["mm_per_pixel"] or 1
-    return {name: (np.array(line) / spacing).round(2).tolist() for name, line in geometry["lines"].items()}
 
 
 def _zipped(files: Iterable[tuple[str, bytes]], name: str) -> Response:

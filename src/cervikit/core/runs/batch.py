@@ -101,7 +101,21 @@ def dropped_results(items: Sequence[Item], folder: RunFolder) -> list[str]:
     """What a batch of these items would remove from the folder, as phrases for `stop_unless_pruning`."""
     by_name = {item.name: item for item in items}
     files = {name: item.files for name, item in by_name.items()}
-    return describe_loss("the results", folder.dropped(files, lambda name: by_name[name].content_hash()))
+    dropped = folder.dropped(files, lambda name: by_name[name].content_hash())
+    return describe_loss("the results", dropped or _all_replaced(by_name, folder))
+
+
+def _all_replaced(items: Mapping[str, Item], folder: RunFolder) -> list[str]:
+    """Where not one of several finished items is left as it was, their folder has been filled with other files."""
+    finished = {record.file: record.content_hash for record in folder.earlier if record.status != FAILED}
+    contents = set(finished.values())
+    if len(finished) < 2:
+        return []
+    for item in sorted(items.values(), key=lambda item: item.name not in finished):
+        with suppress(OSError):
+            if item.content_hash() in contents:
+                return []
+    return list(finished)
 
 
 def options_hash(item: Item, options: JsonObject) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import json
 import os
 import platform
 import secrets
@@ -17,13 +16,16 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 import cervikit
+from cervikit.core.arguments import as_folder
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import PARTIAL, JsonObject, hash_json, write_atomically, write_json
+from cervikit.core.runs.marker import MARKER, Marker
 from cervikit.core.runs.passed_over import TABLE as PASSED_OVER
 from cervikit.core.runs.records import FAILED, FORMAT_VERSION, RECORDS, Record
 from cervikit.core.runs.source_hash import source_hash
 
-_MARKER, _SALT, _LOCK = ".cervikit-run.json", ".salt", ".cervikit-lock"
+_SALT = ".salt"
+_LOCK = ".cervikit-lock"
 WORKSPACE_MARKER = ".cervikit-workspace"
 REVIEWS = "reviews"
 _EVERY_RUN_WRITES = ("report.html", "run.json", PASSED_OVER)
@@ -33,18 +35,14 @@ _LIBRARIES = ("numpy", "cv2", "onnxruntime", "PIL", "pydicom", "av", "scipy", "t
 
 def output_folders(folder: Path) -> list[str]:
     """The subfolders that cervikit wrote, if this is a run folder."""
-    marker = _marker(folder)
-    if not marker:
-        return []
-    return [*marker.get("folders", []), REVIEWS, *_hidden_outputs(folder)]
+    marker = Marker.read(folder)
+    return [*marker.folders, REVIEWS, *_hidden_outputs(folder)] if marker else []
 
 
 def output_files(folder: Path) -> list[str]:
     """The files that cervikit keeps at the top of this folder, if it is a run folder."""
-    marker = _marker(folder)
-    if not marker:
-        return []
-    return [*marker.get("files", []), *_EVERY_RUN_WRITES, _SALT, *_hidden_outputs(folder)]
+    marker = Marker.read(folder)
+    return [*marker.files, *_EVERY_RUN_WRITES, _SALT, *_hidden_outputs(folder)] if marker else []
 
 
 def _hidden_outputs(folder: Path) -> list[str]:
@@ -52,15 +50,18 @@ def _hidden_outputs(folder: Path) -> list[str]:
 
 
 def command_of(folder: Path) -> str | None:
-    marker = _marker(folder)
-    if marker.get("format_version", 0) > FORMAT_VERSION:
+    """The command whose results the folder holds, if any. Raises CervikitError if its format is a newer one."""
+    marker = Marker.read(folder)
+    if marker and marker.format_version > FORMAT_VERSION:
         raise CervikitError(f"{folder}: this folder was written by a newer cervikit; upgrade, or choose another")
-    return marker.get("command")
+    return marker.command if marker else None
 
 
 def read_records(folder: Path, command: str) -> list[Record]:
     """The records that `command` left in `folder`, by file and frame; none if it is not that command's folder."""
-    records = map(Record.read, (folder / RECORDS).glob("*.json") if command_of(folder) == command else ())
+    if command_of(folder) != command:
+        return []
+    records = map(Record.read, (folder / RECORDS).glob("*.json"))
     return sorted(records, key=lambda record: (record.file, record.frame))
 
 
@@ -78,19 +79,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 def check_reachable(folder: Path) -> None:
     """A worker without the shared drive would otherwise write results that nobody gets."""
-    if not (folder / _MARKER).exists():
+    if not (folder / MARKER).exists():
         raise CervikitError(
             f"{folder}: the output folder is gone, or a worker can't see it; it must be on shared storage"
         )
-
-
-def _marker(folder: Path) -> JsonObject:
-    try:
-        return dict(json.loads((folder / _MARKER).read_bytes()))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (TypeError, ValueError) as error:
-        raise CervikitError(f"{folder / _MARKER}: the file is damaged") from error
 
 
 class RunFolder:
@@ -106,28 +98,43 @@ class RunFolder:
         inputs: Iterable[Path] = (),
     ) -> None:
         """Check that a command which writes these `folders` and `files` would harm nothing in `path`."""
-        self.path, self.command, self._started = Path(path), command, time.perf_counter()
+        self.path = as_folder(path, "out")
+        self.command = command
+        self._started = time.perf_counter()
         self._held = ExitStack()
+        if (earlier_command := command_of(self.path)) not in (None, command):
+            raise CervikitError(f"{self.path}: this folder holds the results of `{earlier_command}`; choose another")
+        earlier = Marker.read(self.path)
         folders = [*folders, RECORDS]
-        if (earlier := command_of(self.path)) not in (None, command):
-            raise CervikitError(f"{self.path}: this folder holds the results of `{earlier}`; choose another")
-        marker = _marker(self.path)
-        known = marker.get("folders", [])
-        names = sorted(set(folders) - set(known)) + ([] if earlier else [*files, *_EVERY_RUN_WRITES])
-        if foreign := [name for name in names if (self.path / name).exists()]:
-            raise CervikitError(f"{self.path}: its {foreign[0]} was not written by cervikit; choose another folder")
-        self._folders = list(dict.fromkeys([*known, *folders]))
-        inputs, replaced, here = list(inputs), {name.casefold() for name in files}, self.path.resolve()
-        for clash in (path for path in inputs if path.name.casefold() in replaced and path.resolve().parent == here):
-            raise CervikitError(f"{clash}: the results would overwrite this input; choose another output folder")
+        inputs = list(inputs)
+        self._check_nothing_foreign(earlier, folders, files)
+        self._check_inputs_are_safe(inputs, folders, files)
+
+        self._places = {parent: _place(parent) for parent in {path.parent for path in inputs}}
+        places = sorted(set(self._places.values()))
+        self._earlier_places = set(places if not earlier or earlier.places is None else earlier.places)
+        known_folders = earlier.folders if earlier else []
+        self._marker = Marker(command, list(dict.fromkeys([*known_folders, *folders])), list(files), places)
+
+    def _check_nothing_foreign(self, earlier: Marker | None, folders: Sequence[str], files: Sequence[str]) -> None:
+        if earlier:
+            new_names = sorted(set(folders) - set(earlier.folders))
+        else:
+            new_names = [*sorted(folders), *files, *_EVERY_RUN_WRITES]
+        for name in new_names:
+            if (self.path / name).exists():
+                raise CervikitError(f"{self.path}: its {name} was not written by cervikit; choose another folder")
+
+    def _check_inputs_are_safe(self, inputs: Sequence[Path], folders: Sequence[str], files: Sequence[str]) -> None:
+        here = self.path.resolve()
+        replaced = {name.casefold() for name in files}
+        for path in inputs:
+            if path.name.casefold() in replaced and path.resolve().parent == here:
+                raise CervikitError(f"{path}: the results would overwrite this input; choose another output folder")
         written = {(self.path / name).resolve() for name in folders}
-        parents = {path.parent for path in inputs}
-        for parent in parents:
+        for parent in {path.parent for path in inputs}:
             if not written.isdisjoint([parent.resolve(), *parent.resolve().parents]):
                 raise CervikitError(f"{parent}: the results would overwrite these inputs; choose another output folder")
-        self._files = list(files)
-        self._places = {parent: _place(parent) for parent in parents}
-        self._earlier_places = set(marker.get("places", self._places.values()))
 
     @cached_property
     def earlier(self) -> list[Record]:
@@ -162,21 +169,13 @@ class RunFolder:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._held.enter_context(locked(self.path))
-            marker = {
-                "format_version": FORMAT_VERSION,
-                "command": self.command,
-                "folders": self._folders,
-                "files": self._files,
-                "places": sorted(set(self._places.values())),
-            }
-            write_json(self.path / _MARKER, marker)
+            self._marker.write(self.path)
         except OSError as error:
             self._held.close()
             raise CervikitError(f"{self.path}: the output folder could not be written: {error.strerror}") from error
-        for left_by_a_kill in (
-            path for name in ("", *self._folders) for path in (self.path / name).glob(f".*-*{PARTIAL}")
-        ):
-            left_by_a_kill.unlink(missing_ok=True)
+        for name in ("", *self._marker.folders):
+            for left_by_a_kill in (self.path / name).glob(f".*-*{PARTIAL}"):
+                left_by_a_kill.unlink(missing_ok=True)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -193,10 +192,8 @@ class RunFolder:
 
     def keep_only(self, records: Sequence[Record]) -> None:
         """Delete every other record, with the outputs that none of these has taken over."""
-        keys, outputs = (
-            {record.key for record in records},
-            {name for record in records for name in record.outputs.values()},
-        )
+        keys = {record.key for record in records}
+        outputs = {name for record in records for name in record.outputs.values()}
         for path in [path for path in (self.path / RECORDS).glob("*.json") if path.stem not in keys]:
             with suppress(CervikitError):
                 Record.read(path).withdraw(self.path, outputs)

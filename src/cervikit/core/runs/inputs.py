@@ -14,7 +14,7 @@ from cervikit.core.runs.passed_over import HIDDEN, PassedOver, describe_passed_o
 
 Paths = Path | str | Iterable[Path | str]
 IMAGES = "image, DICOM or video file"
-_LONGEST_STEM = 180  # bytes, leaving room for a frame number and an extension
+_MAX_STEM_BYTES = 180  # leaving room for a frame number and an extension
 
 
 @dataclass(frozen=True)
@@ -148,10 +148,14 @@ def unique_names(items: Sequence[Path], name_of: Callable[[Path, int], str]) -> 
 
 
 def output_stems(names: list[str]) -> list[str]:
+    """A stem for each name's output files. It gains folders, then the extension, then a number, only to stay unique."""
+
     def stem_of(path: Path, extra: int) -> str:
         parts = [*path.parts[:-1], without_suffix(path.name)]
-        stem = "_".join(parts[-1 - extra :]) + (path.suffix.replace(".", "_") if extra >= len(parts) else "")
-        return os.fsencode(stem)[-_LONGEST_STEM:].decode(errors="ignore")
+        stem = "_".join(parts[-1 - extra :])
+        if extra >= len(parts):
+            stem += path.suffix.replace(".", "_")
+        return os.fsencode(stem)[-_MAX_STEM_BYTES:].decode(errors="ignore")
 
     stems = unique_names([Path(name) for name in names], stem_of)
     # Any file may turn out to be a cine, whose frames add numbers to its stem.

@@ -27,16 +27,23 @@ class FileIndex:
         """The one name that `typed` means, or None. `place` says where it was typed, for the error if it means two."""
         wanted = _parts(typed)
         stem = without_suffix(wanted[-1])
+        # The closest fit wins: the exact name, then the name in another case, then the most folders in common.
         fits = {
             name: (name == typed, _parts(name) == wanted, min(len(parts), len(wanted)))
             for name, parts in self._by_stem.get(stem, ())
-            if (wanted[-1] == parts[-1] or stem in (wanted[-1], parts[-1]))
-            and all(ours == theirs for ours, theirs in zip(parts[-2::-1], wanted[-2::-1], strict=False))
+            if _could_mean(wanted, parts)
         }
         best = [name for name, fit in fits.items() if fit == max(fits.values())]
         if len(best) > 1:
             raise CervikitError(f"{place}: {typed!r} could be {best[0]} or {best[1]}; write it as one of those")
         return best[0] if best else None
+
+
+def _could_mean(typed: list[str], actual: list[str]) -> bool:
+    """For two paths of one stem: either may lack the extension or its first folders, but nothing may differ."""
+    lacks_extension = without_suffix(typed[-1]) in (typed[-1], actual[-1])
+    folders = zip(reversed(typed[:-1]), reversed(actual[:-1]), strict=False)
+    return (typed[-1] == actual[-1] or lacks_extension) and all(ours == theirs for ours, theirs in folders)
 
 
 def _parts(name: str) -> list[str]:

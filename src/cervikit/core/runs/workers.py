@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,20 +14,16 @@ import cv2
 
 from cervikit.core.blas import one_blas_thread
 from cervikit.core.errors import CervikitError
-from cervikit.core.extras import require
 from cervikit.core.models.folder import ModelFolder
+from cervikit.core.runs.cluster import on_cluster
+from cervikit.core.runs.in_flight import Item, Result, submitted_ahead
+from cervikit.core.runs.processes import in_processes
 from cervikit.core.runs.source_hash import source_hash
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # A job is long if it has many items, or if at the pace of its first second the rest would outlast starting processes.
 _MANY_ITEMS = 300
 _MIN_PACED_S = 1
 _WORTH_PROCESSES_S = 4
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
-_WAIT_FOR_WORKERS_S = 60
 
 
 class _HasFolder(Protocol):
@@ -46,23 +41,29 @@ class Shipped(Generic[Loaded]):
 
     def __init__(self, kind: type[Loaded], model: Loaded | Path | str | None) -> None:
         # Items are spread over the cores already, so each runs its network on one.
-        self._kind, self._model = kind, model if isinstance(model, kind) else kind(model, threads=1)  # type: ignore[call-arg]
+        self._model = model if isinstance(model, kind) else kind(model, threads=1)  # type: ignore[call-arg]
+        self._kind = kind
         self._path = None if self._model.folder.bundled else self._model.folder.path.absolute()
-        self._hash, self._version = self._model.folder.hash, source_hash()
+        self._model_hash = self._model.folder.hash
+        self._source_hash = source_hash()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> object:
         return vars(self) | {"_model": None}
 
     def get(self) -> Loaded:
         if self._model is None:
+            key = (self._kind, self._model_hash)
             with self._lock:
-                if (self._kind, self._hash) not in self._loaded:
-                    model = self._kind(self._path, threads=1)
-                    if (model.folder.hash, source_hash()) != (self._hash, self._version):
-                        raise CervikitError("a worker has another model, or another version of cervikit")
-                    self._loaded[self._kind, self._hash] = model
-            self._model = self._loaded[self._kind, self._hash]
+                if key not in self._loaded:
+                    self._loaded[key] = self._load()
+            self._model = self._loaded[key]
         return self._model
+
+    def _load(self) -> Loaded:
+        model = self._kind(self._path, threads=1)  # type: ignore[call-arg]
+        if model.folder.hash != self._model_hash or source_hash() != self._source_hash:
+            raise CervikitError("a worker has another model, or another version of cervikit")
+        return model
 
 
 def usable_cores() -> int:
@@ -89,14 +90,14 @@ def run_tasks(
     it, that stops the run.
     """
     if scheduler:
-        yield from _on_cluster(function, items, scheduler, crashed)
+        yield from on_cluster(function, items, scheduler, crashed)
         return
     may_move = not in_turn and usable_cores() > 1 and _may_have_children()
     pace = _Pace(len(items), may_move)
     with _single_threaded_libraries():
         yield from in_threads(function, pace.until_long(items), 1 if in_turn else usable_cores(), pace.free_thread)
     if rest := items[pace.started :]:
-        yield from _in_processes(function, rest, crashed)
+        yield from in_processes(function, rest, crashed)
 
 
 class _Pace:
@@ -157,20 +158,10 @@ def in_threads(
 
     pool = ThreadPoolExecutor(threads)
     try:
-        for _, future in _ahead(lambda item: pool.submit(call, item), items, lambda: 2 * threads):
+        for _, future in submitted_ahead(lambda item: pool.submit(call, item), items, 2 * threads):
             yield future.result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _ahead(submit: Callable[[Item], Any], items: Iterable[Item], most: Callable[[], int]) -> Iterator[tuple[Item, Any]]:
-    in_flight: deque[tuple[Item, Any]] = deque()
-    for item in items:
-        in_flight.append((item, submit(item)))
-        while len(in_flight) > most():
-            yield in_flight.popleft()
-    while in_flight:
-        yield in_flight.popleft()
 
 
 @contextmanager
@@ -182,105 +173,3 @@ def _single_threaded_libraries() -> Iterator[None]:
             yield
     finally:
         cv2.setNumThreads(max(before, cv2.getNumThreads()))
-
-
-_function: Any = None
-
-
-def _start_worker(function: Callable[..., Any], parent: int) -> None:
-    global _function
-    _function = function
-    cv2.setNumThreads(1)
-
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-def _call(item: Any) -> Any:
-    return _function(item)
-
-
-def _in_processes(
-    function: Callable[[Item], Result], items: Sequence[Item], crashed: Callable[[Item], Result] | None
-) -> Iterator[Result]:
-    """loky starts fresh interpreters on every system, and does not run the caller's script again in them."""
-    from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
-
-    def start(workers: int) -> Any:
-        return ProcessPoolExecutor(
-            workers, initializer=_start_worker, initargs=(function, os.getpid()), env=_ONE_THREAD
-        )
-
-    pool = start(cores := min(cpu_count(), len(items)))  # loky's count also heeds a container's quota
-
-    def submit(item: Item) -> Any:
-        nonlocal pool
-        try:
-            return pool.submit(_call, item)
-        except BrokenProcessPool:
-            pool = start(cores)
-            return pool.submit(_call, item)
-
-    try:
-        for item, future in _ahead(submit, items, lambda: 16 * cores):
-            try:
-                result = future.result()
-            except BrokenProcessPool:
-                # Any item in flight may have been the cause, so each is tried by itself.
-                with start(1) as alone:
-                    try:
-                        result = alone.submit(_call, item).result()
-                    except BrokenProcessPool as error:
-                        result = _after_crash(item, crashed, error)
-            yield result
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _after_crash(item: Item, crashed: Callable[[Item], Result] | None, error: Exception) -> Result:
-    if crashed is None:
-        raise CervikitError("a worker was killed again and again, perhaps for lack of memory") from error
-    return crashed(item)
-
-
-def _on_cluster(
-    function: Callable[[Item], Result], items: Iterable[Item], address: str, crashed: Callable[[Item], Result] | None
-) -> Iterator[Result]:
-    require("cluster")
-    from distributed import Client, KilledWorker
-
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise CervikitError(f"no Dask scheduler answered at {address}") from error
-    with client:
-        try:
-            client.wait_for_workers(1, _WAIT_FOR_WORKERS_S)
-        except TimeoutError as error:
-            raise CervikitError(f"the Dask scheduler at {address} has no workers") from error
-        # As a task's result the function is sent once, and made again if the workers that hold it die.
-        held, slots = client.submit(_Held, function, pure=False), 8 * max(sum(client.nthreads().values()), 4)
-        for item, future in _ahead(
-            lambda item: client.submit(_Held.call, held, _Held(item), pure=False), items, lambda: slots
-        ):
-            try:
-                result = future.result()
-            except KilledWorker as error:
-                result = _after_crash(item, crashed, error)
-            yield result
-
-
-class _Held:
-    """Dask looks inside lists and tuples for tasks, and leaves an object like this alone."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def call(self, item: "_Held") -> Any:
-        cv2.setNumThreads(1)
-        return self.value(item.value)

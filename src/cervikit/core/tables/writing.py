@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cervikit.core.files import write_atomically
-from cervikit.core.tables.rows import TableRow
+from cervikit.core.tables.rows import Cell, TableRow
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LARGE_NUMBER = 10_000
@@ -37,6 +37,13 @@ def table_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str
     writer = csv.writer(text)
     writer.writerow(map(_cell, columns))
     writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
+    return text.getvalue()
+
+
+def line_text(cells: Iterable[Cell]) -> str:
+    """One line of a table, with its line ending."""
+    text = io.StringIO()
+    csv.writer(text).writerow(map(_cell, cells))
     return text.getvalue()
 
 

@@ -1,14 +1,13 @@
 """The ultrasound part of the demo: phantoms of known length, measured by the bundled model."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from cervikit.core.files import write_atomically
 from cervikit.core.images.image import encode_png
+from cervikit.core.runs.records import MEASURED
 from cervikit.ultrasound.commands.measure import measure
-from cervikit.ultrasound.measurement.caliper import length_text
-from cervikit.ultrasound.segmentation.model import Model
+from cervikit.ultrasound.results.tables import MeasurementRow
 from cervikit.ultrasound.simulation.phantom import Phantom
 from cervikit.ultrasound.simulation.scan import scan
 
@@ -24,28 +23,36 @@ _PHANTOMS = {
 }
 
 
-def demonstrate(phantoms: Path, out: Path) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class DemoImage:
+    """One phantom on the demo's page. `overlay` is a path below the demo's folder."""
+
+    description: str
+    truth: str
+    result: str
+    short: bool | None
+    overlay: str
+
+
+def demonstrate(phantoms: Path, out: Path) -> list[DemoImage]:
     for seed, (name, (_, phantom)) in enumerate(_PHANTOMS.items()):
         write_atomically(phantoms / f"{name}.png", encode_png(scan(phantom, seed).pixels))
-    model = Model()
-    run = measure(phantoms, out, mm_per_pixel=_BASE.mm_per_pixel, model=model, notes=[SIMULATED])
-    found = {row["file"].removesuffix(".png"): row for row in run.rows}
+    run = measure(phantoms, out, mm_per_pixel=_BASE.mm_per_pixel, notes=[SIMULATED])
+    rows = {row.file.removesuffix(".png"): row for row in run.measurements}
     return [
-        {
-            "description": description,
-            "truth": "0 mm" if name == "open" else f"{phantom.length:g} mm",
-            "result": _result(found[name]),
-            "short": found[name]["short"],
-            "overlay": f"{out.name}/overlays/{name}.png",
-            "model": {"name": model.name, "sha256": model.folder.hash},
-        }
+        DemoImage(
+            description=description,
+            truth="0 mm" if name == "open" else f"{phantom.length:g} mm",
+            result=_result(rows[name]),
+            short=rows[name].measures.short,
+            overlay=f"{out.name}/overlays/{name}.png",
+        )
         for name, (description, phantom) in _PHANTOMS.items()
     ]
 
 
-def _result(row: dict[str, Any]) -> str:
-    if row["status"] != "measured":
-        return f"{row['status']}: {row['reason']}"
-    return f"measured {length_text(row)} by calipers, {row['length_mm']:.1f} traced" + (
-        ", short" if row["short"] else ""
-    )
+def _result(row: MeasurementRow) -> str:
+    if row.status != MEASURED:
+        return f"{row.status}: {row.reason}"
+    text = f"measured {row.measures.length_text} by calipers, {row.measures.length_mm:.1f} traced"
+    return f"{text}, short" if row.measures.short else text

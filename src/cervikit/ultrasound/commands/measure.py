@@ -1,29 +1,29 @@
 """`cervikit ultrasound measure`: many files in, a run folder out."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.images.image import Box, Scale, ScaleLike, encode_png
-from cervikit.core.images.readers import Frame, is_dicom
+from cervikit.core.images.image import Scale, ScaleLike
+from cervikit.core.images.readers import is_dicom
 from cervikit.core.runs.batch import dropped_results, run_batch
-from cervikit.core.runs.folder import RunFolder, salted_key
-from cervikit.core.runs.frames import FrameJob, FrameOutcome, ImageFile
-from cervikit.core.runs.inputs import Input, Inputs, search_inputs
+from cervikit.core.runs.folder import RunFolder
+from cervikit.core.runs.frames import ImageFile
+from cervikit.core.runs.inputs import Inputs, search_inputs
 from cervikit.core.runs.losses import describe_loss, stop_unless_pruning
 from cervikit.core.runs.passed_over import write_passed_over
 from cervikit.core.runs.progress import Progress
-from cervikit.core.runs.records import FAILED, Record
+from cervikit.core.runs.records import FAILED, REFUSED
 from cervikit.core.runs.workers import Shipped
-from cervikit.ultrasound.formats.outlines import export_geometry
-from cervikit.ultrasound.formats.overlay import draw_overlay, draw_scan
+from cervikit.core.tables.rows import RowView, views
+from cervikit.ultrasound.commands.measure_job import MeasureJob, MeasureOptions
 from cervikit.ultrasound.formats.scale_table import ScalesLike, read_scales
 from cervikit.ultrasound.formats.standards import FOLDERS
 from cervikit.ultrasound.geometry.canal import Side
-from cervikit.ultrasound.measurement.from_image import measure_image
-from cervikit.ultrasound.measurement.result import Measurement, check_side, measure_mask_frame
+from cervikit.ultrasound.measurement.from_mask import check_side
 from cervikit.ultrasound.results.final_results import COMMAND, FinalResults
 from cervikit.ultrasound.results.publish import TABLES, apply_reviews, write_tables
 from cervikit.ultrasound.results.report import write_measure_report
@@ -32,52 +32,54 @@ from cervikit.ultrasound.results.standard_files import (
     remove_standard_files,
     write_standard_files,
 )
-from cervikit.ultrasound.results.tables import Row, cine_rows, measurement_row, study_rows
+from cervikit.ultrasound.results.tables import (
+    CineRow,
+    MeasurementRow,
+    StudyRow,
+    cine_rows,
+    measurement_rows,
+    study_rows,
+)
 from cervikit.ultrasound.review.final import MEASURED
 from cervikit.ultrasound.segmentation.model import Model
 from cervikit.ultrasound.segmentation.user_masks import ClassesLike, ClassMapping
-from cervikit.ultrasound.visits.copies import speckle_fingerprint
+
+_OUTPUT_FOLDERS = ("masks", "overlays", "scan-areas", "geometry")
+_MIN_SALT_BYTES = 16
+_FAILURES_IN_REPORT = 10
 
 
 @dataclass(frozen=True)
 class Run:
-    """The rows of the run's tables, as dictionaries; `pandas.DataFrame(run.rows)` takes them as they are."""
+    """What `measure` wrote. `rows`, `cines` and `studies` are the tables as dictionaries, for `pandas.DataFrame`.
+
+    `notes` head the report, and `export_failures` has a line for each file whose DICOM or FHIR could not be written.
+    """
 
     folder: Path
-    rows: list[Row]
-    cines: list[Row]
-    studies: list[Row]
+    measurements: list[MeasurementRow]
+    cine_summaries: list[CineRow]
+    study_summaries: list[StudyRow]
     notes: list[str]
     export_failures: list[str]
 
+    @cached_property
+    def rows(self) -> list[RowView]:
+        return views(self.measurements)
+
+    @cached_property
+    def cines(self) -> list[RowView]:
+        return views(self.cine_summaries)
+
+    @cached_property
+    def studies(self) -> list[RowView]:
+        return views(self.study_summaries)
+
     @property
     def counts(self) -> dict[str, int]:
-        found = Counter(row["status"] for row in self.rows)
-        return {status: found[status] for status in ("measured", "refused", FAILED)}
-
-
-@dataclass(frozen=True)
-class _Job(FrameJob):
-    model: Shipped[Model] | None  # None for masks
-    mapping: ClassMapping
-    scales: dict[str, Scale]
-    common_scale: Scale | None
-    override_scale: bool
-    uterus: Side | None
-    salt: bytes
-
-    def process(self, source: Input, frame: Frame) -> FrameOutcome:
-        image = frame.image().with_scale(self.scales.get(source.name, self.common_scale), override=self.override_scale)
-        if self.model:
-            result = measure_image(image, model=self.model.get(), uterus=self.uterus)
-        else:
-            result = measure_mask_frame(frame, image, self.mapping, self.uterus)
-        values = result.values | {"time_s": frame.time_s, "in_sequence": frame.in_sequence}
-        if frame.study:
-            values["speckle"] = speckle_fingerprint(image.pixels) if result.areas else None
-            values["patient_key"] = salted_key(frame.patient, self.salt) if frame.patient else None
-            values["study_key"] = salted_key(frame.patient + b"\0" + frame.study, self.salt)
-        return FrameOutcome(result.status, result.reason, values, _files(result, Box.of(image.pixels).size))
+        """How many images and frames have each automatic status."""
+        found = Counter(row.status for row in self.measurements)
+        return {status: found[status] for status in (MEASURED, REFUSED, FAILED)}
 
 
 def measure(
@@ -98,65 +100,76 @@ def measure(
     scheduler: str | None = None,
     progress: Progress = False,
 ) -> Run:
-    """Measure every image, cine or mask below `inputs`. The options are the command's; `notes` head the report."""
+    """Measure every image, cine or mask below `inputs`. Run again, it does only what is not finished.
+
+    Args:
+        inputs: Images, DICOM files, videos, or folders of them.
+        out: The folder for the results.
+        mm_per_pixel: For images without a scale: the height of a pixel, or its width and height.
+        scales: The same by file, as a table or a dictionary. It goes before `mm_per_pixel`.
+        override_scale: Use those scales even where a file has its own.
+        from_masks: The inputs are masks, and no model is used.
+        classes: What the masks' values mean, such as "anterior=255,posterior=128".
+        model: A `Model` or its folder. By default the bundled one.
+        uterus: Its side of the image. By default that is detected.
+        dicom: Also write DICOM SEG and SR, FHIR and .seg.nrrd.
+        prune: Let the run remove finished results that it would not make again.
+        salt: At least 16 secret bytes, which make patient keys equal across runs.
+        notes: Lines for the top of the report.
+        scheduler: The address of a Dask scheduler to run on.
+        progress: True for a bar, or a function of the files done and their total.
+
+    Returns:
+        The tables. A file that is refused or can't be read has a row that says why.
+
+    Raises:
+        CervikitError: For a wrong call, or if finished results would be lost. Nothing has then been changed.
+        OSError: If the results can't be written.
+    """
     if from_masks and model:
         raise CervikitError("masks are measured without a model; leave out --model or --from-masks")
     if classes and not from_masks:
         raise CervikitError("--classes describes masks; add --from-masks")
     if override_scale and mm_per_pixel is None and scales is None:
         raise CervikitError("--override-scale needs a scale: add --mm-per-pixel or --scales")
-    if salt is not None and not isinstance(salt, bytes):
-        raise CervikitError(f"expected the salt as bytes, not {type(salt).__name__}")
-    if salt is not None and len(salt) < 16:
-        raise CervikitError(f"a salt needs at least 16 bytes to be hard to guess, not {len(salt)}")
+    _check_salt(salt)
     check_side(uterus)
     common_scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel, "option")
-    mapping = ClassMapping(classes)
+    mapping = ClassMapping(classes) if from_masks else None
+
     found = search_inputs(inputs)
-    sources = found.inputs
-    notes = list(notes)
-    paths = {source.name: source.path for source in sources}
-    listed, unmatched = ({}, []) if scales is None else read_scales(scales, paths)
-    if unmatched:
-        notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
+    paths = {source.name: source.path for source in found.inputs}
+    notes = [notes] if isinstance(notes, str) else list(notes)
+    listed: dict[str, Scale] = {}
+    if scales is not None:
+        listed, unmatched = read_scales(scales, paths)
+        if unmatched:
+            notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
+    options = MeasureOptions(
+        common_scale=common_scale, scales=listed, override_scale=override_scale, classes=mapping, uterus=uterus
+    )
+    items = [options.item(source) for source in found.inputs]
     shipped = None if from_masks else Shipped(Model, model)
     loaded = shipped.get() if shipped else None
-    folders = ["masks", "overlays", "scan-areas", "geometry", *(FOLDERS if dicom else ())]
+
+    folders = [*_OUTPUT_FOLDERS, *FOLDERS] if dicom else _OUTPUT_FOLDERS
     folder = RunFolder(out, COMMAND, folders=folders, files=TABLES, inputs=paths.values())
-    own_scales = {name: [scale.x, scale.y] for name, scale in listed.items()}
-    items = [ImageFile(source, own_scales.get(source.name)) for source in sources]
-    losses = dropped_results(items, folder)
-    if not dicom:
-        exported = files_with_standard_files(folder.path, folder.earlier)
-        losses += describe_loss("the DICOM, FHIR and Slicer files from --dicom", exported)
-    losses += _read_otherwise(folder.earlier, paths, from_masks)
-    stop_unless_pruning(folder.path, losses, prune=prune)
+    stop_unless_pruning(folder.path, _losses(folder, items, dicom=dicom, from_masks=from_masks), prune=prune)
     with folder:
-        options = {
-            "mm_per_pixel": common_scale and [common_scale.x, common_scale.y],
-            "scales": own_scales,
-            "override_scale": override_scale,
-            "from_masks": from_masks,
-            "classes": mapping.describe() if from_masks else None,
-            "uterus": uterus,
-        }
-        model_hash = loaded.folder.hash if loaded else ""
-        job = _Job(shipped, mapping, listed, common_scale, override_scale, uterus, salt or folder.salt())
-        shared = options | {"scales": None, "salt": salted_key(b"", job.salt)}
+        job = MeasureJob(options, shipped, salt or folder.salt())
         records = run_batch(
             items,
             job,
             folder,
-            options=shared,
-            model_hash=model_hash,
+            options=job.shared_options(),
+            model_hash=loaded.folder.hash if loaded else "",
             scheduler=scheduler,
             progress=progress,
         )
         results = FinalResults(folder.path, records)
         apply_reviews(results)
         notes += write_passed_over(folder.path, found.passed_over)
-        if idle := results.reviews.count_unused(records):
-            notes.append(f"Reviews of images that are not among these inputs, and are kept for them: {idle}.")
+        notes += _note_on_idle_reviews(results)
         failures = []
         if dicom:
             images = {} if from_masks else paths
@@ -165,12 +178,11 @@ def measure(
         else:
             remove_standard_files(folder.path)
         write_tables(results)
-        rows = [measurement_row(results, final) for final in results.finals()]
-        run = Run(folder.path, rows, cine_rows(results), study_rows(results), notes, failures)
-        write_measure_report(results, notes + failures[:10], loaded.name if loaded else None)
+        write_measure_report(results, notes + failures[:_FAILURES_IN_REPORT], loaded.name if loaded else None)
+        run = Run(folder.path, measurement_rows(results), cine_rows(results), study_rows(results), notes, failures)
         folder.describe(
-            model=loaded and {"name": loaded.name, "sha256": model_hash},
-            options=options | {"dicom": dicom},
+            model={"name": loaded.name, "sha256": loaded.folder.hash} if loaded else None,
+            options=options.describe() | {"dicom": dicom},
             counts=run.counts,
             passed_over=len(found.passed_over),
             notes=notes,
@@ -178,12 +190,35 @@ def measure(
         return run
 
 
-def _read_otherwise(earlier: Sequence[Record], names: Collection[str], from_masks: bool) -> list[str]:
-    """Images that are read as masks fail, and masks that are read as images are refused."""
-    finished = [record for record in earlier if record.file in names and record.status == MEASURED]
-    misread = [record.file for record in finished if bool(record.model_hash) == from_masks]
+def _check_salt(salt: bytes | None) -> None:
+    if salt is None:
+        return
+    if not isinstance(salt, bytes):
+        raise CervikitError(f"expected the salt as bytes, not {type(salt).__name__}")
+    if len(salt) < _MIN_SALT_BYTES:
+        raise CervikitError(f"a salt needs at least {_MIN_SALT_BYTES} bytes to be hard to guess, not {len(salt)}")
+
+
+def _losses(folder: RunFolder, items: Sequence[ImageFile], *, dicom: bool, from_masks: bool) -> list[str]:
+    """What this run would remove from the folder."""
+    losses = dropped_results(items, folder)
+    if not dicom:
+        exported = files_with_standard_files(folder.path, folder.earlier)
+        losses += describe_loss("the DICOM, FHIR and Slicer files from --dicom", exported)
+    # Images that are read as masks fail, and masks that are read as images are refused.
+    names = {item.name for item in items}
+    finished = [record for record in folder.earlier if record.file in names and record.status == MEASURED]
+    misread = dict.fromkeys(record.file for record in finished if bool(record.model_hash) == from_masks)
     how = "from images" if from_masks else "with --from-masks"
-    return describe_loss(f"the results, measured {how},", list(dict.fromkeys(misread)))
+    return losses + describe_loss(f"the results, measured {how},", list(misread))
+
+
+def _note_on_idle_reviews(results: FinalResults) -> list[str]:
+    files = results.reviews.without_image(results.records.values())
+    return [
+        f"Kept, but not used: {reviews}, whose content is not among these."
+        for reviews in describe_loss("the reviews", files)
+    ]
 
 
 def _note_on_other_formats(results: FinalResults, images: Mapping[str, Path]) -> list[str]:
@@ -192,16 +227,3 @@ def _note_on_other_formats(results: FinalResults, images: Mapping[str, Path]) ->
     if not others:
         return []
     return [f"SEG and SR must refer to a DICOM image, so {others} other inputs have only FHIR and Slicer files."]
-
-
-def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:
-    files = {}
-    if result.mask is not None:
-        files["masks/.png"] = encode_png(result.mask)
-    if result.mask is not None or result.areas:
-        files["overlays/.png"] = encode_png(draw_overlay(result, size))
-    if result.areas:
-        files["scan-areas/.png"] = encode_png(draw_scan(result, size))
-    if result.geometry:
-        files["geometry/.json"] = export_geometry(result)
-    return files

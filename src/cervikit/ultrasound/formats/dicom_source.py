@@ -1,15 +1,18 @@
 """The source image's identity, made fit to copy: de-identification leaves elements missing, empty or invalid."""
 
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydicom import Dataset, FileMetaDataset, config, dcmread
-from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
+from pydicom.filereader import read_file_meta_info
+from pydicom.uid import DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
 from pydicom.valuerep import DA, TM, validate_value
 
 from cervikit.core.images.readers.dicom import open_dataset
+from cervikit.core.images.readers.dicom_times import raw_value
 
 _ALWAYS = (
     "PatientName",
@@ -66,6 +69,19 @@ def recover_source(report_path: Path, size: tuple[int, int], is_cine: bool) -> S
     return Source(copy, is_cine, image.ReferencedSOPClassUID)
 
 
+def read_identifiers(path: Path) -> tuple[bytes, bytes]:
+    """The patient and study of a file whose pixels are damaged. Both are empty if its header is too."""
+    keywords = ["PatientID", "StudyInstanceUID"]
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # a parser fed broken bytes can raise anything
+        # A deflated file is unpacked whole, and may have failed for its size.
+        if read_file_meta_info(path).TransferSyntaxUID != DeflatedExplicitVRLittleEndian:
+            header = dcmread(path, stop_before_pixels=True)
+            if "Rows" in header:  # which comes after the identifiers, so they were not cut short
+                patient, study = (raw_value(header, keyword) for keyword in keywords)
+                return patient, study
+    return b"", b""
+
+
 def _stand_in(identified: Dataset, size: tuple[int, int]) -> Dataset:
     copy = Dataset()
     copy.file_meta = FileMetaDataset()
@@ -92,11 +108,13 @@ def _valid(source: Dataset, keyword: str) -> str:
         element = source[keyword]
         text = str(element.value or "").strip()
         validate_value(element.VR, text, config.RAISE)
-        {"DA": DA, "TM": TM}.get(element.VR, str)(text)
-        if (
-            element.VM <= 1
-            and not re.search(r"[\x00-\x1f]", text)
-            and (keyword != "PatientSex" or text in ("M", "F", "O"))
-        ):
+        # That checks the form only, and lets the date 00000000 pass.
+        if element.VR == "DA":
+            DA(text)
+        elif element.VR == "TM":
+            TM(text)
+        has_control_characters = re.search(r"[\x00-\x1f]", text)
+        is_unknown_sex = keyword == "PatientSex" and text not in ("M", "F", "O")
+        if element.VM <= 1 and not has_control_characters and not is_unknown_sex:
             return text
     return ""

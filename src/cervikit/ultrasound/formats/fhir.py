@@ -1,10 +1,9 @@
 """A FHIR R4 Observation of cervical length. It names no patient: the hospital's own import adds the subject."""
 
 import json
-from typing import Any
 
 import cervikit
-from cervikit.core.files import hash_json
+from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.runs.records import Record
 from cervikit.ultrasound.measurement.caliper import rounded_mm
 from cervikit.ultrasound.review.finding import Finding
@@ -14,18 +13,19 @@ _DICOM = "http://dicom.nema.org/resources/ontology/DCM"
 _METHOD = "Calipers between the ora: straight, or in two segments where the canal is curved"
 
 
-def _concept(system: str, code: str, display: str) -> dict[str, Any]:
+def _concept(system: str, code: str, display: str) -> JsonObject:
     return {"coding": [{"system": system, "code": code, "display": display}]}
 
 
-def _millimetres(value: float) -> dict[str, Any]:
+def _millimetres(value: float | None) -> JsonObject:
+    assert value is not None
     return {
         "valueQuantity": {"value": rounded_mm(value), "unit": "mm", "system": "http://unitsofmeasure.org", "code": "mm"}
     }
 
 
 def observation(record: Record, finding: Finding) -> bytes:
-    values = finding.values
+    measures = finding.measures
     resource = {
         "resourceType": "Observation",
         "id": hash_json([record.content_hash, record.frame])[:32],
@@ -38,13 +38,13 @@ def observation(record: Record, finding: Finding) -> bytes:
         "device": {"display": f"cervikit {cervikit.__version__}"},
         "note": [{"text": "From research software, not a medical device."}],
     }
-    if finding.scale:
+    if measures.caliper_mm is not None:
         traced = _concept(_DICOM, "121211", "Path length") | {"text": "Length traced along the closed canal"}
-        resource |= _millimetres(values["caliper_mm"])
+        resource |= _millimetres(measures.caliper_mm)
         resource["component"] = [
-            {"code": {"text": "Straight length between the ora"}} | _millimetres(values["straight_mm"]),
-            {"code": {"text": "Caliper length, straight or in two segments"}} | _millimetres(values["caliper_mm"]),
-            {"code": traced} | _millimetres(values["length_mm"]),
+            {"code": {"text": "Straight length between the ora"}} | _millimetres(measures.straight_mm),
+            {"code": {"text": "Caliper length, straight or in two segments"}} | _millimetres(measures.caliper_mm),
+            {"code": traced} | _millimetres(measures.length_mm),
         ]
     else:
         resource["dataAbsentReason"] = _concept(f"{_TERMS}/data-absent-reason", "unknown", "Unknown") | {

@@ -1,7 +1,6 @@
 """The picture that a reviewer looks at: the scan area alone, with outlines, the measures' lines and the length."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,10 +8,13 @@ import numpy as np
 from cervikit.core.arrays import Array
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.classes import COLOURS, NAMES
-from cervikit.ultrasound.measurement.caliper import length_text
+from cervikit.ultrasound.measurement.measures import Measures
 from cervikit.ultrasound.measurement.result import Measurement
 
-TRACE, INTERNAL_OS, EXTERNAL_OS, ALERT = (255, 255, 255), (255, 235, 59), (255, 82, 82), (255, 120, 110)
+TRACE = (255, 255, 255)
+INTERNAL_OS = (255, 235, 59)
+EXTERNAL_OS = (255, 82, 82)
+ALERT = (255, 120, 110)
 _SUBPIXEL_BITS = 3
 # In the order of drawing, so that a line which hides another is the more important one.
 LINE_COLOURS = {
@@ -48,7 +50,7 @@ def draw_classes(mask: Array) -> Array:
 def draw_overlay(result: Measurement, size: tuple[int, int]) -> Array:
     """RGB: the scan with its outlines, every measure's line, the trace and the calipers' length."""
     scan = draw_scan(result, size) if result.areas else None
-    return draw_on_scan(scan, size, result.mask, result.lines, result.values if result.geometry else "refused")
+    return draw_on_scan(scan, size, result.mask, result.lines, result.measures if result.geometry else "refused")
 
 
 def draw_on_scan(
@@ -56,9 +58,9 @@ def draw_on_scan(
     size: tuple[int, int],
     mask: Array | None,
     lines: Mapping[str, Array],
-    values: Mapping[str, Any] | str,
+    measures: Measures | str,
 ) -> Array:
-    """`lines` are in pixels, and the trace is the one called length. In place of `values`, a word says why not."""
+    """`lines` are in pixels, and the trace is the one called length. In place of `measures`, a word says why not."""
     picture = cv2.cvtColor(np.zeros(size[::-1], np.uint8) if scan is None else scan, cv2.COLOR_GRAY2RGB)
     pen = max(1, round(max(size) / 450))
     if mask is not None:
@@ -73,8 +75,8 @@ def draw_on_scan(
         cv2.polylines(picture, [points], False, TRACE, pen + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
         for point, colour in zip(points[[0, -1]].tolist(), (INTERNAL_OS, EXTERNAL_OS), strict=True):
             cv2.circle(picture, point, (3 * pen + 2) << _SUBPIXEL_BITS, colour, pen + 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-    caption = values if isinstance(values, str) else _caption(values)
-    colour = ALERT if isinstance(values, str) or values.get("short") else TRACE
+    caption = measures if isinstance(measures, str) else _caption(measures)
+    colour = ALERT if isinstance(measures, str) or measures.short else TRACE
     corner = (size[0] // 60, size[1] - size[0] // 50)
     cv2.putText(picture, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, max(size) / 900, colour, pen, cv2.LINE_AA)
     return picture
@@ -94,7 +96,7 @@ def _draw_measures(picture: Array, lines: Mapping[str, Array], pen: int) -> None
         cv2.polylines(picture, points, False, colour, pen, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _caption(values: Mapping[str, Any]) -> str:
-    if values["open_canal"]:
+def _caption(measures: Measures) -> str:
+    if measures.open_canal:
         return "open canal"
-    return length_text(values) + (", short" if values.get("short") else "")
+    return f"{measures.length_text}, short" if measures.short else measures.length_text

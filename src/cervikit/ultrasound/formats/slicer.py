@@ -8,7 +8,9 @@ from cervikit.ultrasound.geometry.classes import COLOURS, NAMES
 
 def segmentation_nrrd(mask: Array, scale: Scale | None) -> bytes:
     """One slice, spaced in millimetres or, without a scale, in pixels."""
-    (height, width), (x, y) = mask.shape, (scale.x, scale.y) if scale else (1, 1)
+    height, width = mask.shape
+    x = scale.x if scale else 1
+    y = scale.y if scale else 1
     fields = {"space": "left-posterior-superior", "space directions": f"({x},0,0) (0,{y},0) (0,0,1)"}
     fields |= {"kinds": "domain domain domain", "space origin": "(0,0,0)"}
     extra = {"Segmentation_MasterRepresentation": "Binary labelmap", "Segmentation_ReferenceImageExtentOffset": "0 0 0"}

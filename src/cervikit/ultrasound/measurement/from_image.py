@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from cervikit.core.images.readers import ImageLike, as_image
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.islands import remove_islands
 from cervikit.ultrasound.measurement import confidence
+from cervikit.ultrasound.measurement.from_mask import check_side, measure_classes
 from cervikit.ultrasound.measurement.quality_criteria import clear_criteria
-from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement, check_side, measure_classes
+from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement
 from cervikit.ultrasound.segmentation.echo_texture import NOT_ULTRASOUND, is_colourful, shows_ultrasound
 from cervikit.ultrasound.segmentation.model import Model, ModelLike, Prediction, as_model
 from cervikit.ultrasound.segmentation.scan_area import ScanArea, find_scan_areas
@@ -27,7 +27,20 @@ def measure_image(
     model: ModelLike = None,
     uterus: Side | None = None,
 ) -> Measurement:
-    """Measure one grey or RGB image. `mm_per_pixel` applies only where the image has no scale of its own."""
+    """Measure the cervix in one transvaginal image.
+
+    Args:
+        image: A path, an `Image`, a Pillow image, or an array of shape (H, W) or (H, W, 3).
+        mm_per_pixel: The height of a pixel, or its width and height. It applies only if the image has no scale.
+        model: A `Model` or its folder. By default the bundled one, which is loaded once.
+        uterus: Its side of the image. By default the model says.
+
+    Returns:
+        The measurement. An image whose length can't be trusted gives a refused one, with the reason.
+
+    Raises:
+        CervikitError: If the file can't be read or holds several frames, or an argument is not of the kind above.
+    """
     check_side(uterus)
     image = as_image(image).with_scale(mm_per_pixel)
     return replace(_measure(image, as_model(model), uterus), pixel_aspect=image.pixel_aspect)
@@ -45,9 +58,10 @@ def _measure(image: Image, model: Model, uterus: Side | None) -> Measurement:
     if len(measured) > 1:
         result = Measurement(reason="both panes of a split screen show a cervix; save each pane as its own image")
     else:
-        result = (measured or [result for result in results if result.areas] or results)[0]
-    unused_regions = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(measured) < 2
-    note = OUTSIDE_REGION if unused_regions else image.scale_note
+        with_picture = [result for result in results if result.areas]
+        result = (measured or with_picture or results)[0]
+    region_unused = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(measured) < 2
+    note = OUTSIDE_REGION if region_unused else image.scale_note
     return replace(result, areas=areas, scale_note=note)
 
 
@@ -94,7 +108,8 @@ def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Mode
 def _measure_prediction(
     image: Image, area: ScanArea, scale: Scale | None, prediction: Prediction, model: Model, uterus: Side | None
 ) -> Measurement:
-    mask, view = np.zeros((2, *image.pixels.shape[:2]), np.uint8)
+    mask = np.zeros(image.pixels.shape[:2], np.uint8)
+    view = np.zeros_like(mask)
     view[area.box.slices] = area.inside
     try:
         image.check_pixel_shape()
@@ -107,10 +122,8 @@ def _measure_prediction(
     if not result.geometry:
         return result
     try:
-        quality: dict[str, Any] = confidence.judge(prediction, area, result.geometry, model.calibration).view()
+        judged = confidence.judge(prediction, area, result.geometry, model.calibration)
     except Refusal as refusal:
-        return replace(
-            result, geometry=None, reason=str(refusal), quality={"may_be_open": result.geometry.canal.is_open}
-        )
-    quality |= clear_criteria(area, result.geometry).view()
-    return replace(result, quality=quality | ({"uterus_side_source": "model"} if side and not uterus else {}))
+        return replace(result, geometry=None, reason=str(refusal), may_be_open=result.geometry.canal.is_open)
+    criteria = clear_criteria(area, result.geometry)
+    return replace(result, confidence=judged, clear=criteria, side_from_model=bool(side) and not uterus)

@@ -5,12 +5,14 @@ from collections.abc import Collection
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import hash_json
 from cervikit.core.runs.folder import command_of, read_records
 from cervikit.core.runs.inputs import natural_order
 from cervikit.core.runs.records import RECORDS, Record
 from cervikit.ultrasound.review.automatic import AutomaticOutputs
 from cervikit.ultrasound.review.final import REJECTED, Final
 from cervikit.ultrasound.review.finding import Finding
+from cervikit.ultrasound.review.frame_result import FrameResult
 from cervikit.ultrasound.review.store import ReviewStore
 from cervikit.ultrasound.visits.summary import Summary, summarise_file, summarise_study
 
@@ -49,21 +51,21 @@ class FinalResults:
         return final.record if final else None
 
     def copies(self, record: Record) -> list[str]:
-        """The other files that have this one's content."""
-        return [file for file in self._files_by_content[record.content_hash] if file != record.file]
+        """The files that have this one's content, itself among them."""
+        return self._files_by_content[record.content_hash]
 
-    @staticmethod
-    def is_dicom_image(record: Record) -> bool:
-        """Whether DICOM output is due for it. Masks, which no model measured, get none."""
-        return bool(record.values.get("study_key") and record.model_hash)
+    def revision(self, record: Record) -> str:
+        """Changes with the record's final result, and with a review of any other frame of its cine."""
+        reviewed = [frame.revision for frame in self.summaries[record.file].frames if frame.review]
+        return hash_json([self.final(record).revision, reviewed])[:24]
 
     def study_number(self, record: Record) -> int | None:
         """Studies are numbered in order. Unlike their salted keys, the numbers are the same in every run."""
-        return self._study_numbers.get(record.values.get("study_key"))
+        return self._study_numbers.get(self._automatic[record.key].facts.study_key)
 
     @property
     def cines(self) -> list[Summary]:
-        return [summary for summary in self.summaries.values() if summary.frames[0].record.values.get("in_sequence")]
+        return [summary for summary in self.summaries.values() if summary.frames[0].automatic.facts.in_sequence]
 
     @property
     def studies(self) -> list[Summary]:
@@ -75,15 +77,17 @@ class FinalResults:
 
     def finding(self, record: Record, size: tuple[int, int] | None = None) -> Finding:
         """As reviewed, or else as measured. `size` is needed for an image that was refused before it had a mask."""
-        if review := self.final(record).review:
-            return review.finding(record)
-        return self.automatic.finding(record, size)
+        final = self.final(record)
+        if final.review:
+            return final.review.finding(final.automatic)
+        return self.automatic.finding(final.automatic, size)
 
     def _load(self, records: list[Record] | None) -> None:
         self._loaded_ns = self._records_changed_ns()
         if records is None:
             records = sorted(read_records(self.folder, COMMAND), key=lambda record: natural_order(record.file))
         self.records = {record.key: record for record in records}
+        self._automatic = {key: FrameResult.of(record) for key, record in self.records.items()}
         self._keys_by_file: dict[str, list[str]] = defaultdict(list)
         self._files_by_content: dict[str, list[str]] = defaultdict(list)
         self._study_numbers: dict[str | None, int] = {}
@@ -91,9 +95,9 @@ class FinalResults:
         for key, record in self.records.items():
             self._keys_by_file[record.file].append(key)
         for file, keys in self._keys_by_file.items():
-            first = self.records[keys[0]]
-            self._files_by_content[first.content_hash].append(file)
-            if study_key := first.values.get("study_key"):
+            first = self._automatic[keys[0]]
+            self._files_by_content[first.record.content_hash].append(file)
+            if study_key := first.facts.study_key:
                 number = self._study_numbers.setdefault(study_key, len(self._study_numbers) + 1)
                 self._files_by_study[number].append(file)
         self._studies: dict[int, Summary] = {}
@@ -105,7 +109,8 @@ class FinalResults:
     def _resolve(self, files: Collection[str]) -> None:
         """Lay the reviews over these files' records."""
         for file in files:
-            reviews = {key: self.reviews.find(self.records[key]) for key in self._keys_by_file[file]}
+            records = [self.records[key] for key in self._keys_by_file[file]]
+            reviews = {record.key: self.reviews.find(record, self.copies(record)) for record in records}
             # A cine is rejected as a whole until a reviewer accepts or corrects one of its frames.
             decisive = [
                 review for review in reviews.values() if review and (review.whole_cine or review.verdict != REJECTED)
@@ -113,7 +118,7 @@ class FinalResults:
             latest = max(decisive, key=lambda review: review.saved_ns, default=None)
             cine_rejected = bool(latest and latest.whole_cine)
             for key, review in reviews.items():
-                self._finals[key] = Final.of(self.records[key], review, cine_rejected=cine_rejected)
+                self._finals[key] = Final.of(self._automatic[key], review, cine_rejected=cine_rejected)
             self.summaries[file] = summarise_file([self._finals[key] for key in reviews])
         numbers = {self.study_number(self.summaries[file].frames[0].record) for file in files}
         for number in sorted(filter(None, numbers)):

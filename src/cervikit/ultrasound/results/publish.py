@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from cervikit.core.files import write_atomically, write_json
 from cervikit.core.runs.folder import REVIEWS
-from cervikit.core.tables.writing import table_text, write_table
+from cervikit.core.tables.writing import line_text, write_rows
 from cervikit.ultrasound.results import tables
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.results.report import write_measure_report
@@ -17,7 +17,7 @@ from cervikit.ultrasound.results.reviewed_outputs import reviewed_outputs
 from cervikit.ultrasound.results.standard_files import FindSource, update_standard_files
 from cervikit.ultrasound.review.automatic import REPLACEABLE
 from cervikit.ultrasound.review.final import Final
-from cervikit.ultrasound.review.record_values import output_name
+from cervikit.ultrasound.review.frame_result import output_name
 
 TABLES = ("measurements.csv", "cines.csv", "studies.csv")
 _LEDGER = ".cervikit-published.json"
@@ -73,7 +73,7 @@ def apply_reviews(results: FinalResults, then: Callable[[Collection[str]], None]
     """
     path = results.folder / _LEDGER
     stored = json.loads(path.read_bytes()) if path.exists() else {}
-    published = {key: _Published(**entry) for key, entry in stored.items()}
+    published = {key: _Published(entry["file"], entry["name"], entry["stamp"]) for key, entry in stored.items()}
     reviewed = [final for final in results.finals() if final.review or not final.is_automatic]
     wanted = {final.record.key: _entry(results, final) for final in reviewed}
     changed = {key for key in published.keys() | wanted.keys() if published.get(key) != wanted.get(key)}
@@ -98,7 +98,9 @@ def _entry(results: FinalResults, final: Final) -> _Published:
 
 
 def _write_ledger(path: Path, entries: dict[str, _Published]) -> None:
-    write_json(path, {key: asdict(entry) for key, entry in entries.items()})
+    write_json(
+        path, {key: {"file": entry.file, "name": entry.name, "stamp": entry.stamp} for key, entry in entries.items()}
+    )
 
 
 def _delete_additions(results: FinalResults, names: Collection[str]) -> None:
@@ -126,22 +128,21 @@ def _put_in_place(results: FinalResults, final: Final) -> None:
 
 
 def _write_measurements(results: FinalResults) -> None:
-    header = table_text(tables.COLUMNS, [])
+    header = line_text(tables.MeasurementRow.columns())
     for final in results.finals():
         if final not in _LINES:
-            _LINES[final] = table_text(tables.COLUMNS, [tables.measurement_row(results, final)]).removeprefix(header)
+            _LINES[final] = line_text(tables.measurement_row(results, final).view().values())
     write_atomically(results.folder / "measurements.csv", header + "".join(_LINES[final] for final in results.finals()))
 
 
 def _write_cines(results: FinalResults) -> None:
-    write_table(results.folder / "cines.csv", tables.CINE_COLUMNS, tables.cine_rows(results))
+    write_rows(results.folder / "cines.csv", tables.CineRow, tables.cine_rows(results))
 
 
 def _write_studies(results: FinalResults) -> None:
-    write_table(results.folder / "studies.csv", tables.STUDY_COLUMNS, tables.study_rows(results))
+    write_rows(results.folder / "studies.csv", tables.StudyRow, tables.study_rows(results))
 
 
 def _write_reviews(results: FinalResults) -> None:
     if results.reviews.folder.is_dir():
-        rows = (tables.measurement_row(results, final) for final in results.finals() if final.review)
-        write_table(results.folder / REVIEWS / "reviews.csv", tables.REVIEWS_COLUMNS, rows)
+        write_rows(results.folder / REVIEWS / "reviews.csv", tables.ReviewRow, tables.review_rows(results))

@@ -7,12 +7,10 @@ from cervikit.core.reports.html import write_report
 from cervikit.core.runs.records import FAILED, REFUSED
 from cervikit.ultrasound.formats import overlay
 from cervikit.ultrasound.geometry.classes import COLOURS, NAMES
-from cervikit.ultrasound.measurement.caliper import length_text
-from cervikit.ultrasound.measurement.quality_criteria import CRITERIA
-from cervikit.ultrasound.measurement.result import SHORT_MM
+from cervikit.ultrasound.measurement.caliper import SHORT_MM
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.review.final import MEASURED, REJECTED, Final
-from cervikit.ultrasound.review.record_values import output_name
+from cervikit.ultrasound.review.frame_result import output_name
 
 MAX_PER_SECTION = 500
 
@@ -21,11 +19,13 @@ def write_measure_report(results: FinalResults, notes: Sequence[str], model_name
     """`model_name` is None for results that were measured from masks."""
     finals = results.finals()
     measured = [final for final in finals if final.status == MEASURED]
-    short = sorted((final for final in measured if final.short), key=lambda final: final.caliper_mm or 0)
+    short = sorted(
+        (final for final in measured if final.measures.short), key=lambda final: final.measures.caliper_mm or 0
+    )
     # A cine is shown by its one chosen frame, but its short frames are all shown.
-    others = [summary.shown for summary in results.summaries.values() if not summary.shown.short]
+    others = [summary.shown for summary in results.summaries.values() if not summary.shown.measures.short]
     notes = list(notes)
-    if unscaled := sum(final.length_mm is None for final in measured):
+    if unscaled := sum(final.measures.length_mm is None for final in measured):
         notes.append(
             f"No scale for {unscaled} of {len(measured)}: those lengths are in pixels, "
             "and can't be judged short. Give --mm-per-pixel or --scales."
@@ -39,7 +39,7 @@ def write_measure_report(results: FinalResults, notes: Sequence[str], model_name
         notes=notes,
         counts=Counter(final.status for final in finals),
         short_count=len(short),
-        judged=sum(final.short is not None for final in measured),
+        judged=sum(final.measures.short is not None for final in measured),
         failed=[final for final in finals if final.status == FAILED],
         galleries={
             f"Short: {SHORT_MM:.0f} mm or less": short,
@@ -51,11 +51,9 @@ def write_measure_report(results: FinalResults, notes: Sequence[str], model_name
         cines=results.cines,
         studies=results.studies,
         study_number=results.study_number,
-        length_text=length_text,
         overlay_of=_overlay,
         most=MAX_PER_SECTION,
         legend=legend,
-        criteria=CRITERIA,
         source=f"Segmented by the model “{model_name}”" if model_name else "Measured from the masks given",
     )
 

@@ -25,7 +25,7 @@ def reviewed_outputs(results: FinalResults, final: Final) -> dict[str, bytes]:
     lines = shape.lines if shape and shape.geometry else _lines_of_trace(finding)
     regions = shape.geometry.anatomy.regions if shape and shape.geometry else {}
     outputs = {
-        "overlays": encode_png(draw_on_scan(scan, size, finding.mask, lines, final.values)),
+        "overlays": encode_png(draw_on_scan(scan, size, finding.mask, lines, final.measures)),
         "geometry": encode_geometry(lines, regions, finding.scale, finding.pixel_aspect),
     }
     if finding.mask is not None:

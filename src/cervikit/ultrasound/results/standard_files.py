@@ -16,7 +16,7 @@ from cervikit.ultrasound.formats.standards import FOLDERS, standard_files
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.review.automatic import AutomaticOutputs
 from cervikit.ultrasound.review.final import Final
-from cervikit.ultrasound.review.record_values import output_name
+from cervikit.ultrasound.review.frame_result import output_name
 
 FindSource = Callable[[Record], Path | None]  # the file that a record was measured from, if it is at hand
 NEEDS_SOURCE = "DICOM output needs the source file; start `serve` with --inputs and the images' folder"
@@ -35,10 +35,14 @@ class _Task:
         final, origin = item
         record = final.record
         check_reachable(self.out)
-        files, failure = {}, ""
+        files = {}
+        failure = ""
         try:
-            finding = final.review.finding(record) if final.review else None
-            files = standard_files(record, finding or AutomaticOutputs(self.out).finding(record), origin)
+            if final.review:
+                finding = final.review.finding(final.automatic)
+            else:
+                finding = AutomaticOutputs(self.out).finding(final.automatic)
+            files = standard_files(record, finding, origin)
         except Exception as error:
             failure = f"{record.file}: no standard files were written: {explain(error, record.file).reason}"
         named = {kind.replace("/", f"/{output_name(record)}"): content for kind, content in files.items()}
@@ -67,7 +71,7 @@ def update_standard_files(results: FinalResults, files: Collection[str], source:
     earlier = _names(frame.record for summary in summaries for frame in summary.frames)
     chosen = [summary.chosen for summary in summaries if summary.chosen]
     items = [(final, find_origin(results, final.record, source)) for final in chosen]
-    missing = [final.record.file for final, origin in items if not origin and results.is_dicom_image(final.record)]
+    missing = [final.record.file for final, origin in items if not origin and final.automatic.is_dicom_image]
     return [f"{file}: {NEEDS_SOURCE}" for file in missing] + _replace(results.folder, earlier, items, None)
 
 

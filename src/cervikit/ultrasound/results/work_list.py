@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cervikit.core.runs.records import FAILED, REFUSED
-from cervikit.ultrasound.measurement.caliper import length_text
+from cervikit.core.tables.rows import TableRow
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.review.final import MEASURED
 from cervikit.ultrasound.visits.summary import Summary
@@ -12,7 +12,7 @@ _CONCERNS = ("may be open", "short", REFUSED, "", FAILED)
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(TableRow):
     """One file, by the image or frame that stands for it. `concern` is the automatic results'."""
 
     key: str
@@ -35,11 +35,11 @@ class Entry:
             frames=len(summary.frames),
             concern=_concern(summary),
             review=shown.state,
-            length_text=length_text(shown.values),
-            caliper_mm=shown.caliper_mm,
-            short=shown.short,
-            length_mm=shown.length_mm,
-            length_px=shown.length_px,
+            length_text=shown.measures.length_text,
+            caliper_mm=shown.measures.caliper_mm,
+            short=shown.measures.short,
+            length_mm=shown.measures.length_mm,
+            length_px=shown.measures.length_px,
         )
 
 
@@ -47,16 +47,18 @@ def work_list(results: FinalResults) -> list[Summary]:
     """The order is the automatic results', so it holds still while a reviewer works."""
 
     def urgency(summary: Summary) -> tuple[int, float]:
-        doubt = max(frame.record.values.get("doubt") or 0 for frame in summary.frames)
+        doubt = max(frame.automatic.measures.confidence.doubt or 0 for frame in summary.frames)
         return _CONCERNS.index(_concern(summary)), -doubt
 
     return sorted(results.summaries.values(), key=urgency)
 
 
 def _concern(summary: Summary) -> str:
-    records = [frame.record for frame in summary.frames]
-    if any(record.values.get("may_be_open") for record in records):
+    results = [frame.automatic for frame in summary.frames]
+    if any(result.facts.may_be_open for result in results):
         return "may be open"
-    if any(record.values.get("short") for record in records):
+    if any(result.measures.short for result in results):
         return "short"
-    return "" if any(record.status == MEASURED for record in records) else records[0].status
+    if any(result.record.status == MEASURED for result in results):
+        return ""
+    return results[0].record.status

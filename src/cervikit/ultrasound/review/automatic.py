@@ -11,7 +11,7 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.files import write_atomically
 from cervikit.core.runs.records import Record
 from cervikit.ultrasound.review.finding import Finding, decode_png
-from cervikit.ultrasound.review.record_values import record_aspect, record_scale, result_identity
+from cervikit.ultrasound.review.frame_result import FrameResult, result_identity
 
 REPLACEABLE = {"masks": ".png", "overlays": ".png", "geometry": ".json"}  # each output folder, and its files' suffix
 _SET_ASIDE = ".cervikit-automatic"
@@ -28,8 +28,9 @@ class AutomaticOutputs:
         aside = self._aside(record, kind)
         return aside if aside.exists() else self._folder / record.outputs[kind]
 
-    def finding(self, record: Record, size: tuple[int, int] | None = None) -> Finding:
+    def finding(self, result: FrameResult, size: tuple[int, int] | None = None) -> Finding:
         """`size` is needed for an image that was refused before it had a mask."""
+        record = result.record
         if path := self.path(record, "masks"):
             mask = decode_png(path.read_bytes(), path)
         elif path := self.path(record, "overlays"):
@@ -42,13 +43,12 @@ class AutomaticOutputs:
         if path := self.path(record, "geometry"):
             geometry = json.loads(path.read_bytes())
             trace = np.array(geometry["trace"]) / (geometry["mm_per_pixel"] or 1)
-        uterus = record.values.get("uterus_side")
         return Finding(
-            mask,
-            trace,
-            scale=record_scale(record),
-            pixel_aspect=record_aspect(record),
-            uterus=uterus,
+            painted=mask,
+            painted_trace=trace,
+            scale=result.scale,
+            pixel_aspect=result.pixel_aspect,
+            uterus=result.measures.uterus_side,
             reason=record.reason,
         )
 

@@ -1,20 +1,18 @@
 """The one final result of an image: its review where there is one, and otherwise the automatic result."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
 
 from cervikit.core.files import hash_json
-from cervikit.core.runs.records import REFUSED, Record
-from cervikit.ultrasound.measurement.result import length_values
-from cervikit.ultrasound.review.record_values import record_aspect, record_scale, result_identity
+from cervikit.core.runs.records import MEASURED, REFUSED, Record
+from cervikit.ultrasound.measurement.measures import KnownValues, Measures, measure_trace
+from cervikit.ultrasound.review.finding import ACCEPTED, CORRECTED, REJECTED
+from cervikit.ultrasound.review.frame_result import FrameResult, result_identity
 from cervikit.ultrasound.review.store import Review
 
-MEASURED = "measured"
-ACCEPTED = "accepted"
-CORRECTED = "corrected"
-REJECTED = "rejected"
-ORA = ("internal_os_x", "internal_os_y", "external_os_x", "external_os_y")
+__all__ = ["ACCEPTED", "CORRECTED", "MEASURED", "REJECTED", "Final"]
+
 _ROUNDING_PX = 0.03  # a stored trace has three decimals, and the tables two
 
 
@@ -22,29 +20,38 @@ _ROUNDING_PX = 0.03  # a stored trace has three decimals, and the tables two
 class Final:
     """`status` is the record's or, after a review, measured, refused or rejected.
 
-    `values` are the measures that still hold. After a correction those are the ora, the lengths and `short`.
+    `measures` are those that still hold. After a correction they are the ora, the lengths and `short`.
     """
 
-    record: Record
+    automatic: FrameResult
     review: Review | None
     status: str
     reason: str
-    values: Mapping[str, Any]
+    measures: Measures
 
     @classmethod
-    def of(cls, record: Record, review: Review | None, *, cine_rejected: bool = False) -> "Final":
+    def of(cls, automatic: FrameResult, review: Review | None, *, cine_rejected: bool = False) -> "Final":
         if cine_rejected:
-            return cls(record, review, REJECTED, "a reviewer rejected the whole cine", {})
+            return cls(automatic, review, REJECTED, "a reviewer rejected the whole cine", Measures())
         if review is None:
-            return cls(record, None, record.status, record.reason, record.values)
+            return cls(automatic, None, automatic.record.status, automatic.record.reason, automatic.measures)
         if review.verdict == REJECTED:
-            return cls(record, review, REJECTED, "a reviewer rejected it", {})
+            return cls(automatic, review, REJECTED, "a reviewer rejected it", Measures())
         if review.trace is None:
-            return cls(record, review, REFUSED, review.reason, {})
-        values = length_values(review.trace, review.own_scale or record_scale(record), record_aspect(record))
-        if not review.corrected and _same_trace(values, record.values):
-            values = record.values
-        return cls(record, review, MEASURED, "", values)
+            return cls(automatic, review, REFUSED, review.reason, Measures())
+        measures = measure_trace(review.trace, review.own_scale or automatic.scale, automatic.pixel_aspect)
+        if not review.corrected and _same_trace(measures, automatic.measures):
+            measures = automatic.measures
+        return cls(automatic, review, MEASURED, "", measures)
+
+    @property
+    def record(self) -> Record:
+        return self.automatic.record
+
+    @property
+    def values(self) -> KnownValues:
+        """`measures` by column name."""
+        return self.measures.known()
 
     @property
     def state(self) -> str | None:
@@ -54,27 +61,11 @@ class Final:
     @property
     def is_automatic(self) -> bool:
         """Whether the automatic mask and measures stand, accepted or not."""
-        return self.values is self.record.values
-
-    @property
-    def caliper_mm(self) -> float | None:
-        return self.values.get("caliper_mm")
-
-    @property
-    def length_mm(self) -> float | None:
-        return self.values.get("length_mm")
-
-    @property
-    def length_px(self) -> float | None:
-        return self.values.get("length_px")
-
-    @property
-    def short(self) -> bool | None:
-        return self.values.get("short")
+        return self.measures is self.automatic.measures
 
     @property
     def may_be_open(self) -> bool:
-        return bool(self.values.get("may_be_open"))
+        return self.is_automatic and self.automatic.facts.may_be_open
 
     @property
     def revision(self) -> str:
@@ -82,8 +73,9 @@ class Final:
         return hash_json([result_identity(self.record), self.review and self.review.revision, self.status])[:24]
 
 
-def _same_trace(reviewed: Mapping[str, Any], automatic: Mapping[str, Any]) -> bool:
+def _same_trace(reviewed: Measures, automatic: Measures) -> bool:
     """An accepted trace outlasts a run with another model, whose own trace then differs."""
-    if automatic.get("length_px") is None:
+    if reviewed.length_px is None or automatic.length_px is None:
         return False
-    return all(abs(reviewed[name] - automatic[name]) <= _ROUNDING_PX for name in ("length_px", *ORA))
+    same_ora = np.abs(reviewed.ora - automatic.ora).max() <= _ROUNDING_PX
+    return bool(same_ora) and abs(reviewed.length_px - automatic.length_px) <= _ROUNDING_PX

@@ -11,19 +11,27 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.images.image import Scale
+from cervikit.core.images.image import Box, Scale
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.geometry.measured import Geometry
+from cervikit.ultrasound.geometry.plausibility import LONGEST_MM
 from cervikit.ultrasound.geometry.shape import measure_shape
-from cervikit.ultrasound.measurement.result import Measurement, length_values, measure_mask
+from cervikit.ultrasound.measurement.from_mask import measure_mask
+from cervikit.ultrasound.measurement.measures import KnownValues, Measures, measure_trace
+from cervikit.ultrasound.measurement.result import Measurement
+from cervikit.ultrasound.review.following import follow_trace, oriented
 
 Verdict = Literal["accepted", "rejected"]
+ACCEPTED = "accepted"
+CORRECTED = "corrected"
+REJECTED = "rejected"
+REVIEW_STATES = (ACCEPTED, CORRECTED, REJECTED, None)  # from the most to the least decisive
 _TRACE_POINTS = 101
-_ANCHORS = 15
 _MAX_MISFIT = 0.10  # of a hand-drawn length: how far a mask's own ora and length may be from it
-_SHORTEST_RULER = 10  # pixels: over less, one pixel's slip is a tenth of the scale
+_MAX_RULER_MM = 1000
+_MIN_RULER_PX = 10  # over less, one pixel's slip is a tenth of the scale
 
 
 class Stroke(NamedTuple):
@@ -58,7 +66,7 @@ class Finding:
 
     @property
     def state(self) -> str | None:
-        return self.verdict or ("corrected" if self.corrected else None)
+        return self.verdict or (CORRECTED if self.corrected else None)
 
     @cached_property
     def mask(self) -> Array | None:
@@ -73,9 +81,13 @@ class Finding:
         return self.painted if self.mask is None else self.mask
 
     @property
-    def values(self) -> dict[str, Any]:
-        """The lengths, the ora and `short`."""
-        return {} if self.trace is None else length_values(self.trace, self.scale, self.pixel_aspect)
+    def measures(self) -> Measures:
+        """The ora, the lengths and `short`."""
+        return Measures() if self.trace is None else measure_trace(self.trace, self.scale, self.pixel_aspect)
+
+    @property
+    def values(self) -> KnownValues:
+        return self.measures.known()
 
     def shape(self) -> Measurement | None:
         """Every measure: the mask's, taken along this trace."""
@@ -124,20 +136,31 @@ class Finding:
     def with_ruler(self, ends: Sequence[Sequence[float]], millimetres: float) -> Self:
         """Set the scale from a known distance. Pixels keep their shape."""
         points = self._checked(ends)
-        if len(points) != 2 or curves.length(points) < _SHORTEST_RULER or not 0 < millimetres < 1000:
-            raise CervikitError(
-                f"mark two points at least {_SHORTEST_RULER} pixels apart, and give their distance in mm"
-            )
-        shape = np.array([self.pixel_aspect, 1.0])
-        x, y = (shape * millimetres / curves.length(points * shape)).tolist()
-        return self._corrected(scale=Scale(x, y, "reviewer"))
+        if len(points) != 2 or curves.length(points) < _MIN_RULER_PX or not 0 < millimetres < _MAX_RULER_MM:
+            raise CervikitError(f"mark two points at least {_MIN_RULER_PX} pixels apart, and give their distance in mm")
+        pixel_shape = np.array([self.pixel_aspect, 1.0])
+        width, height = (pixel_shape * millimetres / curves.length(points * pixel_shape)).tolist()
+        scaled = self._corrected(scale=Scale(width, height, "reviewer"))
+        # Centimetres typed for millimetres would make any cervix short.
+        reason = scaled._measured(self.shown_mask).reason
+        if "check the scale" in reason:
+            raise CervikitError(f"with that distance {reason}")
+        scaled._check_length()
+        return scaled
 
     def with_verdict(self, verdict: Verdict | None, *, whole_cine: bool = False) -> Self:
-        if verdict == "accepted" and self.trace is None:
+        if verdict == ACCEPTED and self.trace is None:
             raise CervikitError("there is no length to accept: measure it by hand, or reject it")
-        if whole_cine and verdict != "rejected":
+        if verdict == ACCEPTED:
+            self._check_length()
+        if whole_cine and verdict != REJECTED:
             raise CervikitError("only a rejection can apply to a whole cine; accept one of its frames")
         return replace(self, verdict=verdict, whole_cine=whole_cine)
+
+    def _check_length(self) -> None:
+        length = self.measures.length_mm
+        if length is not None and length > LONGEST_MM:
+            raise CervikitError(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
 
     def _corrected(self, **changes: Any) -> Self:
         """Any change takes back the verdict."""
@@ -156,7 +179,7 @@ class Finding:
             return self.painted
         if self.painted_trace is None or len(self.painted_trace) == 1:
             return None
-        return _follow(self.painted, self.painted_trace, self.hand_trace)
+        return follow_trace(self.painted, self.painted_trace, self.hand_trace)
 
     @cached_property
     def _from_mask(self) -> Measurement | None:
@@ -167,17 +190,13 @@ class Finding:
         if own_trace is None or self.hand_trace is None:
             return False
         drawn = curves.length(self.hand_trace)
-        misplaced = curves.norm(_oriented(own_trace, self.hand_trace)[[0, -1]] - self.hand_trace[[0, -1]]).max()
+        misplaced = curves.norm(oriented(own_trace, self.hand_trace)[[0, -1]] - self.hand_trace[[0, -1]]).max()
         return bool(max(misplaced, abs(curves.length(own_trace) - drawn)) <= _MAX_MISFIT * drawn)
 
     def _checked(self, points: Array | Sequence[Sequence[float]]) -> Array:
         array = np.asarray(points, float)
-        if (
-            array.ndim != 2
-            or array.shape[1] != 2
-            or not len(array)
-            or not ((array >= -1) & (array <= self.painted.shape[::-1])).all()
-        ):
+        are_points = array.ndim == 2 and array.shape[1] == 2 and len(array) > 0
+        if not are_points or not ((array >= -1) & (array <= Box.of(self.painted).size)).all():
             raise CervikitError("expected points of x and y within the image")
         return array
 
@@ -193,29 +212,7 @@ def decode_png(content: bytes, path: Path) -> Array:
     return pixels
 
 
-def _oriented(trace: Array, like: Array) -> Array:
-    """The trace, turned round if it runs against the other."""
-    return trace if (trace[-1] - trace[0]) @ (like[-1] - like[0]) >= 0 else trace[::-1]
-
-
 def _subdivided(points: Array) -> Array:
     """More points along the same line, so that its corners and its length stay as drawn."""
     own = curves.arc_positions(points)
     return curves.interpolate(np.union1d(own, np.linspace(0, own[-1], _TRACE_POINTS)), own, points)
-
-
-def _follow(mask: Array, old: Array, new: Array) -> Array:
-    """Deform the mask so that its canal lies along the new trace, and less with distance from it."""
-    # Which end is the internal os has no bearing on where the tissue lies.
-    source = curves.resample(_oriented(old, new), _ANCHORS)
-    target = curves.resample(new, _ANCHORS)
-    height, width = mask.shape
-    cells = np.stack(np.meshgrid(*((np.arange(96) + 0.5) * side / 96 - 0.5 for side in (width, height))), axis=-1)
-    distances = curves.norm(cells[:, :, None] - target) / curves.length(new)
-    weights = 1 / (distances**2 + 1e-4) ** 2
-    shift = (weights @ (source - target)) / weights.sum(axis=-1, keepdims=True)
-    shift = cv2.resize(
-        (shift * np.exp(-((distances.min(axis=-1, keepdims=True) / 0.6) ** 2))).astype(np.float32), (width, height)
-    )
-    y, x = np.indices(mask.shape, np.float32)
-    return cv2.remap(mask, x + shift[..., 0], y + shift[..., 1], cv2.INTER_NEAREST)

@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from cervikit.core.images.image import Scale, encode_png
 from cervikit.core.runs.folder import REVIEWS
 from cervikit.core.runs.records import Record
 from cervikit.ultrasound.geometry.canal import Side
-from cervikit.ultrasound.review.finding import Finding, Verdict, decode_png
-from cervikit.ultrasound.review.record_values import record_aspect, record_scale
+from cervikit.ultrasound.review.finding import CORRECTED, REVIEW_STATES, Finding, Verdict, decode_png
+from cervikit.ultrasound.review.frame_result import FrameResult
 
 FORMAT_VERSION = 1
 
@@ -77,14 +77,14 @@ class Review:
     @property
     def state(self) -> str | None:
         """accepted, rejected or corrected."""
-        return self.verdict or ("corrected" if self.corrected else None)
+        return self.verdict or (CORRECTED if self.corrected else None)
 
     @property
     def trace(self) -> Array | None:
         return self.painted_trace if self.hand_trace is None else self.hand_trace
 
-    def finding(self, record: Record) -> Finding:
-        """The record's scale applies unless the reviewer set one, since a rerun may bring a better."""
+    def finding(self, automatic: FrameResult) -> Finding:
+        """The automatic result's scale applies unless the reviewer set one, since a rerun may bring a better."""
         try:
             png = base64.b64decode(json.loads(self.path.read_bytes())["mask"])
         except (KeyError, TypeError, ValueError) as error:
@@ -93,8 +93,8 @@ class Review:
             painted=decode_png(png, self.path),
             painted_trace=self.painted_trace,
             hand_trace=self.hand_trace,
-            scale=self.own_scale or record_scale(record),
-            pixel_aspect=record_aspect(record),
+            scale=self.own_scale or automatic.scale,
+            pixel_aspect=automatic.pixel_aspect,
             uterus=self.uterus,
             corrected=self.corrected,
             verdict=self.verdict,
@@ -104,7 +104,7 @@ class Review:
 
 
 class ReviewStore:
-    """The folder's reviews/. A file has its own review or, failing that, the latest one of the same content."""
+    """The folder's reviews/. A file has its own review or, failing that, one of another file with the same content."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder / REVIEWS
@@ -123,38 +123,36 @@ class ReviewStore:
         changed = {review for _, review in known.values()} ^ {review for _, review in current.values()}
         if changed:
             by_content = defaultdict(list)
-            for _, review in current.values():
+            for review in sorted((review for _, review in current.values()), key=_precedence):
                 by_content[review.content_hash, review.frame].append(review)
             self._by_content = dict(by_content)
             self._by_name = current
         return {review.content_hash for review in changed}
 
-    def find(self, record: Record) -> Review | None:
-        candidates = self._of_content(record)
-        if not candidates:
+    def find(self, record: Record, copies: Sequence[str]) -> Review | None:
+        """`copies` are all the files in the results that have the record's content, its own too."""
+        reviews = self._of_content(record)
+        if not reviews:
             return None
-        review = max(candidates, key=lambda review: (review.file == record.file, review.saved_ns))
+        review = _owners(reviews, copies).get(record.file) or reviews[0]
         return review if review.state else None
 
-    def count_unused(self, records: Iterable[Record]) -> int:
-        """How many reviewed images are not among these records."""
+    def without_image(self, records: Iterable[Record]) -> list[str]:
+        """The files, as they were called, whose reviewed content is not among these records."""
         present = {(record.content_hash, record.frame) for record in records}
-        return len(self._by_content.keys() - present)
+        return sorted({reviews[0].file for content, reviews in self._by_content.items() if content not in present})
 
-    def save(self, record: Record, finding: Finding, copies: Collection[str]) -> None:
-        """Store the finding, or forget the review if the finding is the automatic one.
-
-        `copies` are the other files in the results that have this content. Reviews under any other name are this
-        image's own from before it was renamed, so this one replaces them.
-        """
+    def save(self, record: Record, finding: Finding, copies: Sequence[str]) -> None:
+        """Store the finding in place of the file's own review, or forget that if the finding is the automatic one."""
         path = self.folder / f"{record.key}-{record.content_hash[:24]}.json"
-        earlier = self._of_content(record)
-        obsolete = {review.path for review in earlier if review.file not in copies}
-        if finding.state or any(review.file in copies for review in earlier):
+        reviews = self._of_content(record)
+        own = _owners(reviews, copies).get(record.file)
+        would_follow_a_copy = any(review is not own for review in reviews)
+        stays = bool(finding.state) or would_follow_a_copy
+        if stays:
             _write(path, record, finding)
-            obsolete.discard(path)
-        for stale in obsolete:
-            stale.unlink(missing_ok=True)
+        if own and not (stays and own.path == path):
+            own.path.unlink(missing_ok=True)
 
     def _of_content(self, record: Record) -> list[Review]:
         return self._by_content.get((record.content_hash, record.frame), [])
@@ -164,6 +162,44 @@ class ReviewStore:
             return []
         with os.scandir(self.folder) as entries:
             return [entry for entry in entries if entry.name.endswith(".json") and not entry.name.startswith(".")]
+
+
+def _precedence(review: Review) -> tuple[int, int]:
+    """Reviewers reject a copy for being one, so a length goes before a rejection; and then the latest goes first."""
+    return REVIEW_STATES.index(review.state), -review.saved_ns
+
+
+def _owners(reviews: Sequence[Review], files: Sequence[str]) -> dict[str, Review]:
+    """Each file's own among the reviews of one content, which are in order of precedence.
+
+    Identical files may have been reviewed differently, and renamed or moved since. So they are paired by their whole
+    names first, then by their last parts, and what is left in order.
+    """
+    owners: dict[str, Review] = {}
+    unclaimed = list(reviews)
+    for likeness in (_whole_name, _last_part, _any_name):
+        for file in files:
+            if not unclaimed:
+                return owners
+            if file in owners:
+                continue
+            review = next((review for review in unclaimed if likeness(review.file) == likeness(file)), None)
+            if review:
+                owners[file] = review
+                unclaimed.remove(review)
+    return owners
+
+
+def _whole_name(file: str) -> str:
+    return file
+
+
+def _last_part(file: str) -> str:
+    return file.rpartition("/")[2]
+
+
+def _any_name(_file: str) -> str:
+    return ""
 
 
 def _write(path: Path, record: Record, finding: Finding) -> None:

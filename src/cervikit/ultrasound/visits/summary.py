@@ -5,14 +5,15 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cervikit.core.runs.records import FAILED
 from cervikit.ultrasound.review.final import ACCEPTED, CORRECTED, MEASURED, REJECTED, Final
+from cervikit.ultrasound.review.finding import REVIEW_STATES
 from cervikit.ultrasound.visits.copies import is_copy
 
 AGREEMENT = 0.10  # CLEAR asks for repeated measurements within 10% of each other
 _MIN_SHARE_AGREEING = 0.05  # of a cine's measured frames; fewer are strays
 _MIN_SHARE_CONFIRMING = 0.25
 _FRAMES_FOR_THREE = 10  # in a cine this long, two frames that agree are strays too
-_REVIEWED_FIRST = (ACCEPTED, CORRECTED, REJECTED, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Summary:
     agreeing: int | None
     doubts: Sequence[str] = ()
     remark: str = ""
+
+    @property
+    def files(self) -> int:
+        return len({frame.record.file for frame in self.frames})
 
     @property
     def needs_review(self) -> bool:
@@ -49,15 +54,17 @@ class Summary:
     @property
     def lowest_mm(self) -> float | None:
         """The shortest caliper length of any frame, so that what the summary left out stays in sight."""
-        return min((frame.caliper_mm for frame in self.frames if frame.caliper_mm is not None), default=None)
+        return min(
+            (frame.measures.caliper_mm for frame in self.frames if frame.measures.caliper_mm is not None), default=None
+        )
 
     @property
     def flagged_short(self) -> int:
-        return sum(bool(frame.short) for frame in self.frames)
+        return sum(bool(frame.measures.short) for frame in self.frames)
 
 
 def summarise_file(frames: Sequence[Final]) -> Summary:
-    """A still's own result, or a cine's one chosen frame."""
+    """A still's own result, or a cine's one chosen frame. Every output takes a cine's length from here."""
     measured = [frame for frame in frames if frame.status == MEASURED]
     if not measured:
         return _without_length(frames, "nothing was measured")
@@ -65,26 +72,30 @@ def summarise_file(frames: Sequence[Final]) -> Summary:
     in_mm = all(map(_is_comparable, measured))
     ranked = sorted(measured, key=lambda frame: _length(frame, in_mm))
     lengths = [_length(frame, in_mm) for frame in ranked]
-    agreeing = [bisect_right(lengths, length * (1 + AGREEMENT)) - index for index, length in enumerate(lengths)]
+    # For each frame: itself, and the longer ones that are within 10% of it.
+    agreeing = [bisect_right(lengths, length * (1 + AGREEMENT)) - rank for rank, length in enumerate(lengths)]
 
-    for state in (ACCEPTED, CORRECTED):
-        for index, frame in enumerate(ranked):
-            if frame.state == state:
-                doubts = [] if state == ACCEPTED else ["corrected, but not yet accepted"]
-                return Summary(frames, frame, len(measured), agreeing[index], doubts)
+    states = [frame.state for frame in ranked]
+    if ACCEPTED in states:
+        rank = states.index(ACCEPTED)
+        return Summary(frames, ranked[rank], len(ranked), agreeing[rank], _overruled(frames, ranked[rank]))
+    if CORRECTED in states:
+        rank = states.index(CORRECTED)
+        return Summary(frames, ranked[rank], len(ranked), agreeing[rank], ["corrected, but not yet accepted"])
 
-    needed = max(3 if len(ranked) >= _FRAMES_FOR_THREE else 2, math.ceil(_MIN_SHARE_AGREEING * len(ranked)))
-    index = next((index for index, count in enumerate(agreeing) if count >= needed), 0)
-    chosen = ranked[index]
-    doubts = _left_out(frames, chosen)
+    needed = _frames_needed(len(ranked))
+    rank = next((rank for rank, count in enumerate(agreeing) if count >= needed), 0)
+    doubts = _left_out(frames, ranked[rank])
     if len(ranked) == 1:
         doubts.append("one measurement only")
-    elif agreeing[index] < max(needed, _MIN_SHARE_CONFIRMING * len(ranked)):
-        doubts.append("few frames agree with it within 10%" if agreeing[index] > 1 else "no frame confirms it")
+    elif agreeing[rank] == 1:
+        doubts.append("no frame confirms it")
+    elif agreeing[rank] < max(needed, _MIN_SHARE_CONFIRMING * len(ranked)):
+        doubts.append("few frames agree with it within 10%")
     if any(frame.status == REJECTED for frame in frames):
         doubts.append("a reviewer rejected another frame")
-    remark = f"{index} shorter, unconfirmed, left out" if index else ""
-    return Summary(frames, chosen, len(measured), agreeing[index], doubts, remark)
+    remark = f"{rank} shorter, unconfirmed, left out" if rank else ""
+    return Summary(frames, ranked[rank], len(ranked), agreeing[rank], doubts, remark)
 
 
 def summarise_study(files: Sequence[Summary]) -> Summary:
@@ -98,16 +109,32 @@ def summarise_study(files: Sequence[Summary]) -> Summary:
 
     chosen = next((frame for frame in comparable if frame.state == ACCEPTED), comparable[0])
     agreeing = sum(_agree(chosen, other) for other in comparable)
-    doubts = []
-    if chosen.state != ACCEPTED:
+    if chosen.state == ACCEPTED:
+        doubts = _overruled(frames, chosen)
+    else:
         doubts = _left_out([frame for file in distinct for frame in file.frames], chosen)
         if agreeing < 2:
-            doubts.append("no other file confirms it within 10%" if comparable[1:] else "one measurement only")
+            doubts.append("no other file confirms it within 10%" if len(comparable) > 1 else "one measurement only")
         if len(comparable) < len(lengths):
             doubts.append("an image without a scale could not be compared")
+        if any(frame.status == FAILED for frame in frames):
+            doubts.append("one of its files could not be read")
     shorter = comparable.index(chosen)
     remark = f"{shorter} shorter, not accepted, left out" if shorter else ""
     return Summary(frames, chosen, len(comparable), agreeing, doubts, remark)
+
+
+def _frames_needed(measured: int) -> int:
+    """How many of a cine's frames must agree, for their length not to be a stray."""
+    fewest = 3 if measured >= _FRAMES_FOR_THREE else 2
+    return max(fewest, math.ceil(_MIN_SHARE_AGREEING * measured))
+
+
+def _overruled(frames: Sequence[Final], accepted: Final) -> list[str]:
+    """An accepted length settles the model's doubts, but not a reviewer's own finding of a short cervix."""
+    if not accepted.measures.short and any(frame.review and frame.measures.short for frame in frames):
+        return ["a reviewer measured another image as short"]
+    return []
 
 
 def _without_length(frames: Sequence[Final], why: str) -> Summary:
@@ -118,10 +145,10 @@ def _without_length(frames: Sequence[Final], why: str) -> Summary:
 
 def _left_out(frames: Sequence[Final], chosen: Final | None) -> list[str]:
     """Signs of a short cervix that the chosen length would hide."""
-    if chosen and chosen.short:
+    if chosen and chosen.measures.short:
         return []
     doubts = []
-    if any(frame.short for frame in frames):
+    if any(frame.measures.short for frame in frames):
         doubts.append("a frame that was left out is short")
     if any(frame.may_be_open for frame in frames):
         doubts.append("a refused image may be open throughout")
@@ -131,19 +158,19 @@ def _left_out(frames: Sequence[Final], chosen: Final | None) -> list[str]:
 def _without_copies(files: Sequence[Summary]) -> list[Summary]:
     """Of several copies a reviewed one is kept, so that a rejected image can't come back as its own copy."""
     kept: list[Summary] = []
-    for file in sorted(files, key=lambda file: _REVIEWED_FIRST.index(file.shown.state)):
-        if not any(is_copy(file.shown.record, other.shown.record) for other in kept):
+    for file in sorted(files, key=lambda file: REVIEW_STATES.index(file.shown.state)):
+        if not any(is_copy(file.shown.automatic, other.shown.automatic) for other in kept):
             kept.append(file)
     return sorted(kept, key=files.index)
 
 
 def _is_comparable(frame: Final) -> bool:
     """Pixels of different images can't be compared, but an open canal is open at any scale."""
-    return frame.caliper_mm is not None or bool(frame.short)
+    return frame.measures.caliper_mm is not None or bool(frame.measures.short)
 
 
 def _length(frame: Final, in_mm: bool = True) -> float:
-    return (frame.caliper_mm if in_mm else frame.length_px) or 0.0
+    return (frame.measures.caliper_mm if in_mm else frame.measures.length_px) or 0.0
 
 
 def _agree(first: Final, second: Final) -> bool:

@@ -1,0 +1,122 @@
+"""The work of `measure` on one frame: its options, its record's values and its files."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
+from cervikit.core.images.image import Box, Scale, encode_png
+from cervikit.core.images.readers import Frame, is_dicom
+from cervikit.core.runs.batch import CRASHED, Outcome
+from cervikit.core.runs.folder import salted_key
+from cervikit.core.runs.frames import FrameJob, FrameOutcome, ImageFile
+from cervikit.core.runs.inputs import Input
+from cervikit.core.runs.records import FAILED
+from cervikit.core.runs.workers import Shipped
+from cervikit.ultrasound.formats.outlines import export_geometry
+from cervikit.ultrasound.formats.overlay import draw_overlay, draw_scan
+from cervikit.ultrasound.geometry.canal import Side
+from cervikit.ultrasound.measurement.from_image import measure_image
+from cervikit.ultrasound.measurement.from_mask import measure_mask_frame
+from cervikit.ultrasound.measurement.measures import Measures
+from cervikit.ultrasound.measurement.result import Measurement
+from cervikit.ultrasound.review.frame_result import FrameFacts, stored_values
+from cervikit.ultrasound.segmentation.model import Model
+from cervikit.ultrasound.segmentation.user_masks import ClassMapping
+from cervikit.ultrasound.visits.copies import speckle_fingerprint
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureOptions:
+    """`scales` are by file name, and `common_scale` is for the other files. `classes` is None unless they are masks."""
+
+    common_scale: Scale | None
+    scales: Mapping[str, Scale]
+    override_scale: bool
+    classes: ClassMapping | None
+    uterus: Side | None
+
+    def describe(self) -> JsonObject:
+        """As run.json gives them."""
+        return {
+            "mm_per_pixel": _pair(self.common_scale),
+            "scales": {name: _pair(scale) for name, scale in self.scales.items()},
+            "override_scale": self.override_scale,
+            "from_masks": self.classes is not None,
+            "classes": self.classes.describe() if self.classes else None,
+            "uterus": self.uterus,
+        }
+
+    def item(self, source: Input) -> ImageFile:
+        return ImageFile(source, _pair(self.scales.get(source.name)))
+
+
+@dataclass(frozen=True)
+class MeasureJob(FrameJob):
+    options: MeasureOptions
+    model: Shipped[Model] | None  # None for masks
+    salt: bytes
+
+    def shared_options(self) -> JsonObject:
+        """What every record depends on. A file's own scale is its item's, so that the others are not redone for it."""
+        return self.options.describe() | {"scales": None, "salt": salted_key(b"", self.salt)}
+
+    def process(self, source: Input, frame: Frame) -> FrameOutcome:
+        options = self.options
+        scale = options.scales.get(source.name, options.common_scale)
+        image = frame.image().with_scale(scale, override=options.override_scale)
+        if options.classes:
+            result = measure_mask_frame(frame, image, options.classes, options.uterus)
+        else:
+            assert self.model
+            result = measure_image(image, model=self.model.get(), uterus=options.uterus)
+        facts = replace(
+            self._keys(frame.patient, frame.study),
+            time_s=frame.time_s,
+            in_sequence=frame.in_sequence,
+            may_be_open=result.may_be_open,
+            speckle=speckle_fingerprint(image.pixels) if frame.study and result.areas else None,
+        )
+        files = _files(result, Box.of(image.pixels).size)
+        return FrameOutcome(result.status, result.reason, stored_values(result.measures, facts), files)
+
+    def values_without_result(self, item: ImageFile, outcome: Outcome) -> JsonObject:
+        """A file that can't be read may be its visit's short one, so it stays in its study if its header is whole."""
+        if outcome.status != FAILED or outcome.reason == CRASHED:
+            return {}
+        return stored_values(Measures(), self._keys(*_identifiers(item.source.path)))
+
+    def _keys(self, patient: bytes, study: bytes) -> FrameFacts:
+        if not study:
+            return FrameFacts()
+        patient_key = salted_key(patient, self.salt) if patient else None
+        return FrameFacts(patient_key=patient_key, study_key=salted_key(patient + b"\0" + study, self.salt))
+
+
+def _identifiers(path: Path) -> tuple[bytes, bytes]:
+    """A DICOM file's patient and study. Both are empty if its header can't be read either."""
+    with suppress(CervikitError, OSError):
+        if is_dicom(path):
+            from cervikit.ultrasound.formats.dicom_source import read_identifiers
+
+            return read_identifiers(path)
+    return b"", b""
+
+
+def _pair(scale: Scale | None) -> list[float] | None:
+    return [scale.x, scale.y] if scale else None
+
+
+def _files(result: Measurement, size: tuple[int, int]) -> dict[str, bytes]:
+    files = {}
+    if result.mask is not None:
+        files["masks/.png"] = encode_png(result.mask)
+    if result.mask is not None or result.areas:
+        files["overlays/.png"] = encode_png(draw_overlay(result, size))
+    if result.areas:
+        files["scan-areas/.png"] = encode_png(draw_scan(result, size))
+    if result.geometry:
+        files["geometry/.json"] = export_geometry(result)
+    return files

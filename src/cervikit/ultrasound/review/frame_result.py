@@ -1,0 +1,81 @@
+"""One image's or frame's automatic result, as a run folder's record keeps it."""
+
+from dataclasses import dataclass
+
+from cervikit.core.files import JsonObject, hash_json
+from cervikit.core.images.image import Scale
+from cervikit.core.runs.records import Record
+from cervikit.ultrasound.measurement.measures import Measures
+
+
+@dataclass(frozen=True)
+class FrameFacts:
+    """What is kept of a frame besides its measures. The keys are salted, and `speckle` is for recognising copies."""
+
+    time_s: float | None = None
+    in_sequence: bool = False
+    may_be_open: bool = False
+    patient_key: str | None = None
+    study_key: str | None = None
+    speckle: str | None = None
+
+
+def stored_values(measures: Measures, facts: FrameFacts) -> JsonObject:
+    """A record's values: the known measures under their columns' names, and the known facts."""
+    stored = {
+        "time_s": facts.time_s,
+        "in_sequence": facts.in_sequence,
+        "may_be_open": facts.may_be_open,
+        "patient_key": facts.patient_key,
+        "study_key": facts.study_key,
+        "speckle": facts.speckle,
+    }
+    return {**measures.known(), **{key: value for key, value in stored.items() if value is not None}}
+
+
+@dataclass(frozen=True, eq=False)
+class FrameResult:
+    record: Record
+    measures: Measures
+    facts: FrameFacts
+
+    @classmethod
+    def of(cls, record: Record) -> "FrameResult":
+        stored = record.values
+        facts = FrameFacts(
+            time_s=stored.get("time_s"),
+            in_sequence=stored.get("in_sequence", False),
+            may_be_open=stored.get("may_be_open", False),
+            patient_key=stored.get("patient_key"),
+            study_key=stored.get("study_key"),
+            speckle=stored.get("speckle"),
+        )
+        return cls(record, Measures.from_view(stored), facts)
+
+    @property
+    def scale(self) -> Scale | None:
+        measures = self.measures
+        if not (measures.mm_per_pixel_x and measures.mm_per_pixel_y and measures.scale_source):
+            return None
+        return Scale(measures.mm_per_pixel_x, measures.mm_per_pixel_y, measures.scale_source)
+
+    @property
+    def pixel_aspect(self) -> float:
+        """A pixel's width over its height."""
+        return self.scale.aspect if self.scale else self.measures.pixel_aspect or 1.0
+
+    @property
+    def is_dicom_image(self) -> bool:
+        """Whether DICOM output is due for it. Masks, which no model measured, get none."""
+        return bool(self.facts.study_key and self.record.model_hash)
+
+
+def result_identity(record: Record) -> str:
+    """Equal for two records only if their automatic outputs are."""
+    return hash_json([record.key, record.content_hash, record.options_hash, record.model_hash])[:24]
+
+
+def output_name(record: Record) -> str:
+    """The stem of the record's output files. One that has none goes by its key."""
+    overlay = record.outputs.get("overlays")
+    return overlay.removeprefix("overlays/").removesuffix(".png") if overlay else record.key
