@@ -1,143 +1,130 @@
-"""The two ora and the closed canal between them."""
+"""The closed canal, traced from the internal to the external os.
+
+With m(s) the middle of the chord at position s along the passage, and s1 and s2 the positions of the two ora,
+
+    trace  = m(s) for s from s1 to s2, smoothed by a Gaussian, and half a pixel longer at each end
+    length = the sum of the distances between the trace's points
+
+A canal is open throughout if it is nowhere as narrow as a closed one, or if its ora are too close to tell apart.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.anatomy import Anatomy
 from cervikit.ultrasound.geometry.chords import Chords, find_chords
-from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL
+from cervikit.ultrasound.geometry.direction import MIN_EVIDENCE_MM, evidence_for_first_end
+from cervikit.ultrasound.geometry.ora import Tolerances, find_os, mucus_beyond
 
 Side = Literal["left", "right"]
+SideSource = Literal["given", "mask", "assumed"]
 
-CLOSED_WIDTH_MM = 3.5
-LEVEL_SLOPE = 0.15  # mm of narrowing per mm along the canal
-_WIDTH_NOISE_MM = 0.35
-_SMOOTHING_MM = 0.8
-_PREDICTED_SMOOTHING_MM = 2.0  # a network's boundary wanders where the canal is faint, which would add length
-_FACING_MM = 25.0  # walls this much further apart than at the narrowest are no longer the canal's
+# The Gaussian's standard deviation. Every wiggle that it leaves adds length.
+SMOOTHING_MM = 0.8
+PREDICTED_SMOOTHING_MM = 2.0  # a network's boundary wanders where the canal is faint
+MIN_SMOOTHING_PIXELS = 2.5
+
+MIN_CLOSED_LENGTH_NOISES = 2  # each os is uncertain by about the noise of a width
+MAX_OPEN_FLARE_MM = 25.0  # walls this much further apart than at the narrowest are no longer an open canal's
 _TRACE_POINTS = 101
+_END_DIRECTION_POINTS = 10  # the direction at an end is that of the last tenth
 
 
 @dataclass(frozen=True)
 class Canal:
-    """`trace` runs from the internal to the external os; in a canal open throughout it is the external os alone.
+    """The canal of one mask. Points and widths are in mm."""
 
-    `axis` is the part of the passage that shape is measured on: the trace, or the whole of an open canal.
-    """
-
-    trace: Array
-    axis: Array
+    trace: Array  # (N, 2), from the internal to the external os; if open throughout, the external os alone
+    axis: Array  # what shape is measured along: the trace, or the whole of an open canal, from the uterus's end
     chords: Chords  # those between the ora
     narrowest: float
-    uterus_from: Literal["given", "mask", "assumed"]
+    uterus_from: SideSource
 
     @property
     def is_open(self) -> bool:
         return len(self.trace) == 1
 
 
+@dataclass(frozen=True)
+class _Span:
+    """The passage between two positions, in the chords' own order."""
+
+    start: float
+    end: float
+    axis: Array
+    is_open: bool
+
+
 def find_canal(anatomy: Anatomy, uterus: Side | None = None) -> Canal:
-    """Trace the canal. The side of the uterus is read from the mask unless given."""
+    """Trace the canal. The side of the uterus is read from the mask unless given.
+
+    Raises Refusal if the lips do not face each other.
+    """
     chords = find_chords(anatomy)
-    noise = max(_WIDTH_NOISE_MM, 1.25 * anatomy.pixel)
-    narrowest = float(chords.widths.min())
-    closed_width = max(CLOSED_WIDTH_MM, 2 * anatomy.pixel)
-    limit = max(closed_width, narrowest + noise)
-    start = _level_off(chords, limit, noise, anatomy.pixel)
-    end = chords.positions[-1] - _level_off(chords.reversed(), limit, noise, anatomy.pixel)
+    tolerances = Tolerances.of(chords, anatomy.pixel)
+    total = chords.positions[-1]
+    start = find_os(chords, tolerances)
+    end = total - find_os(chords.reversed(), tolerances)
+    span = _span(chords, start, end, tolerances, anatomy)
+    starts_at_uterus, uterus_from = _orient(span, anatomy, uterus)
 
-    def passage(start: float, end: float) -> tuple[Array, bool]:
-        is_open = narrowest > closed_width or end - start < 2 * noise
-        if is_open:
-            start, end = chords.positions[chords.widths <= narrowest + _FACING_MM][[0, -1]]
-        return _smooth_curve(chords, start, end, anatomy), is_open
+    # A narrow wedge of mucus is a funnel at the internal os, but closed canal at the external one.
+    if starts_at_uterus:
+        end += mucus_beyond(chords, end, tolerances)
+    else:
+        start -= mucus_beyond(chords.reversed(), total - start, tolerances)
+    if start != span.start or end != span.end:
+        span = _span(chords, start, end, tolerances, anatomy)
 
-    axis, is_open = passage(start, end)
-    from_start, uterus_from = _starts_at_uterus(axis, anatomy, uterus, is_open)
-    if from_start and (further := _mucus_past(chords, end, closed_width)):
-        end += further
-        axis, is_open = passage(start, end)
-    elif not from_start and (further := _mucus_past(chords.reversed(), chords.positions[-1] - start, closed_width)):
-        start -= further
-        axis, is_open = passage(start, end)
-    axis = axis if from_start else axis[::-1]
-    external = max(start, end) if from_start else min(start, end)
-    trace = curves.interpolate(np.array([external]), chords.positions, chords.middles) if is_open else axis
-    between = (chords.positions >= start) & (chords.positions <= end)
-    return Canal(trace, axis, Chords(*(values[between] for values in chords)), narrowest, uterus_from)
+    axis = span.axis if starts_at_uterus else span.axis[::-1]
+    if span.is_open:
+        external_os = max(start, end) if starts_at_uterus else min(start, end)  # the two searches may have crossed
+        trace = chords.middles_at(np.array([external_os]))
+    else:
+        trace = axis
+    return Canal(trace, axis, chords.between(start, end), float(chords.widths.min()), uterus_from)
 
 
-def _mucus_past(chords: Chords, position: float, closed_width: float) -> float:
-    """How far labelled canal goes on past `position`, if it never opens. At the external os that is no funnel."""
-    beyond = (chords.positions > position) & (chords.classes == CANAL)
-    if not beyond.any() or chords.widths[beyond].max() > closed_width:
-        return 0.0
-    return float(chords.positions[beyond][-1] - position)
+def outward_at_ends(trace: Array) -> Array:
+    """(2, 2): the unit direction in which a trace leaves by its first end, and by its last."""
+    further_in = trace[[_END_DIRECTION_POINTS, -1 - _END_DIRECTION_POINTS]]
+    return curves.unit(trace[[0, -1]] - further_in)
 
 
-def _level_off(chords: Chords, limit: float, noise: float, pixel: float) -> float:
-    """The position, coming from the chords' first end, where the canal is within `limit` and has stopped narrowing."""
-    positions, widths = chords.positions, chords.widths
-    reach = noise / LEVEL_SLOPE
-    for index in np.flatnonzero(widths <= limit):
-        ahead = slice(index, np.searchsorted(positions, positions[index] + 2.5 * reach, "right"))
-        allowed = np.maximum(noise, LEVEL_SLOPE * (positions[ahead] - positions[index]))
-        if (widths[index] - widths[ahead] <= allowed).all():
-            break
-    ahead = slice(index, np.searchsorted(positions, positions[index] + reach, "right"))
-    # That test fires before a gentle funnel's tip, so follow the walls' slope down to the level part.
-    here, floor = float(positions[index]), np.sort(widths[ahead])[(ahead.stop - index) // 3]
-    walls = slice(np.searchsorted(positions, here - 2 * reach), index + 1)
-    if np.ptp(positions[walls]) < reach / 2:
-        return here
-    slope, width_here = np.polyfit(positions[walls] - here, widths[walls], 1)
-    if slope > -LEVEL_SLOPE:
-        return here
-    # A chord joins the nearest pixels, and so reads a little narrow; only lips that touch escape that.
-    floor -= noise / 3 * (floor < noise / 3)
-    arrival = here + np.clip(min(width_here, widths[index] + noise / 3) - floor, 0, 1.5 * noise) / -slope
-    # The mask's own word counts for more, if it comes soon: the lips touch, or a funnel ends in an unlabelled gap.
-    ends = (widths < pixel / 2) | (chords.classes == BACKGROUND) & (chords.classes[index] == CANAL)
-    soon = (positions >= here) & (positions <= here + 2 * (widths[index] + noise) / -slope)
-    return float(max([arrival, *positions[ends & soon][:1]]))
+def _span(chords: Chords, start: float, end: float, tolerances: Tolerances, anatomy: Anatomy) -> _Span:
+    narrowest = chords.widths.min()
+    never_closes = narrowest > tolerances.closed_width
+    closes_at_a_point = end - start < MIN_CLOSED_LENGTH_NOISES * tolerances.noise
+    if never_closes or closes_at_a_point:
+        facing = chords.positions[chords.widths <= narrowest + MAX_OPEN_FLARE_MM]
+        return _Span(start, end, _smooth_axis(chords, facing[0], facing[-1], anatomy), is_open=True)
+    return _Span(start, end, _smooth_axis(chords, start, end, anatomy), is_open=False)
 
 
-def _smooth_curve(chords: Chords, start: float, end: float, anatomy: Anatomy) -> Array:
-    points = curves.interpolate(np.linspace(start, end, _TRACE_POINTS), chords.positions, chords.middles)
-    step = max(end - start, anatomy.pixel) / (_TRACE_POINTS - 1)
-    smoothing = _PREDICTED_SMOOTHING_MM if anatomy.is_predicted else _SMOOTHING_MM
-    curve = curves.smooth(points, max(smoothing, 2.5 * anatomy.pixel) / step)
-    # Chords join pixel centres, and the lips reach half a pixel further.
-    outward = curves.unit(curve[[0, -1]] - curve[[10, -11]])
-    curve[[0, -1]] += outward * curves.norm(outward * anatomy.spacing)[:, None] / 2
-    return curves.resample(curve, _TRACE_POINTS)
+def _smooth_axis(chords: Chords, start: float, end: float, anatomy: Anatomy) -> Array:
+    middles = chords.middles_at(np.linspace(start, end, _TRACE_POINTS))
+    step_mm = max(end - start, anatomy.pixel) / (_TRACE_POINTS - 1)
+    sigma_mm = PREDICTED_SMOOTHING_MM if anatomy.is_predicted else SMOOTHING_MM
+    sigma_mm = max(sigma_mm, MIN_SMOOTHING_PIXELS * anatomy.pixel)
+    axis = curves.smooth(middles, sigma_mm / step_mm)
+
+    # Chords join pixels' centres, and the lips reach half a pixel further.
+    outward = outward_at_ends(axis)
+    one_pixel = curves.norm(outward * anatomy.spacing)[:, None]
+    axis[[0, -1]] += outward * one_pixel / 2
+    return curves.resample(axis, _TRACE_POINTS)
 
 
-def _starts_at_uterus(
-    axis: Array, anatomy: Anatomy, uterus: Side | None, is_open: bool
-) -> tuple[bool, Literal["given", "mask", "assumed"]]:
-    """The lower segment, the bladder and a funnel all lie towards the uterus. With none of them, it is on the left."""
-    starts_left = bool(axis[0, 0] <= axis[-1, 0])
+def _orient(span: _Span, anatomy: Anatomy, uterus: Side | None) -> tuple[bool, SideSource]:
+    """Whether the span starts at the uterus, and how that is known. By convention the uterus is on the left."""
+    starts_left = bool(span.axis[0, 0] <= span.axis[-1, 0])
     if uterus:
         return starts_left == (uterus == "left"), "given"
-    towards_start = curves.unit(axis[0] - axis[-1])
-    reach_from_start, reach_from_end = (curves.norm(anatomy.walls[ANTERIOR] - end).max() for end in axis[[0, -1]])
-    evidence = (reach_from_end - reach_from_start) / 2  # each term is in mm
-    bladder = anatomy.centroid(BLADDER)
-    if bladder is not None:
-        evidence += np.clip((bladder - axis.mean(axis=0)) @ towards_start, -6, 6)
-    if anatomy.pixel_outlines[CANAL]:
-        canal = cv2.findNonZero(anatomy.regions[CANAL]).reshape(-1, 2) * anatomy.spacing
-        along = (canal - (axis[0] + axis[-1]) / 2) @ towards_start
-        # An open canal has no ends to lie beyond, but is wider towards the uterus.
-        half = 0 if is_open else curves.norm(axis[0] - axis[-1]) / 2
-        beyond = np.count_nonzero(along > half) - np.count_nonzero(along < -half)
-        evidence += np.sign(beyond) * max(np.sqrt(abs(beyond) * anatomy.spacing.prod()) - 1.5, 0)
-    if abs(evidence) < 1.0:
+    evidence = evidence_for_first_end(span.axis, anatomy, is_open=span.is_open)
+    if abs(evidence) < MIN_EVIDENCE_MM:
         return starts_left, "assumed"
-    return bool(evidence > 0), "mask"
+    return evidence > 0, "mask"

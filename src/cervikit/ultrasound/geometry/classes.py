@@ -1,6 +1,11 @@
 """The five values of a mask."""
 
-BACKGROUND, ANTERIOR, POSTERIOR, CANAL, BLADDER = range(5)
+BACKGROUND = 0
+ANTERIOR = 1  # the anterior lip, with the lower uterine segment
+POSTERIOR = 2
+CANAL = 3  # with any funnel or mucus plug
+BLADDER = 4
+
 NAMES = ("background", "anterior", "posterior", "canal", "bladder")
 LIPS = (ANTERIOR, POSTERIOR)
 # RGB, from the Okabe-Ito palette, which stays distinct for colour-blind readers.

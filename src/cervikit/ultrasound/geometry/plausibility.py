@@ -7,68 +7,127 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.anatomy import OUTSIDE, Anatomy
-from cervikit.ultrasound.geometry.canal import CLOSED_WIDTH_MM, Canal
+from cervikit.ultrasound.geometry.canal import Canal, outward_at_ends
 from cervikit.ultrasound.geometry.classes import ANTERIOR, BLADDER, CANAL, LIPS, NAMES, POSTERIOR
 from cervikit.ultrasound.geometry.islands import ISLAND_SHARE
+from cervikit.ultrasound.geometry.ora import CLOSED_WIDTH_MM
 from cervikit.ultrasound.geometry.shape import Shape
+from cervikit.ultrasound.geometry.thickness import Lip
 
+MAX_REASSIGNED_SHARE = 0.3  # the pixels that island removal changed, over those that have a class after it
+
+# A canal that is open throughout.
+MAX_OPENING_MM = 100.0
+MIN_FACING_MM = 2 * CLOSED_WIDTH_MM  # lips that meet, and face each other for less than this, only touch at a corner
+
+# A closed canal.
 LONGEST_MM = 75.0
-LIP_RANGE_MM = (3.0, 45.0)
-WIDEST_PLUG_MM = 12.0
-WIDEST_OPENING_MM = 100.0
-_FEWEST_PIXELS_ACROSS = 5
+MAX_WINDING = 1.6  # the traced length over the straight one; a half circle has 1.57
+MIN_BEYOND_OS_MM = 0.6  # so much must be in view, or the canal may go on unseen
+MIN_BEYOND_OS_PIXELS = 2
+MAX_PLUG_WIDTH_MM = 12.0
+MIN_PARTING_PIXELS = 3  # however coarse the pixels are, lips must be further apart than this to have parted
+MIN_PARTED_CHORDS = 3  # fewer are noise
+MAX_UNLABELLED_SHARE = 0.5  # of the chords where the lips have parted
+
+# A lip.
+MIN_LIP_MM = 3.0
+MAX_LIP_MM = 45.0
+MIN_LIP_PIXELS_ACROSS = 5
+MAX_LENGTH_PER_THICKNESS = 10
 
 
 def check_pieces(original: Array, anatomy: Anatomy) -> None:
-    if np.count_nonzero(original != anatomy.mask) > 0.3 * np.count_nonzero(anatomy.mask):
+    """`original` is the mask before its islands were removed."""
+    reassigned = np.count_nonzero(original != anatomy.mask)
+    if reassigned > MAX_REASSIGNED_SHARE * np.count_nonzero(anatomy.mask):
         raise Refusal("the mask is scattered in small pieces")
     for lip in LIPS:
-        if len(anatomy.pixel_outlines[lip]) > 1:
-            # The bladder can cut the lower segment off from the lip.
-            region = anatomy.regions[lip] | anatomy.regions[BLADDER] if lip == ANTERIOR else anatomy.regions[lip]
-            areas = cv2.connectedComponentsWithStats(region)[2][1:, cv2.CC_STAT_AREA]
-            if (pieces := np.count_nonzero(areas > ISLAND_SHARE * areas.max())) > 1:
-                raise Refusal(f"the {NAMES[lip]} lip is in {pieces} separate pieces")
+        pieces = _count_pieces(anatomy, lip)
+        if pieces > 1:
+            raise Refusal(f"the {NAMES[lip]} lip is in {pieces} separate pieces")
 
 
 def check_canal(anatomy: Anatomy, canal: Canal) -> None:
     if canal.is_open:
-        facing = curves.length(canal.axis)
-        labelled = (anatomy.classes_at(canal.axis) == CANAL).any()
-        if canal.narrowest <= CLOSED_WIDTH_MM and not labelled and facing < 2 * CLOSED_WIDTH_MM:
-            raise Refusal("the lips meet at one point only, with no canal between them")
-        if canal.narrowest > WIDEST_OPENING_MM:
-            raise Refusal("the lips are too far apart to belong to one cervix")
+        _check_open_canal(anatomy, canal)
         return
-    outward = curves.unit(canal.trace[[0, -1]] - canal.trace[[10, -11]])
-    past_ends = anatomy.classes_at(canal.trace[[0, -1]] + outward * max(0.6, 2 * anatomy.pixel))
-    for name, value in zip(("internal", "external"), past_ends, strict=True):
-        if value == OUTSIDE:
-            raise Refusal(f"the canal runs out of view: the {name} os is not in the image")
-    wide = canal.chords.widths > max(CLOSED_WIDTH_MM + anatomy.pixel, 3 * anatomy.pixel)
-    if wide.sum() > 2 and (canal.chords.classes[wide] != CANAL).mean() > 0.5:
-        raise Refusal("the lips part widely between two contacts, and the space is not labelled as canal")
-    if canal.chords.widths.max(initial=0) > WIDEST_PLUG_MM:
-        raise Refusal("the canal is too wide between two contacts for a mucus plug")
-    if curves.length(canal.trace) > 1.6 * curves.norm(canal.trace[-1] - canal.trace[0]):
+    _check_ora_in_view(anatomy, canal)
+    _check_widths(anatomy, canal)
+    straight = curves.norm(canal.trace[-1] - canal.trace[0])
+    if curves.length(canal.trace) > MAX_WINDING * straight:
         raise Refusal("the line between the lips winds too much for a canal")
 
 
 def check_shape(anatomy: Anatomy, canal: Canal, shape: Shape) -> None:
+    """Limits in millimetres apply only where the scale is known."""
     length = curves.length(canal.trace)
     if anatomy.scale and length > LONGEST_MM:
         raise Refusal(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
-    for lip in (ANTERIOR, POSTERIOR):
-        thickness = shape.lips[lip].extent
-        if thickness is None:
-            if anatomy.scale and cv2.countNonZero(anatomy.regions[lip]) * anatomy.spacing.prod() < LIP_RANGE_MM[0] ** 2:
-                raise Refusal(f"the {NAMES[lip]} lip is too small for a cervix; check the scale")
-            continue
-        if thickness < _FEWEST_PIXELS_ACROSS * anatomy.spacing.min() or thickness < length / 10:
-            raise Refusal(f"the {NAMES[lip]} lip is a sliver")
-        # A line that runs up the lower segment may be of any length.
-        too_thick = thickness > LIP_RANGE_MM[1] and (lip == POSTERIOR or shape.lips[lip].thickness is not None)
-        if anatomy.scale and not canal.is_open and (thickness < LIP_RANGE_MM[0] or too_thick):
-            raise Refusal(
-                f"the {NAMES[lip]} lip would be {thickness:.1f} mm thick, which no cervix is; check the scale"
-            )
+    for value in LIPS:
+        _check_lip(anatomy, canal, shape.lips[value], value)
+
+
+def _count_pieces(anatomy: Anatomy, lip: int) -> int:
+    """The pieces of a lip that are larger than islands."""
+    if len(anatomy.pixel_outlines[lip]) == 1:
+        return 1
+    region = anatomy.regions[lip]
+    if lip == ANTERIOR:
+        region = region | anatomy.regions[BLADDER]  # the bladder can cut the lower segment off from the lip
+    _, _, stats, _ = cv2.connectedComponentsWithStats(region)
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    return int(np.count_nonzero(areas > ISLAND_SHARE * areas.max()))
+
+
+def _check_open_canal(anatomy: Anatomy, canal: Canal) -> None:
+    lips_meet = canal.narrowest <= CLOSED_WIDTH_MM
+    is_labelled = (anatomy.classes_at(canal.axis) == CANAL).any()
+    if lips_meet and not is_labelled and curves.length(canal.axis) < MIN_FACING_MM:
+        raise Refusal("the lips meet at one point only, with no canal between them")
+    if canal.narrowest > MAX_OPENING_MM:
+        raise Refusal("the lips are too far apart to belong to one cervix")
+
+
+def _check_ora_in_view(anatomy: Anatomy, canal: Canal) -> None:
+    margin = max(MIN_BEYOND_OS_MM, MIN_BEYOND_OS_PIXELS * anatomy.pixel)
+    beyond_ora = canal.trace[[0, -1]] + outward_at_ends(canal.trace) * margin
+    beyond_internal, beyond_external = anatomy.classes_at(beyond_ora)
+    if beyond_internal == OUTSIDE:
+        raise Refusal("the canal runs out of view: the internal os is not in the image")
+    if beyond_external == OUTSIDE:
+        raise Refusal("the canal runs out of view: the external os is not in the image")
+
+
+def _check_widths(anatomy: Anatomy, canal: Canal) -> None:
+    """Between the ora, the lips may part only around a labelled mucus plug."""
+    chords = canal.chords
+    is_parted = chords.widths > max(CLOSED_WIDTH_MM + anatomy.pixel, MIN_PARTING_PIXELS * anatomy.pixel)
+    is_unlabelled = chords.classes[is_parted] != CANAL
+    if np.count_nonzero(is_parted) >= MIN_PARTED_CHORDS and is_unlabelled.mean() > MAX_UNLABELLED_SHARE:
+        raise Refusal("the lips part widely between two contacts, and the space is not labelled as canal")
+    if chords.widths.max(initial=0) > MAX_PLUG_WIDTH_MM:
+        raise Refusal("the canal is too wide between two contacts for a mucus plug")
+
+
+def _check_lip(anatomy: Anatomy, canal: Canal, lip: Lip, value: int) -> None:
+    name = NAMES[value]
+    thickness = lip.max_thickness
+    if thickness is None:
+        area = cv2.countNonZero(anatomy.regions[value]) * anatomy.spacing.prod()
+        if anatomy.scale and area < MIN_LIP_MM**2:
+            raise Refusal(f"the {name} lip is too small for a cervix; check the scale")
+        return
+
+    is_few_pixels = thickness < MIN_LIP_PIXELS_ACROSS * anatomy.spacing.min()
+    is_thin_for_its_length = thickness < curves.length(canal.trace) / MAX_LENGTH_PER_THICKNESS
+    if is_few_pixels or is_thin_for_its_length:
+        raise Refusal(f"the {name} lip is a sliver")
+
+    if not anatomy.scale or canal.is_open:
+        return
+    # Anterior lines that are not sound may run up the lower segment, and so be of any length.
+    is_across_lip = value == POSTERIOR or lip.thickness_line is not None
+    is_too_thick = is_across_lip and thickness > MAX_LIP_MM
+    if thickness < MIN_LIP_MM or is_too_thick:
+        raise Refusal(f"the {name} lip would be {thickness:.1f} mm thick, which no cervix is; check the scale")
