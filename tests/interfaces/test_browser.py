@@ -3,13 +3,19 @@
 import csv
 import zipfile
 
+import numpy as np
 import pytest
-from browsing import centre, downloaded, drag, on_picture
+from browsing import centre, downloaded, drag, on_picture, type_cell, type_exams
+from colposcopy_scenes import close_up, exam, save_frames
 from helpers import PLANTED, dicom, save, video, whole
 from playwright.sync_api import expect
 
 from cervikit import colposcopy, ultrasound
 from cervikit.core.images.image import encode_png
+
+
+def millimetres(text):
+    return float(text.removesuffix(" mm"))
 
 
 def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scanned, tmp_path):
@@ -33,11 +39,12 @@ def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scann
 
     expect(page.locator(".panel h2")).to_have_text(image.name)
     automatic = page.locator("#length").inner_text()
-    (x, y), (other_x, other_y) = (centre(page.locator(end)) for end in (".external", ".internal"))
-    drag(page, (x, y), (x + 0.3 * (other_x - x), y + 0.3 * (other_y - y)))
+    external_os = np.array(centre(page.locator(".external")))
+    internal_os = np.array(centre(page.locator(".internal")))
+    drag(page, external_os, external_os + 0.3 * (internal_os - external_os))
     expect(page.locator(".panel .badge.corrected")).to_be_visible()
     corrected = page.locator("#length").inner_text()
-    assert float(corrected[:-3]) == pytest.approx(0.7 * float(automatic[:-3]), abs=1)
+    assert millimetres(corrected) == pytest.approx(0.7 * millimetres(automatic), abs=1)
     page.keyboard.press("o")
     expect(page.locator(".external")).to_be_hidden()
 
@@ -67,13 +74,14 @@ def test_a_command_lines_cine_is_stepped_through_painted_and_rejected(server, pa
     page.goto(server.start(tmp_path / "out").address)
     page.get_by_label("Frame").fill("1")
     expect(page.locator(".cine")).to_contain_text("Frame 1 at 0.10 s")
-    before, (x, y) = page.locator("#length").inner_text(), centre(page.locator(".external"))
+    before = page.locator("#length").inner_text()
+    x, y = centre(page.locator(".external"))
     page.get_by_role("button", name="Paint").click()
     page.get_by_label("Class").select_option("0")
     page.get_by_label("Brush size").fill("25")
     drag(page, (x, y - 150), (x, y + 150))
     expect(page.locator(".panel .badge.corrected")).to_be_visible()
-    assert float(page.locator("#length").inner_text()[:-3]) < float(before[:-3]) - 2
+    assert millimetres(page.locator("#length").inner_text()) < millimetres(before) - 2
     page.get_by_role("button", name="Back to automatic").click()
     expect(page.locator("#length")).to_have_text(before)
     page.keyboard.press("r")
@@ -98,18 +106,14 @@ def test_dropped_files_start_a_job_that_is_cancelled_and_continued(server, page,
 
 def test_a_labor_is_typed_and_loaded(server, page, tmp_path):
     page.goto(server.start().address + "#labor")
-    for row, cells in enumerate((("0", "6 cm"), ("2", "6"), ("4", "6"), ("6", "6"))):
-        for name, text in zip(("time", "dilation"), cells, strict=True):
-            page.locator(f"input[name={name}]").nth(row).fill(text)
-            page.keyboard.press("Tab")
+    type_exams(page, ("0", "6 cm"), ("2", "6"), ("4", "6"), ("6", "6"))
     expect(page.locator(".answer")).to_contain_text("Choose a model")
     page.locator("#model").select_option("example")
     expect(page.locator("#verdicts tr").last).to_contain_text("slow")
     expect(page.locator("#verdicts tr").last.locator("td").nth(6)).to_have_text("alert")
     expect(page.locator(".answer")).to_contain_text("SIMULATED")
     assert page.locator(".chart").evaluate("image => image.decode().then(() => image.naturalWidth)")
-    page.locator("input[name=dilation]").nth(1).fill("16")
-    page.keyboard.press("Tab")
+    type_cell(page, 1, "dilation", "16")
     expect(page.locator(".answer")).to_have_text("exam 2: dilation '16' is outside 0 to 10 cm")
 
     (tmp_path / "exams.csv").write_text("birth,time,dilation\na,0,3\nb,0,4\nb,2,4-5\nb,5,complete\n")
@@ -130,11 +134,23 @@ def test_a_sequence_is_aligned_compared_and_probed(server, page, tmp_path):
         assert page.locator(".sheet img").evaluate_all(
             "all => Promise.all(all.map(image => image.decode().then(() => image.naturalWidth)))"
         ) == [480, 480]
-    y, x = (axis.mean() for axis in made.lesion.nonzero())
-    drag(
-        page,
-        *(on_picture(page, x + across, y + down, 480) for across, down in ((-20, -20), (20, -20), (20, 15), (-20, 15))),
-    )
-    assert float(page.locator("#peak").inner_text().split()[-1][:-1]) == pytest.approx(max(made.whitening), rel=0.15)
+    y, x = np.argwhere(made.lesion).mean(axis=0)
+    corners = [(x - 20, y - 20), (x + 20, y - 20), (x + 20, y + 15), (x - 20, y + 15)]
+    drag(page, *(on_picture(page, *corner, 480) for corner in corners))
+    peak = page.locator("#peak").inner_text().removeprefix("Your region peaks at ").removesuffix("%")
+    assert float(peak) == pytest.approx(max(made.whitening), rel=0.15)
     page.get_by_role("button", name="Use as the reference").click()
     expect(page.locator(".work .badge")).to_have_text(["aligned", "aligned", "reference", "aligned", "aligned"])
+
+
+def test_a_colposcopy_upload_takes_a_fixed_light_and_lists_what_it_passed_over(server, page, tmp_path):
+    # Close up, nothing shows the light's colour, so there are curves only if the option arrives.
+    photos = save_frames(tmp_path / "exam", map(close_up, exam(motion=0.1).frames[:2]))
+    (photos / "notes.txt").write_text("Not a photo.")
+    page.goto(server.start().address + "#colposcopy")
+    page.get_by_label("white balance is locked").check()
+    page.locator("#files").set_input_files(sorted(photos.iterdir()))
+    expect(page.locator(".chart")).to_be_visible()
+    expect(page.get_by_label("white balance is locked")).to_be_checked()
+    page.get_by_text("Passed over, as no image or video: 1").click()
+    expect(page.locator(".passed-over li")).to_have_text(["notes.txt"])

@@ -1,9 +1,10 @@
 """Slips at the keyboard, second tabs and failed saves on the ultrasound page, in real Chromium."""
 
+import cv2
 import numpy as np
 import pytest
 from browsing import centre, on_picture
-from helpers import rows_of, save, video
+from helpers import dicom, rows_of, save, video, whole
 from playwright.sync_api import expect
 
 from cervikit import ultrasound
@@ -95,3 +96,49 @@ def test_a_cines_frame_is_the_same_after_a_reload(server, page, scanned, tmp_pat
     page.reload()
     expect(page.locator(".cine")).to_contain_text("Frame 3")
     assert rows_of(tmp_path / "out/cines.csv")[0]["frame"] == "3"
+
+
+def test_a_verdict_pressed_while_the_next_image_loads_is_dropped_aloud(server, page, out):
+    page.goto(server.start(out).address)
+    first = page.locator(".panel h2").inner_text()
+    # In one turn of the page's event loop, so that no answer can come between the two.
+    press_twice = """() => {
+        for (const key of ["a", "r"]) document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    }"""
+    page.evaluate(press_twice)
+    expect(page.locator("#message")).to_contain_text("that verdict was not saved")
+    expect(page.locator(".panel h2")).not_to_have_text(first)
+    assert {name: review for name, (review, _) in reviews(out).items()} == {first: "accepted"}
+
+
+def test_two_badges_stay_within_the_panel(server, page, out):
+    page.goto(server.start(out).address)
+    draw_by_hand(page, 200, 300)
+    page.keyboard.press("Enter")
+    badges = page.locator(".panel .badge")
+    expect(badges).to_have_text(["short", "corrected"])
+    heading = page.locator(".panel h2").bounding_box()
+    badge = badges.last.bounding_box()
+    assert badge["x"] + badge["width"] <= heading["x"] + heading["width"]
+
+
+def test_wide_pixels_are_shown_in_their_true_shape_and_clicked_in_the_files_own(server, page, scanned, tmp_path):
+    pixels = cv2.resize(scanned.pixels, (272, 368), interpolation=cv2.INTER_AREA)
+    ultrasound.measure(dicom(tmp_path / "wide.dcm", pixels, whole(pixels, 0.36, 0.18)), tmp_path / "out")
+    page.goto(server.start(tmp_path / "out").address)
+    expect(page.locator(".external")).to_be_visible()
+    picture = page.get_by_alt_text("Scan").bounding_box()
+    assert picture["width"] / picture["height"] == pytest.approx(544 / 368, rel=0.01)
+    handle = page.locator(".external").bounding_box()
+    assert handle["width"] == pytest.approx(handle["height"], abs=1)
+
+    page.get_by_role("button", name="By hand").click()
+    for x, y in ((100, 150), (160, 240)):
+        page.mouse.click(*on_picture(page, x, y, 272, pixel_aspect=2))
+    page.keyboard.press("Enter")
+    expect(page.locator(".panel .badge.corrected")).to_be_visible()
+    assert centre(page.locator(".external")) == pytest.approx(on_picture(page, 160, 240, 272, pixel_aspect=2), abs=2)
+    (row,) = rows_of(tmp_path / "out/reviews/reviews.csv")
+    external_os = (float(row["reviewed_external_os_x"]), float(row["reviewed_external_os_y"]))
+    assert external_os == pytest.approx((160, 240), abs=1)
+    assert float(row["reviewed_length_mm"]) == pytest.approx(27, abs=0.3)

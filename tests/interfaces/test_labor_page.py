@@ -1,15 +1,13 @@
 """The labor page, in real Chromium."""
 
+from browsing import type_exams
 from playwright.sync_api import expect
 
 
 def test_loading_a_table_keeps_what_was_typed(server, page, tmp_path):
     page.goto(server.start().address + "#labor")
     page.locator("#model").select_option("rules")
-    for row, cells in enumerate((("0", "6"), ("3", "7"))):
-        for name, text in zip(("time", "dilation"), cells, strict=True):
-            page.locator(f"input[name={name}]").nth(row).fill(text)
-            page.keyboard.press("Tab")
+    type_exams(page, ("0", "6"), ("3", "7"))
     dilations = page.locator("#verdicts td:nth-child(2)")
     expect(dilations).to_have_text(["6", "7"])
 
@@ -20,6 +18,21 @@ def test_loading_a_table_keeps_what_was_typed(server, page, tmp_path):
     expect(page.locator("#birth option")).to_have_text(["b", "This labor (typed here)"])
     page.locator("#birth").select_option(label="This labor (typed here)")
     expect(dilations).to_have_text(["6", "7"])
+
+
+def test_a_removed_exam_stays_removed_after_a_look_at_another_view(server, page):
+    page.goto(server.start().address + "#labor")
+    page.locator("#model").select_option("rules")
+    type_exams(page, ("0", "4"), ("2", "5"), ("4", "7"))
+    page.get_by_title("Remove this exam").nth(1).click()
+    dilations = page.locator("#verdicts td:nth-child(2)")
+    expect(dilations).to_have_text(["4", "7"])
+
+    page.get_by_role("link", name="Colposcopy").click()
+    expect(page.locator(".drop")).to_be_visible()
+    page.get_by_role("link", name="Labor").click()
+    expect(dilations).to_have_text(["4", "7"])
+    expect(page.locator(".exams tbody tr")).to_have_count(3)
 
 
 def test_a_loaded_flowsheet_keeps_its_pause_in_oxytocin(server):

@@ -1,125 +1,154 @@
-// One aligned sequence: its frames against their originals, and the whitening of any region.
-import { address, api, fill, fixed, h, labelled, onKeys, save, select, svgSource } from "./dom.js";
-import { pointsText, Stage } from "./stage.js";
-import { optionFields, startJob } from "./uploads.js";
+// The view of aligned sequences: the list of frames, the viewer, and the whitening of any region drawn on it.
+import { api } from "./api.js";
+import { FrameViewer } from "./colposcopy-viewer.js";
+import { WhiteningPanel } from "./colposcopy-whitening.js";
+import { badge, button, fill, h, labelled, select } from "./dom.js";
+import { OptionsForm, startJob } from "./jobs.js";
+import { clamp, fixed } from "./numbers.js";
+import { onKeys } from "./page.js";
+import { pointsText } from "./stage.js";
+import { passedOver } from "./uploads.js";
 
-const VIEWS = { aligned: "Aligned", original: "Original", flicker: "Flicker", wipe: "Wipe", peak: "Peak map" };
+const MAX_CLICK_TRAVEL = 6; // screen pixels; a longer drag is an outline
+const SPOT_RADIUS = 0.025; // as a share of the picture's width: the spot that the server measures for a click
 
 export async function colposcopyView(run, signal) {
   const sequences = await api(`runs/${run.id}/sequences`);
-  if (!sequences.length) throw new Error("There are no results in this folder yet.");
-  const [below, above] = [h("img", { alt: "Original", draggable: "false" }), h("img", { alt: "Aligned", draggable: "false" })];
-  const [list, views, curves, about] = [h("ol.work"), h("div.group"), h("div.curves"), h("div.hint")];
-  const noCurves = h("p.note", { id: "no-curves" }, "This frame is not aligned, so it is in no curve. Choose an aligned frame to see the whitening.");
-  const wipe = h("input", { type: "range", min: 0, max: 100, value: 50, "aria-label": "Wipe", oninput: () => draw() });
-  const stage = new Stage([below, above], outline);
-  let [base, sequence, position, view] = ["", null, 0, "aligned"];
-  let wanted = "";
+  if (sequences.length === 0) {
+    throw new Error("There are no results in this folder yet.");
+  }
+  const view = new ColposcopyView(run, sequences);
+  await view.open(sequences[0].key);
+  onKeys(signal, view.keys());
+  return view.element;
+}
 
-  // A frame that is not aligned may be another patient's: neither its places nor the curves belong to it.
-  const isAligned = () => Boolean(sequence.frames[position].output);
-  const showsReference = () => sequence.chart && (view === "peak" || isAligned());
-  // The stage shows square pixels, and the server counts the file's own.
-  const aspect = () => sequence.pixel_aspect ?? 1;
-  const inFile = ([x, y]) => [(x + 0.5) / aspect() - 0.5, y];
+class ColposcopyView {
+  #run;
+  #sequence = null; // the open one, as the server describes it, with its `path` in the API
+  #wantedPath = ""; // of the sequence that was asked for last
+  #position = 0; // of the shown frame in the sequence
+  #frameList = h("ol.work");
+  #whitening = new WhiteningPanel();
+  #viewer = new FrameViewer({
+    onPress: (point) => this.#startRegion(point),
+    onDrawn: () => this.#whitening.setFrameIsApart(this.#viewer.isApartFromCurves),
+  });
+  #form;
 
-  function outline(start) {
-    if (!showsReference()) return null;
-    const [drawnOn, frame] = [base, view === "peak" ? null : sequence.frames[position].frame];
-    // Regions are places in the reference, which an original frame does not share.
-    if (!["aligned", "peak"].includes(view)) choose("aligned");
-    const points = [start];
-    const move = (point) => {
-      points.push(point);
-      fill(stage.drawing, h("polygon.region", { points: pointsText(points) }));
-    };
-    const end = async () => {
-      const spot = points.every(([x, y]) => Math.hypot(x - start[0], y - start[1]) * stage.zoom < 6);
-      if (spot) fill(stage.drawing, h("circle.region", { cx: start[0], cy: start[1], r: 0.025 * stage.size[0] }));
-      showCurves(null);
-      const own = await api(`${drawnOn}/curve`, { json: { points: (spot ? [start] : points).map(inFile), frame } });
-      if (drawnOn === base) showCurves(own);
-    };
-    return { move, end };
+  constructor(run, sequences) {
+    this.#run = run;
+    this.#form = new OptionsForm("colposcopy", run.options);
+    this.element = h("section.desk.roomy", {}, this.#side(sequences), this.#viewer.element, this.#panel());
   }
 
-  function showCurves(own) {
-    if (!sequence.chart) return fill(curves, h("p.note", {}, sequence.reason ? `Nothing was aligned: ${sequence.reason}.` : `There are no curves: ${sequence.no_whitening}.`));
-    const peak = own && Math.max(...own.curve.map((row) => row.whitening ?? -Infinity));
-    fill(
-      curves,
-      h("img.chart", { src: svgSource((own ?? sequence).chart), alt: "Whitening curves" }),
-      own && h("div.row", {}, h("b", { id: "peak" }, `Your region peaks at ${fixed(peak)}%`), h("button", { onclick: () => save(new Blob([own.csv]), "curve.csv") }, "Export")),
-      h("p.soft", {}, "Click or draw on the cervix for that place's curve. Whitening is a change of colour, and no diagnosis."),
-      sequence.relative_to !== "baseline" && h("p.note", {}, "No baseline was given, so this is relative to the first frame."),
-      !sequence.light_colour_from && h("p.note", {}, "An earlier release made these curves without knowing the light's colour, so they may show a change in white balance. Align the sequence again."),
+  /** Actions for `onKeys`. */
+  keys() {
+    return {
+      arrowdown: () => this.#goTo(this.#position + 1),
+      arrowup: () => this.#goTo(this.#position - 1),
+      ...this.#viewer.stage.zoomKeys(),
+    };
+  }
+
+  async open(key) {
+    const path = `runs/${this.#run.id}/sequences/${key}`;
+    this.#wantedPath = path;
+    const sequence = await api(path);
+    if (path !== this.#wantedPath) {
+      return;
+    }
+    this.#sequence = { ...sequence, path };
+    this.#viewer.open(this.#sequence);
+    this.#whitening.show(this.#sequence);
+    this.#goTo(0);
+  }
+
+  get #frame() {
+    return this.#sequence.frames[this.#position];
+  }
+
+  #side(sequences) {
+    const choices = sequences.map(({ key, name }) => [key, name]);
+    const picker = select(choices, { onchange: (event) => this.open(event.target.value) });
+    return h(
+      "aside.side",
+      {},
+      sequences.length > 1 && labelled("Sequence", picker),
+      this.#frameList,
+      passedOver(this.#run),
+      this.#run.uploaded && button("Use as the reference", () => this.#alignAgain(this.#frame.frame)),
     );
   }
 
-  function choose(name) {
-    view = name;
-    draw();
+  #panel() {
+    const apply = button("Apply", () => this.#alignAgain(this.#run.options.reference));
+    return h(
+      "aside.panel",
+      {},
+      h("h2", {}, "Whitening"),
+      this.#whitening.elements,
+      this.#run.uploaded && [this.#form.element, apply],
+      h("p.soft.keys", {}, "Results are in ", h("code", {}, this.#run.folder)),
+    );
   }
 
-  function go(index) {
-    position = Math.min(Math.max(index, 0), sequence.frames.length - 1);
-    draw();
+  #alignAgain(reference) {
+    return startJob(this.#run, { ...this.#form.read(), reference });
   }
 
-  function draw() {
-    const frame = sequence.frames[position];
-    const entry = (row, index) =>
-      h(`li.${index === position ? "on" : ""}`, { onclick: () => go(index) }, h("span.name", {}, row.file), h("span.soft", {}, `frame ${row.frame}`, row.time_s != null && `, ${fixed(row.time_s)} s`), h(`span.badge.${row.status}`, {}, row.status));
-    fill(list, sequence.frames.map(entry)).children[position].scrollIntoView({ block: "nearest" });
-    const offered = Object.entries(VIEWS).filter(([name]) => (name === "peak" ? sequence.chart : name === "aligned" || sequence.has_originals));
-    fill(views, offered.map(([name, text]) => h(`button.${name === view ? "on" : ""}`, { onclick: () => choose(name) }, text)));
-    const source = (kind) => address(`${base}/frames/${frame.frame}/${kind}.jpg`);
-    const sources = [sequence.has_originals && frame.status !== "failed" && source("original"), view === "peak" ? address(`${base}/maps/peak.jpg`) : frame.output && source("aligned")];
-    [below, above].forEach((picture, index) => {
-      if (sources[index] && picture.getAttribute("src") !== sources[index]) picture.src = sources[index];
-      picture.hidden = !sources[index];
-    });
-    stage.element.dataset.view = view;
-    const apart = Boolean(sequence.chart) && !showsReference();
-    noCurves.hidden = !apart;
-    for (const element of [curves, stage.drawing]) element.style.display = apart ? "none" : "";
-    above.style.clipPath = view === "wipe" ? `inset(0 0 0 ${wipe.value}%)` : "";
-    wipe.hidden = view !== "wipe";
-    const hint = { wipe: "Original on the left, aligned on the right.", peak: `Peak whitening, from dark at 0 to yellow at ${sequence.tops?.peak}%.` }[view];
-    const light = frame.light && frame.light !== "white" && `This ${frame.light} frame stays out of the curves.`;
-    const other = sequence.has_originals ? "↑ ↓ frame, + − zoom, shift-drag pans." : "To compare with the originals, start `serve` with this sequence's own files as --inputs.";
-    fill(about, frame.reason ? h("span.alert", {}, `${frame.status}: ${frame.reason}`) : h("span.soft", {}, hint || light || other));
+  #goTo(position) {
+    const { frames } = this.#sequence;
+    this.#position = clamp(position, 0, frames.length - 1);
+    const items = frames.map((frame, index) => this.#frameItem(frame, index));
+    fill(this.#frameList, items);
+    items[this.#position].scrollIntoView({ block: "nearest" });
+    this.#viewer.show(this.#frame);
   }
 
-  async function open(key) {
-    const path = `runs/${run.id}/sequences/${key}`;
-    wanted = path;
-    const opened = await api(path);
-    if (wanted !== path) return;
-    base = path;
-    sequence = opened;
-    // A browser keeps the last picture up until the next has loaded, and that was another sequence's.
-    for (const picture of [below, above]) picture.removeAttribute("src");
-    if (!sequence.has_originals || (view === "peak" && !sequence.chart)) view = "aligned";
-    const [width, height] = sequence.size ?? [4, 3];
-    stage.setSize([width * aspect(), height]);
-    fill(stage.drawing);
-    showCurves(null);
-    go(0);
+  #frameItem(frame, index) {
+    return h(
+      index === this.#position ? "li.on" : "li",
+      { onclick: () => this.#goTo(index) },
+      h("span.name", {}, frame.file),
+      h("span.soft", {}, `frame ${frame.frame}`, frame.time_s != null && `, ${fixed(frame.time_s)} s`),
+      badge(frame.status),
+    );
   }
 
-  const [fields, options] = optionFields("colposcopy", run.options);
-  const fixedLight = h("input", { type: "checkbox", name: "fixed_light", checked: Boolean(run.options?.fixed_light) });
-  const lightField = h("p", {}, h("label", {}, fixedLight, " The camera's white balance is locked (--fixed-light)"));
-  const again = (reference) => startJob(run, { ...options(), fixed_light: fixedLight.checked, reference });
-  onKeys(signal, { arrowdown: () => go(position + 1), arrowup: () => go(position - 1), ...stage.keys() });
-  await open(sequences[0].key);
-  return h(
-    "section.desk.roomy",
-    {},
-    h("aside.side", {}, sequences.length > 1 && labelled("Sequence", select(sequences.map(({ key, name }) => [key, name]), { onchange: ({ target }) => open(target.value) })), list,
-      run.uploaded && h("button", { onclick: () => again(sequence.frames[position].frame) }, "Use as the reference")),
-    h("div.middle", {}, h("div.bar", {}, views, wipe, stage.buttons()), about, stage.element),
-    h("aside.panel", {}, h("h2", {}, "Whitening"), noCurves, curves, run.uploaded && [fields, lightField, h("button", { onclick: () => again(run.options.reference) }, "Apply")], h("p.soft.keys", {}, "Results are in ", h("code", {}, run.folder))),
-  );
+  /** The gesture that outlines a region, or clicks on a spot, and then shows its curve. */
+  #startRegion(start) {
+    const viewer = this.#viewer;
+    if (!this.#sequence.chart || viewer.isApartFromCurves) {
+      return null;
+    }
+    viewer.showReferenceGrid();
+    const { stage } = viewer;
+    const { path } = this.#sequence;
+    const frame = viewer.showsMap ? null : this.#frame.frame;
+    const points = [start];
+    return {
+      move: (point) => {
+        points.push(point);
+        fill(stage.drawing, h("polygon.region", { points: pointsText(points) }));
+      },
+      end: () => {
+        const isClick = points.every((point) => stage.screenDistance(point, start) < MAX_CLICK_TRAVEL);
+        if (isClick) {
+          const [cx, cy] = start;
+          fill(stage.drawing, h("circle.region", { cx, cy, r: SPOT_RADIUS * stage.trueWidth }));
+        }
+        return this.#showCurveOf(path, { points: isClick ? [start] : points, frame });
+      },
+    };
+  }
+
+  /** `path` is that of the sequence on which the region was drawn. Another may be open by the time of the answer. */
+  async #showCurveOf(path, region) {
+    this.#whitening.show(this.#sequence);
+    const regionCurve = await api(`${path}/curve`, { json: region });
+    if (path === this.#sequence.path) {
+      this.#whitening.show(this.#sequence, regionCurve);
+    }
+  }
 }

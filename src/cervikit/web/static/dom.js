@@ -1,76 +1,82 @@
-// Elements and requests. Text only ever becomes a text node, so nothing that a user wrote can become markup.
-const token = new URLSearchParams(location.search).get("token");
-const SVG = new Set(["svg", "circle", "polyline", "polygon", "line"]);
+// Making elements. Text only ever becomes a text node, so nothing that a user wrote can become markup.
 
-export function h(spec, attributes = {}, ...children) {
-  const [tag, ...classes] = spec.split(".");
-  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  element.classList.add(...classes.filter(Boolean));
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+const SVG_TAGS = new Set(["svg", "circle", "polyline", "polygon", "line"]);
+
+/**
+ * Make an element, as in `h("p.note.alert", { id: "problem" }, "Not saved")`.
+ *
+ * `selector` is a tag with any classes. An attribute such as `onclick` is a listener, and one that is false, null or
+ * undefined is left out. The children are as for `fill`.
+ */
+export function h(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = SVG_TAGS.has(tag) ? document.createElementNS(SVG_NAMESPACE, tag) : document.createElement(tag);
+  element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    setAttribute(element, name, value);
   }
   return fill(element, ...children);
 }
 
+function setAttribute(element, name, value) {
+  if (name.startsWith("on")) {
+    element.addEventListener(name.slice("on".length), value);
+  } else if (value === true) {
+    element.setAttribute(name, "");
+  } else if (value !== false && value != null) {
+    element.setAttribute(name, value);
+  }
+}
+
+/**
+ * Replace an element's children with elements, texts, numbers or arrays of them.
+ *
+ * False, null, undefined and "" are left out, so `condition && child` is a child that is only sometimes there.
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  const shown = children.flat(Infinity).filter((child) => child || child === 0);
+  element.replaceChildren(...shown);
   return element;
 }
 
-export function address(path, query = {}) {
-  const given = Object.entries({ ...query, token }).filter(([, value]) => value !== "" && value != null);
-  return `/api/${path}?${new URLSearchParams(given)}`;
+export function button(text, onclick) {
+  return h("button", { onclick }, text);
 }
 
-async function request(path, { method, json, file, query, signal } = {}) {
-  const options = { method: method ?? (json || file ? "POST" : "GET"), body: file ?? JSON.stringify(json), signal };
-  if (json) options.headers = { "Content-Type": "application/json" };
-  const response = await fetch(address(path, query), options).catch((error) => {
-    throw signal?.aborted ? error : new Error("cervikit is not answering, so this was not saved. Start `cervikit serve` again and open its new address.");
-  });
-  if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({ detail: "cervikit met a fault; its terminal has the details" }));
-  throw Object.assign(new Error(detail), { status: response.status });
+/** Something that the user should know about a result. */
+export function note(text) {
+  return h("p.note", {}, text);
 }
 
-export async function api(path, options) {
-  const response = await request(path, options);
-  return response.status === 204 ? null : response.json();
+/** A coloured word, such as "short" or "accepted". There is none without a text. */
+export function badge(text) {
+  return text ? h(`span.badge.${text.replaceAll(" ", "-")}`, {}, text) : null;
 }
 
-export function save(blob, name) {
-  const href = URL.createObjectURL(blob);
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
+export function labelled(text, control) {
+  return h("label", {}, h("span", {}, text), control);
 }
 
-export const download = async (path, name) => save(await (await request(path)).blob(), name);
-export const svgSource = (svg) => `data:image/svg+xml,${encodeURIComponent(svg)}`;
-export const fixed = (value, digits = 1) => (value == null ? "–" : value.toFixed(digits));
-export const labelled = (text, control) => h("label", {}, h("span", {}, text), control);
-export const reload = () => dispatchEvent(new Event("hashchange"));
-
+/** A drop-down list of `choices`, which are pairs of a value and its text. */
 export function select(choices, attributes = {}, chosen = undefined) {
   const options = choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
   return h("select", attributes, options);
 }
 
-let hiding;
-export function showError(text) {
-  const box = fill(document.querySelector("#message"), text);
-  box.hidden = false;
-  clearTimeout(hiding);
-  hiding = setTimeout(() => (box.hidden = true), 9000);
+/** A row of buttons, of which one is on. `choices` are as for `select`, and `onChoose` gets the value. */
+export function choiceButtons(choices, chosen, onChoose) {
+  return choices.map(([value, text]) =>
+    h(value === chosen ? "button.on" : "button", { onclick: () => onChoose(value) }, text),
+  );
 }
 
-export function onKeys(signal, actions) {
-  const handle = (event) => {
-    const typing = event.target.matches("select, input:not([type=range], [type=checkbox])");
-    const action = actions[event.key.toLowerCase()];
-    if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    action(event);
-  };
-  addEventListener("keydown", handle, { signal });
+/** A button that opens the file dialog. The attributes are those of its input. */
+export function fileButton(text, attributes) {
+  return h("label.button", {}, text, h("input.hidden", { type: "file", ...attributes }));
+}
+
+/** A chart that the server drew as SVG. As an image it can run no script. */
+export function chart(svg, description) {
+  return h("img.chart", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: description });
 }

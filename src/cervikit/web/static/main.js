@@ -1,37 +1,64 @@
-// Shows the view that the address's fragment names: #instrument, or #instrument/run.
+// The page's entry point. It shows the view that the address's fragment names: #instrument, or #instrument/run.
+import { api } from "./api.js";
 import { colposcopyView } from "./colposcopy.js";
-import { api, h, showError } from "./dom.js";
+import { h, note } from "./dom.js";
+import { jobView } from "./jobs.js";
 import { laborView } from "./labor.js";
+import { fragmentOf, showError } from "./page.js";
 import { ultrasoundView } from "./ultrasound.js";
-import { jobView, uploadView } from "./uploads.js";
+import { uploadView } from "./uploads.js";
 
-let leaving = new AbortController();
+// Aborted when the user leaves the view, which ends its key handlers and its polling.
+let currentView = new AbortController();
 
-async function show() {
-  leaving.abort();
-  const { signal } = (leaving = new AbortController());
-  const [instrument, id] = location.hash.slice(1).split("/");
-  for (const link of document.querySelectorAll("nav a")) link.classList.toggle("on", link.hash === `#${instrument}`);
-  let view;
-  try {
-    const run = id && (await api(`runs/${encodeURIComponent(id)}`));
-    if (instrument === "labor") view = await laborView();
-    else if (!run) view = await uploadView(instrument === "colposcopy" ? instrument : "ultrasound");
-    else if (run.state !== "done") view = jobView(run, signal);
-    else view = await (run.instrument === "ultrasound" ? ultrasoundView : colposcopyView)(run, signal);
-  } catch (error) {
-    view = h("section.page", {}, h("p.note", {}, error.message), h("a", { href: `#${instrument}` }, "Go back"));
+async function buildView(instrument, runId, signal) {
+  if (instrument === "labor") {
+    return laborView();
   }
-  if (!signal.aborted) document.querySelector("main").replaceChildren(view);
+  if (!runId) {
+    return uploadView(instrument === "colposcopy" ? "colposcopy" : "ultrasound");
+  }
+  const run = await api(`runs/${encodeURIComponent(runId)}`);
+  if (run.state !== "done") {
+    return jobView(run, signal);
+  }
+  return run.instrument === "ultrasound" ? ultrasoundView(run, signal) : colposcopyView(run, signal);
 }
 
-addEventListener("hashchange", show);
+function errorView(error, instrument) {
+  return h("section.page", {}, note(error.message), h("a", { href: `#${instrument}` }, "Go back"));
+}
+
+async function showView() {
+  currentView.abort();
+  currentView = new AbortController();
+  const { signal } = currentView;
+  const [instrument, runId] = location.hash.slice(1).split("/");
+  for (const link of document.querySelectorAll("nav a")) {
+    link.classList.toggle("on", link.hash === `#${instrument}`);
+  }
+  const view = await buildView(instrument, runId, signal).catch((error) => errorView(error, instrument));
+  if (!signal.aborted) {
+    document.querySelector("main").replaceChildren(view);
+  }
+}
+
+/** Go to the first results folder that `cervikit serve` was given, or else to the ultrasound upload. */
+async function goToFirstView() {
+  const { runs } = await api("runs");
+  const opened = runs.find((run) => !run.uploaded);
+  location.replace(opened ? fragmentOf(opened) : "#ultrasound");
+}
+
+addEventListener("hashchange", showView);
+// So any async handler tells the user of a problem simply by throwing.
 addEventListener("unhandledrejection", (event) => showError(event.reason.message));
 // A file dropped beside the drop zone would otherwise replace the page.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => event.preventDefault());
 
-if (location.hash) show();
-else {
-  const opened = (await api("runs")).runs.find((run) => !run.uploaded);
-  location.replace(opened ? `#${opened.instrument}/${opened.id}` : "#ultrasound");
+if (location.hash) {
+  showView();
+} else {
+  goToFirstView();
 }

@@ -1,0 +1,64 @@
+// Requests to the server. Each carries the token from the page's own address.
+import { h } from "./dom.js";
+
+const TOKEN = new URLSearchParams(location.search).get("token");
+const NO_CONTENT = 204;
+const DOWNLOAD_LIFETIME_MS = 60_000;
+const NOT_ANSWERING =
+  "cervikit is not answering, so this was not saved. Start `cervikit serve` again and open its new address.";
+const UNEXPLAINED_FAULT = "cervikit met a fault; its terminal has the details";
+
+/** The server's refusal: its reason, and the HTTP status. */
+class RequestError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** The address of a route below /api. Empty values are left out of the query. */
+export function address(path, query = {}) {
+  const parameters = Object.entries({ ...query, token: TOKEN });
+  const given = parameters.filter(([, value]) => value !== "" && value != null);
+  return `/api/${path}?${new URLSearchParams(given)}`;
+}
+
+/**
+ * Call a route and return its JSON. Throws an error whose message is for the user.
+ *
+ * The options are `json` or `file` as the body, `query`, an abort `signal`, and `method`: by default, POST with a body
+ * and GET without.
+ */
+export async function api(path, options) {
+  const response = await request(path, options);
+  return response.status === NO_CONTENT ? null : response.json();
+}
+
+/** Save what a route gives among the user's downloads. */
+export async function download(path, name) {
+  const response = await request(path);
+  saveFile(await response.blob(), name);
+}
+
+export function saveFile(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFETIME_MS);
+}
+
+async function request(path, { method, json, file, query, signal } = {}) {
+  const body = json ? JSON.stringify(json) : file;
+  const headers = json ? { "Content-Type": "application/json" } : {};
+  const defaultMethod = body ? "POST" : "GET";
+  let response;
+  try {
+    response = await fetch(address(path, query), { method: method ?? defaultMethod, body, headers, signal });
+  } catch (error) {
+    throw signal?.aborted ? error : new Error(NOT_ANSWERING);
+  }
+  if (!response.ok) {
+    const refusal = await response.json().catch(() => ({ detail: UNEXPLAINED_FAULT }));
+    throw new RequestError(refusal.detail, response.status);
+  }
+  return response;
+}
