@@ -175,8 +175,11 @@ def test_every_measurement_and_review_is_served(stored, server):
     assert fetch(server, images.pop("truncated.png")).json()["finding"] is None
     for file, image in images.items():
         assert fetch(server, image).json()["finding"]["trace"], file
-        for picture in ("picture.png", "mask.png"):
-            assert pixels_of(io.BytesIO(fetch(server, f"{image}/{picture}").content)).any(), f"{file}: {picture}"
+        picture = pixels_of(io.BytesIO(fetch(server, f"{image}/picture.png").content))
+        assert picture.any(), file
+        mask = pixels_of(io.BytesIO(fetch(server, f"{image}/mask.png").content))
+        was_refused = file == "by-hand.png"
+        assert mask.any() != was_refused, file
 
     cine = fetch(server, images["cine.dcm"]).json()
     assert [frame.get("review") for frame in cine["frames"]] == ["rejected", None, "accepted"]
