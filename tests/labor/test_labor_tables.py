@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from cervikit import CervikitError
 from cervikit.labor import Charting
-from cervikit.labor.cohort.inclusion import preprocess, select
+from cervikit.labor.cohort.inclusion import select
 from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.cohort.preprocessing import preprocess
 from cervikit.labor.reading import values as charting
 from cervikit.labor.reading.delivery_mode import is_vaginal
 from cervikit.labor.reading.times import Clock

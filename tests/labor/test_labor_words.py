@@ -95,7 +95,7 @@ def test_modes_that_are_not_plain_are_refused(text):
     ],
 )
 def test_parity(cells, parity):
-    assert facts("parity", *cells)["parity"] == parity
+    assert facts("parity", *cells).parity == parity
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_one_workbook_holds_months_of_exams_and_the_births(tmp_path):
     (birth,) = export.births
     assert [(exam.dilation, exam.epidural) for exam in birth.exams] == [(4, 0), (6, 1)]
     assert birth.fact("vaginal") == 1
-    assert [(row["table"], row["row"]) for row in export.problem_rows()] == [("ward.xlsx, sheet April", 3)]
+    assert [(row.table, row.row) for row in export.problem_rows()] == [("ward.xlsx, sheet April", 3)]
 
 
 @pytest.mark.parametrize(

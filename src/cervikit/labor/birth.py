@@ -1,19 +1,22 @@
-"""A birth and its exams, as every other module meets them. A number that is unknown is NaN."""
+"""A birth and its exams, as every other module meets them. A number that is unknown is NaN; yes is 1 and no is 0."""
 
-from dataclasses import dataclass, field
-from math import nan
-from typing import NamedTuple
+from dataclasses import dataclass
+from math import isnan, nan
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from cervikit.core.tables.rows import TableRow
 
 FINDINGS = ("dilation", "effacement", "station")
 OUTPUTS = ("dilation", "station")
 RANGES = {"dilation": (0, 10), "effacement": (0, 100), "station": (-5, 5)}
 STATES = ("epidural", "induced", "ruptured")  # once true, they stay so
 CHARTED = (*FINDINGS, "contractions", *STATES, "oxytocin", "adequate")  # what a table can say of an exam
-COMPLETE = 10.0
+COMPLETE = 10.0  # cm: full dilation
 
 
 class Entry(NamedTuple):
-    """A yes or no that a flowsheet charts between two exams."""
+    """A yes or no that a flowsheet charts between two exams. It is NaN where the chart contradicts itself."""
 
     hours: float
     name: str
@@ -21,36 +24,77 @@ class Entry(NamedTuple):
 
 
 class Exam(NamedTuple):
-    """The findings are what the exam found. All else was known before it began. Yes is 1 and no is 0."""
+    """One pelvic exam. The findings are what it found, and all else was known before it began."""
 
     hours: float  # on the birth's own clock, whose zero means nothing
-    dilation: float = nan
-    effacement: float = nan
-    station: float = nan
+    dilation: float = nan  # cm
+    effacement: float = nan  # percent
+    station: float = nan  # fifths
     contractions: float = nan  # since the first exam
     epidural: float = nan
     induced: float = nan
     ruptured: float = nan
-    oxytocin: float = nan  # as last charted since the exam before, like the next
-    adequate: float = nan
+    oxytocin: float = nan  # as last charted since the exam before
+    adequate: float = nan  # contractions, as last charted since the exam before
     coverage: float = nan  # the share of time since the exam before with a usable pressure signal
     time: str | float = ""  # as the user wrote it
     entries: tuple[Entry, ...] = ()  # since the exam before, in order
 
 
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What is known of a birth as a whole, mostly from the births table.
+
+    Times are hours on the exams' clock. That of an event which never happened is infinite.
+    """
+
+    listed: bool = False  # it has a row in the births table
+    parity: float = nan
+    gestational_age: float = nan  # weeks
+    live_birth: float = nan
+    singleton: float = nan
+    vertex: float = nan
+    induced: float = nan
+    vaginal: float = nan
+    apgar_5: float = nan
+    shoulder_dystocia: float = nan
+    maternal_icu: float = nan
+    newborn_icu: float = nan
+    simulated: float = nan
+    epidural_time: float = nan
+    rupture_time: float = nan
+    delivery_time: float = nan
+
+
 @dataclass
 class Birth:
-    """`facts` are from the births table, by column; its times are on the exams' clock."""
+    """One delivery, with its exams in order."""
 
     id: str
     exams: list[Exam]
-    timestamped: bool = False
-    has_offset: bool = False
+    timestamped: bool = False  # its times are dates, and not elapsed
+    has_offset: bool = False  # and their offset from UTC is known
     in_minutes: bool = False  # its exams' elapsed times were written so
-    facts: dict[str, float] = field(default_factory=dict)
+    facts: Facts = Facts()
 
     def fact(self, name: str) -> float:
-        return self.facts.get(name, nan)
+        """One of `facts`, for code that has its name in a table."""
+        value: float = getattr(self.facts, name)
+        return value
+
+    @property
+    def end_hours(self) -> float:
+        """The time of delivery, or of the last exam where that is unknown."""
+        return self.exams[-1].hours if isnan(self.facts.delivery_time) else self.facts.delivery_time
+
+    @property
+    def has_two_first_stage_exams(self) -> bool:
+        """Whether it has two exams, the first of them short of full dilation."""
+        return len(self.exams) >= 2 and self.exams[0].dilation != COMPLETE
+
+    @property
+    def has_contraction_counts(self) -> bool:
+        return any(not isnan(exam.contractions) for exam in self.exams[1:])
 
 
 class Problem(NamedTuple):
@@ -64,3 +108,24 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.table}, row {self.row}: {self.reason}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProblemRow(TableRow):
+    """A row of problems.csv. `table` has no folders."""
+
+    birth: str
+    table: str
+    row: int
+    reason: str
+    effect: str
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        return cls(
+            birth=problem.birth,
+            table=Path(problem.table).name,
+            row=problem.row,
+            reason=problem.reason,
+            effect="birth left out" if problem.fatal else "value unknown",
+        )

@@ -2,93 +2,157 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from math import nan
+from math import isnan, nan
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
 from cervikit.core.tables.cells import TableLike
-from cervikit.labor.birth import Birth, Problem
-from cervikit.labor.pressure.detection import DELAY_S, Detection, detect_in_trace
+from cervikit.labor.birth import Birth
+from cervikit.labor.pressure.detection import detect_in_trace
 from cervikit.labor.pressure.traces import read_trace
+from cervikit.labor.pressure.waves import DELAY_S, Detection
 from cervikit.labor.reading.columns import TRACE_COLUMNS, Charting
 from cervikit.labor.reading.sheet import Sheet
 
 _SAME_CONTRACTION_S = 45  # two monitors' clocks and smoothing differ a little
-_MIN_COVERAGE = 0.25
-_TRUSTED_S = 600  # an interval's own rate is blended with the birth's, which weighs as much as this much signal
+_MIN_COVERAGE = 0.25  # of the time since the exam before, for an exam to have a count
+_PRIOR_WEIGHT_S = 600  # an interval's own rate is blended with the birth's, which weighs as much as this much signal
 
 
-def add_traces_table(births: list[Birth], source: TableLike, charting: Charting) -> tuple[list[Problem], list[str]]:
-    """Replace the counts of each birth that has a trace. Records are looked for beside the table."""
+class PlacedTrace(NamedTuple):
+    """A trace's contractions, and when it starts: in seconds from the birth's first exam."""
+
+    start_s: float
+    detection: Detection
+
+
+def add_traces_table(births: list[Birth], source: TableLike, charting: Charting) -> Sheet:
+    """Replace the counts of each birth that has a trace. Records are looked for beside the table.
+
+    Returns the table, with its problems and notes.
+    """
     sheet = Sheet(source, TRACE_COLUMNS, [list(TRACE_COLUMNS)], charting, "the traces table")
     folder = Path(source).parent if isinstance(source, Path | str) else Path()
-    starts, rows, owners = sheet.moments("start_time"), defaultdict(list), dict[str, tuple[str, str]]()
-    for index, name in enumerate(sheet.births):
-        rows[name].append(index)
-        record, start = sheet.columns["record"][index], sheet.columns["start_time"][index]
-        if not record or not start:
-            sheet.report(index, "the record or its start_time is empty; a start is never assumed")
-        elif owners.setdefault(record, (name, start)) != (name, start):
-            sheet.report(index, "this record is listed before, with another birth or start")
+    starts = sheet.moments("start_time")
+    rows = _rows_by_birth(sheet)
     uncounted = 0
     for birth in births:
         traces = []
         for index in rows.get(birth.id, ()):
-            record, moment = sheet.columns["record"][index], starts[index]
-            if record and moment and sheet.on_clock_of(birth, index, moment):
-                path = folder / record.replace("\\", "/")
-                try:
-                    detection = detect_in_trace(read_trace(path, charting))
-                    traces.append((3600 * (moment.hours - birth.exams[0].hours), detection))
-                except Refusal as refusal:
-                    sheet.report(index, f"{path.name}: {refusal}")
-                except CervikitError as error:
-                    sheet.report(index, str(error).replace(str(path.parent / "_")[:-1], ""))
+            start = starts[index]
+            if sheet.columns["record"][index] and start and sheet.on_clock_of(birth, index, start):
+                detection = _detect_or_report(sheet, index, folder)
+                if detection is not None:
+                    traces.append(PlacedTrace(3600 * (start.hours - birth.exams[0].hours), detection))
         if traces:
-            seconds = 3600 * (np.array([exam.hours for exam in birth.exams]) - birth.exams[0].hours)
-            counted = list(zip(birth.exams, *running_counts(traces, seconds), strict=True))
-            birth.exams = [exam._replace(contractions=count, coverage=share) for exam, count, share in counted]
-            uncounted += sum(np.isnan(count) for _, count, _ in counted)
+            _set_counts(birth, traces)
+            uncounted += sum(isnan(exam.contractions) for exam in birth.exams)
+
     known = {birth.id for birth in births}
-    notes = [f"Exams without a count, for lack of signal in the time before them: {uncounted}."] * bool(uncounted)
-    if strangers := len(rows.keys() - known):
-        notes.append(f"Births in the traces table that have no exams: {strangers}.")
-    return [problem for problem in sheet.problems if problem.birth in known], sheet.notes + notes
+    sheet.problems = [problem for problem in sheet.problems if problem.birth in known]
+    if uncounted:
+        sheet.notes.append(f"Exams without a count, for lack of signal in the time before them: {uncounted}.")
+    if without_exams := len(rows.keys() - known):
+        sheet.notes.append(f"Births in the traces table that have no exams: {without_exams}.")
+    return sheet
 
 
-def running_counts(traces: Sequence[tuple[float, Detection]], exams: Array) -> tuple[list[float], list[float]]:
-    """Each exam's count, and the coverage since the exam before. Starts and `exams` are seconds from the first exam.
+def _rows_by_birth(sheet: Sheet) -> dict[str, list[int]]:
+    """Reports each row that is incomplete, or contradicts an earlier one."""
+    rows = defaultdict(list)
+    first_listed: dict[str, tuple[str, str]] = {}
+    for index, birth_id in enumerate(sheet.births):
+        rows[birth_id].append(index)
+        record = sheet.columns["record"][index]
+        start = sheet.columns["start_time"][index]
+        if not record or not start:
+            sheet.report(index, "the record or its start_time is empty; a start is never assumed")
+        elif first_listed.setdefault(record, (birth_id, start)) != (birth_id, start):
+            sheet.report(index, "this record is listed before, with another birth or start")
+    return rows
+
+
+def _detect_or_report(sheet: Sheet, index: int, folder: Path) -> Detection | None:
+    path = folder / sheet.columns["record"][index].replace("\\", "/")
+    try:
+        return detect_in_trace(read_trace(path, sheet.charting))
+    except Refusal as refusal:
+        sheet.report(index, f"{path.name}: {refusal}")
+    except CervikitError as error:
+        folders = str(path).removesuffix(path.name)  # they must not reach problems.csv
+        sheet.report(index, str(error).replace(folders, ""))
+    return None
+
+
+def _set_counts(birth: Birth, traces: Sequence[PlacedTrace]) -> None:
+    exam_hours = np.array([exam.hours for exam in birth.exams])
+    counts, coverages = running_counts(traces, 3600 * (exam_hours - exam_hours[0]))
+    birth.exams = [
+        exam._replace(contractions=count, coverage=coverage)
+        for exam, count, coverage in zip(birth.exams, counts, coverages, strict=True)
+    ]
+
+
+def running_counts(traces: Sequence[PlacedTrace], exam_s: Array) -> tuple[list[float], list[float]]:
+    """Each exam's count, and the coverage since the exam before. `exam_s` are seconds from the first exam.
 
     A contraction counts DELAY_S after its peak, so no signal after an exam can change that exam's count.
-    """
-    peaks: list[float] = []
-    found = sorted((start + peak, number) for number, (start, trace) in enumerate(traces) for peak in trace.peaks)
-    source = -1
-    for peak, number in found:
-        if number == source or not peaks or peak - peaks[-1] > _SAME_CONTRACTION_S:
-            peaks.append(peak)
-            source = number
-    edges = np.rint(exams).astype(int) - DELAY_S
-    # For each second, when it became plain that no trace has a signal; overlapping traces fill each other's gaps.
-    lost_at = np.full(edges[-1] - edges[0], -np.inf)
-    for start, trace in traces:
-        offset = round(start) - edges[0]
-        part = lost_at[max(offset, 0) : max(offset + len(trace.lost_at), 0)]
-        np.maximum(part, trace.lost_at[max(-offset, 0) :][: len(part)] + start, out=part)
+    Time without a signal is filled in at the rate
 
-    counts, shares, total = [0.0], [nan], 0.0
-    seen, places = np.searchsorted(peaks, edges), edges - edges[0]
-    for index in range(1, len(exams)):
-        covered = lost_at[: places[index]] > exams[index]
-        span, signal = places[index] - places[index - 1], int(covered[places[index - 1] :].sum())
-        new, usual = seen[index] - seen[index - 1], (seen[index] - seen[0]) / max(covered.sum(), 1)
-        rate = (new + usual * _TRUSTED_S) / (signal + _TRUSTED_S)
+        (contractions in the interval + the birth's rate so far * w) / (seconds of signal in the interval + w)
+
+    where w is _PRIOR_WEIGHT_S.
+    """
+    cutoffs = np.rint(exam_s).astype(int) - DELAY_S  # the latest peak that each exam counts
+    peaks_before = np.searchsorted(_distinct_peaks(traces), cutoffs)
+    lost_at = _joint_lost_at(traces, cutoffs[0], cutoffs[-1])
+    offsets = cutoffs - cutoffs[0]  # into `lost_at`
+
+    counts = [0.0]
+    coverages = [nan]
+    total = 0.0
+    for index in range(1, len(exam_s)):
+        start = offsets[index - 1]
+        end = offsets[index]
+        has_signal = lost_at[:end] > exam_s[index]
+        interval_s = end - start
+        signal_s = int(has_signal[start:].sum())
+        found = peaks_before[index] - peaks_before[index - 1]
+        birth_rate = (peaks_before[index] - peaks_before[0]) / max(has_signal.sum(), 1)
+        rate = (found + birth_rate * _PRIOR_WEIGHT_S) / (signal_s + _PRIOR_WEIGHT_S)
         # Time lost before any signal is made up for once there is a rate to go by.
-        owed = 0 if covered[: places[index - 1]].any() else places[index - 1]
-        total += new + rate * (span - signal + owed)
-        shares.append(signal / int(span) if span else nan)
-        counts.append(round(float(total), 1) if shares[-1] >= _MIN_COVERAGE else nan)
-    return counts, shares
+        lost_earlier_s = 0 if has_signal[:start].any() else start
+        total += found + rate * (interval_s - signal_s + lost_earlier_s)
+        coverage = signal_s / int(interval_s) if interval_s else nan
+        coverages.append(coverage)
+        counts.append(round(float(total), 1) if coverage >= _MIN_COVERAGE else nan)
+    return counts, coverages
+
+
+def _distinct_peaks(traces: Sequence[PlacedTrace]) -> list[float]:
+    """In order. A contraction that two overlapping traces both have is there once."""
+    found = []
+    for number, (start_s, detection) in enumerate(traces):
+        found += [(start_s + peak, number) for peak in detection.peaks]
+    peaks: list[float] = []
+    last_trace = None
+    for peak, number in sorted(found):
+        if not peaks or number == last_trace or peak - peaks[-1] > _SAME_CONTRACTION_S:
+            peaks.append(peak)
+            last_trace = number
+    return peaks
+
+
+def _joint_lost_at(traces: Sequence[PlacedTrace], first_s: int, last_s: int) -> Array:
+    """For each of these seconds, when it became plain that no trace has a signal. Traces fill each other's gaps."""
+    lost_at = np.full(last_s - first_s, -np.inf)
+    for start_s, detection in traces:
+        offset = round(start_s) - first_s
+        overlap = lost_at[max(offset, 0) : max(offset + len(detection.lost_at), 0)]
+        from_first_second = detection.lost_at[max(-offset, 0) :]
+        np.maximum(overlap, from_first_second[: len(overlap)] + start_s, out=overlap)
+    return lost_at

@@ -1,7 +1,10 @@
-"""The births table: facts for the inclusion rules, and the times of epidural and rupture."""
+"""The births table: facts for the inclusion rules, and the times of epidural, rupture and delivery."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from math import inf, isnan
+from typing import Any
 
 from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.headings import Vocabulary, plain
@@ -21,7 +24,7 @@ _NOT_VERTEX = (
     "shoulder,other"
 )
 _PRESENTATION = cells.choice(yes=_VERTEX, no=_NOT_VERTEX, unclear=("t", "x"))  # T is also a transverse lie
-_FACTS = {
+_PARSERS = {
     "gestational_age": cells.weeks,
     "live_birth": cells.choice(yes="live,live birth,liveborn,living,alive", no="stillbirth,stillborn,fetal demise"),
     "singleton": cells.choice(yes="singleton,single", no="twin,twins,triplets,multiple"),
@@ -35,18 +38,30 @@ _FACTS = {
     "shoulder_dystocia": cells.choice(),
     "maternal_icu": cells.choice(),
     "newborn_icu": cells.choice(),
-} | {name: PARSERS[name] for name in ("induced", "simulated")}
-# Other ways to state a fact: the column, the fact, and the conversion.
-_RESTATED = (
-    ("fetuses", "singleton", lambda value: float(value == 1)),
-    ("nulliparous", "parity", lambda value: 1 - value),
-    ("delivery_mode", "vaginal", float),
-    ("caesarean", "vaginal", lambda value: 1 - value),
+    "induced": PARSERS["induced"],
+    "simulated": PARSERS["simulated"],
+}
+
+
+@dataclass(frozen=True)
+class _Restatement:
+    """A column that states a fact in another way."""
+
+    column: str
+    fact: str
+    convert: Callable[[float], float]
+
+
+_RESTATEMENTS = (
+    _Restatement("fetuses", "singleton", lambda count: float(count == 1)),
+    _Restatement("nulliparous", "parity", lambda yes: 1 - yes),
+    _Restatement("delivery_mode", "vaginal", float),
+    _Restatement("caesarean", "vaginal", lambda yes: 1 - yes),
 )
-EVENTS = {"epidural": "epidural_time", "ruptured": "rupture_time"}
-_FARTHEST_EVENT = 24 * 200  # membranes can rupture months before labor
+_EVENT_OF_STATE = {"epidural": "epidural_time", "ruptured": "rupture_time"}
+_MAX_DAYS_FROM_EXAMS = 200  # membranes can rupture months before labor
 _MAX_HOURS_AFTER_EXAMS = 72
-_NO_TIMES = {"", "0", "1", "2", "9", "y", "n", "yes", "no", "t", "f", "x", "true", "false"}
+_YES_NO_CODES = {"", "0", "1", "2", "9", "y", "n", "yes", "no", "t", "f", "x", "true", "false"}
 _NEVER = ("n", "no", "false")
 
 
@@ -60,32 +75,36 @@ def add_births_table(births: list[Birth], sheet: Sheet) -> set[str]:
     """Put each row's facts on its birth. Returns the facts that the table has; problems and notes stay on the sheet."""
     by_id = {birth.id: birth for birth in births}
     rows = _rows_by_birth(sheet)
-    sources = _find_event_times(sheet)
+    event_columns = _find_event_columns(sheet)
     facts = _read_facts(sheet)
-    times = {name: _event_moments(sheet, name, column) for name, column in sources.items()}
-    for name, indices in rows.items():
-        if (birth := by_id.get(name)) is None:
+    events = {event: _event_moments(sheet, event, column) for event, column in event_columns.items()}
+    for birth_id, indices in rows.items():
+        birth = by_id.get(birth_id)
+        if birth is None:
             continue
-        birth.facts["listed"] = 1
+        stated: dict[str, Any] = {}
         for index in indices:
-            birth.facts |= {fact: values[index] for fact, values in facts.items() if not isnan(values[index])}
-            for event, moments in times.items():
-                if sources[event] in sheet.table.part(index).headings:
-                    _add_event(birth, event, moments[index], sheet, index)
+            stated |= {fact: values[index] for fact, values in facts.items() if not isnan(values[index])}
+            for event, moments in events.items():
+                if event_columns[event] in sheet.table.part(index).headings:
+                    hours = _event_hours(birth, event, moments[index], sheet, index)
+                    if hours is not None:
+                        stated[event] = hours
+        birth.facts = replace(birth.facts, listed=True, **stated)
         _mark_exams(birth)
     if unlisted := len(by_id.keys() - rows.keys()):
         sheet.notes.append(f"Births with exams but no row in the births table: {unlisted}.")
     sheet.problems = [problem for problem in sheet.problems if problem.birth in by_id]
-    return {*facts, *times}
+    return {*facts, *events}
 
 
 def _rows_by_birth(sheet: Sheet) -> dict[str, list[int]]:
     """A birth may have a row in each of a workbook's sheets, but its rows must agree in the columns that they share."""
     rows: dict[str, list[int]] = {}
-    for index, name in enumerate(sheet.births):
-        earlier = rows.setdefault(name, [])
+    for index, birth_id in enumerate(sheet.births):
+        earlier = rows.setdefault(birth_id, [])
         if any(_rows_differ(sheet, other, index) for other in earlier):
-            sheet.report(index, f"birth {name} has another row that differs, so it may span two deliveries")
+            sheet.report(index, f"birth {birth_id} has another row that differs, so it may span two deliveries")
         elif not earlier or sheet.table.part(earlier[-1]) is not sheet.table.part(index):
             earlier.append(index)
     return rows
@@ -97,70 +116,85 @@ def _rows_differ(sheet: Sheet, first: int, second: int) -> bool:
 
 
 def _read_facts(sheet: Sheet) -> dict[str, list[float]]:
-    parsers = _FACTS | {"parity": ParityColumn.of(set(sheet.columns.get("parity", ()))).read}
+    """Each row's value of each of the `Facts` that the table states, but for the times."""
+    parsers = _PARSERS | {"parity": ParityColumn.of(set(sheet.columns.get("parity", ()))).read}
     if plain(sheet.heading("vertex")) == "presentation":
         parsers["vertex"] = _PRESENTATION
     facts = {name: sheet.numbers(name, parser) for name, parser in parsers.items() if name in sheet.columns}
-    for column, name, convert in _RESTATED:
-        if column not in facts:
+    for restatement in _RESTATEMENTS:
+        if restatement.column not in facts:
             continue
-        restated = [value if isnan(value) else convert(value) for value in facts[column]]
-        stated = facts.setdefault(name, restated)
-        for index, (value, other) in enumerate(zip(stated, restated, strict=True)):
-            if isnan(value):
+        restated = [value if isnan(value) else restatement.convert(value) for value in facts.pop(restatement.column)]
+        stated = facts.setdefault(restatement.fact, restated)
+        for index, other in enumerate(restated):
+            if isnan(stated[index]):
                 stated[index] = other
-            elif not isnan(other) and bool(value) != bool(other):
-                sheet.report(index, f"{sheet.heading(column)} contradicts another column on {name}")
+            elif not isnan(other) and bool(stated[index]) != bool(other):
+                heading = sheet.heading(restatement.column)
+                sheet.report(index, f"{heading} contradicts another column on {restatement.fact}")
     return facts
 
 
-def _find_event_times(sheet: Sheet) -> dict[str, str]:
+def _find_event_columns(sheet: Sheet) -> dict[str, str]:
     """The column that holds each event's time.
 
-    One headed `epidural` may hold it. A bare yes would tell early exams of what came later.
+    One headed `epidural` may hold it. A bare yes there is not used: it would tell early exams of what came later.
     """
-    sources = {name: name for name in ("delivery_time", *EVENTS.values()) if name in sheet.columns}
-    for state, event in EVENTS.items():
+    columns = {event: event for event in ("delivery_time", *_EVENT_OF_STATE.values()) if event in sheet.columns}
+    for state, event in _EVENT_OF_STATE.items():
         texts = sheet.columns.pop(state, None)
-        if texts and event not in sources:
-            if {text.casefold() for text in texts} <= _NO_TIMES:
+        if texts and event not in columns:
+            if {text.casefold() for text in texts} <= _YES_NO_CODES:
                 sheet.notes.append(f"The births table's {state} has no times, so it was not used; give {event}.")
             else:
                 sheet.columns[event] = texts
-                sources[event] = state
-        if event in sources:
+                columns[event] = state
+        if event in columns:
             sheet.columns[event] = ["" if text.casefold() in _NEVER else text for text in sheet.columns[event]]
-    return sources
+    return columns
 
 
 def _event_moments(sheet: Sheet, event: str, column: str) -> list[Moment | None]:
-    hints = {heading.hint for heading in sheet.table.headings(column)}
-    if all(re.fullmatch(MINUTES_HINT, hint) for hint in hints):
-        return sheet.moments(event, 60, decimal_mark(set(sheet.columns[event])) or ".")
+    if all(re.fullmatch(MINUTES_HINT, heading.hint) for heading in sheet.table.headings(column)):
+        return sheet.moments(event, per_hour=60, mark=decimal_mark(set(sheet.columns[event])) or ".")
     return sheet.moments(event)
 
 
-def _add_event(birth: Birth, event: str, moment: Moment | None, sheet: Sheet, index: int) -> None:
+def _event_hours(birth: Birth, event: str, moment: Moment | None, sheet: Sheet, index: int) -> float | None:
+    """The event's time on the exams' clock, or None if it is unknown. An implausible one is reported."""
     if moment is None:
-        if event in EVENTS.values():
-            birth.facts[event] = inf
-        return
+        return inf if event in _EVENT_OF_STATE.values() else None
     if not sheet.on_clock_of(birth, index, moment):
-        return
-    birth.facts[event] = moment.hours
-    is_unit_stated = any(re.fullmatch(f"{HOURS_HINT}|{MINUTES_HINT}", h.hint) for h in sheet.table.headings(event))
-    if birth.in_minutes and not is_unit_stated and as_number(sheet.columns[event][index]):
+        return None
+    if birth.in_minutes and not _states_its_unit(sheet, event) and as_number(sheet.columns[event][index]):
         sheet.report(index, f"{event} could be in hours, or in the exams' minutes; head it `{event} (min)` or `(h)`")
-    elif abs(moment.hours - birth.exams[0].hours) > _FARTHEST_EVENT:
-        sheet.report(index, f"{event} is over 200 days from the exams, so it may be another delivery's")
+    elif abs(moment.hours - birth.exams[0].hours) > 24 * _MAX_DAYS_FROM_EXAMS:
+        sheet.report(
+            index, f"{event} is over {_MAX_DAYS_FROM_EXAMS} days from the exams, so it may be another delivery's"
+        )
     elif not birth.timestamped and moment.hours > birth.exams[-1].hours + _MAX_HOURS_AFTER_EXAMS:
         sheet.report(index, f"{event} is days after the last exam; is it in minutes, or a time of day?")
+    return moment.hours
+
+
+def _states_its_unit(sheet: Sheet, event: str) -> bool:
+    return any(re.fullmatch(f"{HOURS_HINT}|{MINUTES_HINT}", heading.hint) for heading in sheet.table.headings(event))
 
 
 def _mark_exams(birth: Birth) -> None:
-    induced = birth.fact("induced")
-    events = {state: birth.facts[event] for state, event in EVENTS.items() if event in birth.facts}
-    for index, exam in enumerate(birth.exams):
-        states = {state: getattr(exam, state) for state in EVENTS}
-        states |= {state: float(hours <= exam.hours or states[state] == 1) for state, hours in events.items()}
-        birth.exams[index] = exam._replace(induced=exam.induced if isnan(induced) else induced, **states)
+    """Tell each exam of the induction, and of the events that came before it."""
+    facts = birth.facts
+    birth.exams = [
+        exam._replace(
+            induced=exam.induced if isnan(facts.induced) else facts.induced,
+            epidural=_state_at(exam.hours, exam.epidural, facts.epidural_time),
+            ruptured=_state_at(exam.hours, exam.ruptured, facts.rupture_time),
+        )
+        for exam in birth.exams
+    ]
+
+
+def _state_at(hours: float, charted: float, event_hours: float) -> float:
+    if isnan(event_hours):
+        return charted
+    return float(event_hours <= hours or charted == 1)

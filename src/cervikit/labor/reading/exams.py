@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from math import isnan, nan
 
@@ -185,7 +186,8 @@ def _assemble(
         row = list(values[members[0]]) if len(members) == 1 else _merged(members, values, sheet)
         for position in range(_IN_EXAM, len(_NAMES)):
             if not isnan(row[position]):
-                birth.facts.setdefault(_NAMES[position], row[position])
+                if isnan(birth.fact(_NAMES[position])):
+                    birth.facts = replace(birth.facts, **{_NAMES[position]: row[position]})
         if not any(measures[member] in FINDINGS for member in members):
             entries += [
                 Entry(hours, _NAMES[position], row[position]) for position in _STATES if not isnan(row[position])
