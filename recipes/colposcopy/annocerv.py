@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -13,18 +14,26 @@ from cervikit.core.arrays import Array
 
 OUTLINES = json.loads(Path(__file__).with_name("outlines.json").read_text())
 _SQUARE = np.ones((3, 3), np.uint8)
+_MIN_FILLED_RATIO = 1.5  # of a closed outline's area to its line's
+
+
+def case_of(name: str) -> str:
+    return name.partition("/")[0]
 
 
 class AnnoCerv:
+    """A photo's name is its path below annocerv/. `cases` has each case's photos, and `lesions` each filled outline."""
+
     def __init__(self, data: Path | str) -> None:
         self.folder = Path(data) / "annocerv"
         self.cases: dict[str, list[str]] = defaultdict(list)
         for name in OUTLINES:
-            self.cases[name.partition("/")[0]].append(name)
-        self.lesions = {name: lesion for name in OUTLINES if (lesion := self._lesion(name)) is not None}
+            self.cases[case_of(name)].append(name)
+        outlined = {name: self._lesion(name) for name in OUTLINES}
+        self.lesions = {name: lesion for name, lesion in outlined.items() if lesion is not None}
         self.scored_pairs = [pair for pair in self.pairs(self.cases) if set(pair) <= self.lesions.keys()]
         # Every case that the specialists' outlines can score is left out of training.
-        self.left_out = sorted({first.partition("/")[0] for first, _ in self.scored_pairs})
+        self.left_out = sorted({case_of(first) for first, _ in self.scored_pairs})
         others = [case for case in self.cases if case not in self.left_out]
         self.validation = others[4::8]  # which makes the split 7:1:2
         self.training = [case for case in others if case not in self.validation]
@@ -32,14 +41,16 @@ class AnnoCerv:
     def names(self, cases: list[str]) -> list[str]:
         return [name for case in cases for name in self.cases[case]]
 
-    def pairs(self, cases) -> list[tuple[str, str]]:
+    def pairs(self, cases: Iterable[str]) -> list[tuple[str, str]]:
+        """Every two photos of one case."""
         return [pair for case in cases for pair in combinations(self.cases[case], 2)]
 
     def pixels(self, name: str) -> Array:
         return _read(self.folder / name)
 
     def mask(self, name: str) -> Array:
-        return cv2.fillPoly(np.zeros(self.pixels(name).shape[:2], np.uint8), [np.array(OUTLINES[name])], (255,))
+        empty = np.zeros(self.pixels(name).shape[:2], np.uint8)
+        return cv2.fillPoly(empty, [np.array(OUTLINES[name])], (255,))
 
     def _lesion(self, name: str) -> Array | None:
         """The specialists' outline, filled; None where there is none, or it is too open to fill."""
@@ -48,9 +59,11 @@ class AnnoCerv:
         path = (self.folder / name.replace("frames", "outlines")).with_suffix(".png")
         if not path.exists():
             return None
-        line = cv2.dilate((cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 0).view(np.uint8), _SQUARE, iterations=2)
+        drawn = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 0
+        line = cv2.dilate(drawn.view(np.uint8), _SQUARE, iterations=2)  # closes small gaps
         area = cv2.erode(binary_fill_holes(line).view(np.uint8), _SQUARE, iterations=2)
-        return area > 0 if area.sum() >= 1.5 * line.sum() > 0 else None
+        is_closed = line.any() and area.sum() >= _MIN_FILLED_RATIO * line.sum()
+        return area > 0 if is_closed else None
 
 
 @cache

@@ -40,6 +40,14 @@ FOLDS = {
 }
 FIGURES = Path(__file__).with_name("figures.json")
 OUTLINES = json.loads(Path(__file__).with_name("outlines.json").read_text())
+FRAMES_IN_A_SCAN = 30  # roughly
+
+# Who labelled a frame.
+RADIOLOGIST = "radiologist"
+MODEL = "model"  # in outlines.json
+NO_CERVIX = "no cervix"  # other anatomy, whose mask is empty
+UNLABELLED = ""
+DRAWN = (RADIOLOGIST, MODEL)
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,11 @@ class Frame:
     name: str
     path: Path
     patient: str
-    labeller: str  # "radiologist", "model" (outlines.json), "no cervix", or "" for none
+    labeller: str
+
+    @property
+    def is_fugc(self) -> bool:
+        return self.name.startswith("fugc")
 
     def pixels(self) -> Array:
         return cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)
@@ -58,7 +70,7 @@ class Frame:
         return "right" if canal and canal[0][0] > canal[-1][0] else "left"
 
     def mask(self) -> Array:
-        if self.labeller == "radiologist":
+        if self.labeller == RADIOLOGIST:
             return cv2.imread(str(self.path.parents[1] / "labels" / self.path.name), cv2.IMREAD_GRAYSCALE)
         mask = np.zeros_like(self.pixels())
         if outline := OUTLINES.get(self.name):
@@ -73,23 +85,39 @@ class Frame:
 
 def find_frames(data: Path) -> list[Frame]:
     """`data` holds `fugc/` and `fetal-planes/`, or is the unpacked FUGC archive."""
-    trains = sorted(data.glob("**/train/labeled_data"))
-    if not trains:
+    return fugc_frames(data) + fetal_planes_frames(data)
+
+
+def fugc_frames(data: Path) -> list[Frame]:
+    labelled_folders = sorted(data.glob("**/train/labeled_data"))
+    if not labelled_folders:
         raise CervikitError(f"{data}: no train/labeled_data folder was found below it")
-    fugc = trains[0].parents[1]
-    scans = {}
+    fugc = labelled_folders[0].parents[1]
+    scan_by_file = {}
     if (fugc / "scans.csv").exists():
-        scans = {row["file"]: row["scan"] for row in csv.DictReader((fugc / "scans.csv").read_text().splitlines())}
+        rows = csv.DictReader((fugc / "scans.csv").read_text().splitlines())
+        scan_by_file = {row["file"]: row["scan"] for row in rows}
     frames = []
     for path in sorted(fugc.glob("train/*/images/*")):
         file = path.relative_to(fugc)
         name = f"fugc/{file.with_suffix('').as_posix()}"
+        subset = file.parts[1]
         # The archive names no scans, but numbers each one's frames in a run: near enough to balance the sampling.
-        patient = scans.get(file.as_posix(), f"{file.parts[1]}-{int(path.stem) // 30}")
-        labeller = "radiologist" if file.parts[1] == "labeled_data" else "model" * (name in OUTLINES)
-        frames.append(Frame(name, path, patient, labeller))
+        likely_scan = f"{subset}-{int(path.stem) // FRAMES_IN_A_SCAN}"
+        labeller = RADIOLOGIST if subset == "labeled_data" else outline_labeller(name)
+        frames.append(Frame(name, path, scan_by_file.get(file.as_posix(), likely_scan), labeller))
+    return frames
+
+
+def fetal_planes_frames(data: Path) -> list[Frame]:
+    frames = []
     for path in sorted(data.glob("fetal-planes/*/*.png")):
         name = path.relative_to(data).with_suffix("").as_posix()
-        labeller = "no cervix" if path.parent.name == "other" else "model" * (name in OUTLINES)
-        frames.append(Frame(name, path, path.name.split("_")[0], labeller))
+        patient = path.name.split("_")[0]
+        labeller = NO_CERVIX if path.parent.name == "other" else outline_labeller(name)
+        frames.append(Frame(name, path, patient, labeller))
     return frames
+
+
+def outline_labeller(name: str) -> str:
+    return MODEL if name in OUTLINES else UNLABELLED

@@ -18,13 +18,23 @@ from cervikit.ultrasound.segmentation.graphics import find_graphics, inpaint
 from cervikit.ultrasound.segmentation.lettering import CELL, NETWORK, TASK, network_input
 from cervikit.ultrasound.simulation.scan import random_phantom, scan, speckle
 
-WIDTH, HEIGHT = 128, 64
+WIDTH = 128
+HEIGHT = 64
 BATCH = 32
 WORDS = 2500
+SOURCE_PROBABILITIES = (0.45, 0.25, 0.3)  # FUGC, FETAL_PLANES_DB, simulations
+MIN_CONTRAST = 16  # grey levels; fainter text could not be read
 COLOURS_AS_GREY = (29, 76, 105, 117, 150, 150, 150, 173, 179, 226, 255)
 FONTS = (
-    *("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSansMono-Bold", "DejaVuSans-Oblique"),
-    *("DejaVuSerif", "STIXGeneral", "cmss10", "cmtt10"),
+    "DejaVuSans",
+    "DejaVuSans-Bold",
+    "DejaVuSansMono",
+    "DejaVuSansMono-Bold",
+    "DejaVuSans-Oblique",
+    "DejaVuSerif",
+    "STIXGeneral",
+    "cmss10",
+    "cmtt10",
 )
 CARD = {
     "name": "bundled text finder",
@@ -54,6 +64,7 @@ def real_frames(data: Path) -> tuple[list[Array], list[Array]]:
 
 
 def simulated_frames(rng: np.random.Generator) -> list[Array]:
+    """Scans of phantoms, bare speckle, and grainy paper."""
     frames = [scan(random_phantom(rng), seed).pixels for seed in range(1000, 1024)]
     for _ in range(16):
         echoes = speckle(rng, (320, 240), rng.uniform(0.8, 4)) ** rng.uniform(0.4, 1) * rng.uniform(30, 130)
@@ -67,12 +78,17 @@ def simulated_frames(rng: np.random.Generator) -> list[Array]:
 def random_words(rng: np.random.Generator) -> Array:
     """One line's coverage by ink, from 0 to 1, cropped to it."""
     alphabets = (string.ascii_uppercase, string.ascii_uppercase, string.ascii_lowercase, string.digits + "/.-")
-    words = ["".join(rng.choice(list(rng.choice(alphabets)), rng.integers(3, 8))) for _ in range(rng.integers(1, 4))]
+    words = []
+    for _ in range(rng.integers(1, 4)):
+        alphabet = list(rng.choice(alphabets))
+        words.append("".join(rng.choice(alphabet, rng.integers(3, 8))))
     text = " ".join(word.capitalize() if word.islower() else word for word in words)
     size = float(np.exp(rng.uniform(np.log(10), np.log(38))))
     ink = np.zeros((70, 400), np.uint8)
     if rng.random() < 0.35:
-        cv2.putText(ink, text, (4, 50), int(rng.integers(4)), size / 30, 255, int(rng.integers(1, 3)), cv2.LINE_AA)
+        stroke_font = int(rng.integers(4))
+        thickness = int(rng.integers(1, 3))
+        cv2.putText(ink, text, (4, 50), stroke_font, size / 30, 255, thickness, cv2.LINE_AA)
     else:
         font = ImageFont.truetype(Path(matplotlib.get_data_path()) / f"fonts/ttf/{rng.choice(FONTS)}.ttf", size)
         picture = Image.fromarray(ink)
@@ -85,13 +101,18 @@ def random_words(rng: np.random.Generator) -> Array:
 
 
 def background(rng: np.random.Generator, frame: Array) -> Array:
+    """A random crop of the frame, with another gamma and gain."""
     zoom = 1 if rng.random() < 0.4 else np.exp(rng.uniform(-0.6, 0.7))
     turn = 0 if rng.random() < 0.8 else rng.uniform(-90, 90)
     centre = np.rint(rng.uniform(0.08, 0.92, 2) * frame.shape[::-1])
     matrix = cv2.getRotationMatrix2D(centre.tolist(), turn, zoom)
     matrix[:, 2] += (WIDTH / 2, HEIGHT / 2) - centre
-    crop = cv2.warpAffine(frame, matrix, (WIDTH, HEIGHT))[:: rng.choice([1, -1]), :: rng.choice([1, -1])]
-    return (crop.astype(np.float32) / 255) ** float(rng.uniform(0.6, 1.2)) * float(rng.uniform(200, 330))
+    y_direction = rng.choice([1, -1])
+    x_direction = rng.choice([1, -1])
+    crop = cv2.warpAffine(frame, matrix, (WIDTH, HEIGHT))[::y_direction, ::x_direction]
+    gamma = rng.uniform(0.6, 1.2)
+    white = rng.uniform(200, 330)
+    return (crop.astype(np.float32) / 255) ** gamma * white
 
 
 def draw_calipers(rng: np.random.Generator, crop: Array) -> None:
@@ -99,7 +120,10 @@ def draw_calipers(rng: np.random.Generator, crop: Array) -> None:
     ends = rng.integers(0, (WIDTH, HEIGHT), (2, 2))
     shade = float(rng.choice(COLOURS_AS_GREY))
     for end in ends.tolist():
-        cv2.drawMarker(crop, end, shade, int(rng.integers(2)), int(rng.integers(7, 16)), int(rng.integers(1, 3)))
+        kind = int(rng.integers(2))  # + or ×
+        size = int(rng.integers(7, 16))
+        thickness = int(rng.integers(1, 3))
+        cv2.drawMarker(crop, end, shade, kind, size, thickness)
     for x, y in np.linspace(*ends, rng.integers(2, 16)).astype(int).tolist():
         crop[y : y + 2, x : x + 2] = shade
 
@@ -117,7 +141,7 @@ def example(rng: np.random.Generator, frame: Array, words: list[Array]) -> tuple
         ink = ink[: HEIGHT - top, : WIDTH - left]
         place = np.s_[top : top + ink.shape[0], left : left + ink.shape[1]]
         shade = float(rng.choice(COLOURS_AS_GREY) if rng.random() < 0.6 else rng.uniform(0, 255))
-        if target[place].any() or np.abs(shade - crop[place]).mean() < 16:  # it could not be read
+        if target[place].any() or np.abs(shade - crop[place]).mean() < MIN_CONTRAST:
             continue
         crop[place] += ink * (shade - crop[place])
         target[max(top - 2, 0) : place[0].stop + 2, max(left - 2, 0) : place[1].stop + 2] = 1
@@ -127,7 +151,8 @@ def example(rng: np.random.Generator, frame: Array, words: list[Array]) -> tuple
     if rng.random() < 0.4:
         encoded = cv2.imencode(".jpg", grey, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))))[1]
         grey = cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE)
-    return network_input(grey), cv2.resize(target, (WIDTH // CELL, HEIGHT // CELL), interpolation=cv2.INTER_AREA)[None]
+    covered = cv2.resize(target, (WIDTH // CELL, HEIGHT // CELL), interpolation=cv2.INTER_AREA)
+    return network_input(grey), covered[None]
 
 
 def text_network() -> nn.Module:
@@ -153,9 +178,10 @@ def train(data: Path, out: Path, steps: int) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=steps, pct_start=0.1)
     for step in range(steps):
-        chosen = [sources[index] for index in rng.choice(3, BATCH, p=[0.45, 0.25, 0.3])]
+        chosen = [sources[index] for index in rng.choice(len(sources), BATCH, p=SOURCE_PROBABILITIES)]
         examples = [example(rng, frames[rng.integers(len(frames))], words) for frames in chosen]
-        images, targets = (np.stack(part) for part in zip(*examples, strict=True))
+        images = np.stack([image for image, _ in examples])
+        targets = np.stack([target for _, target in examples])
         logits = network(torch.from_numpy(images).contiguous(memory_format=torch.channels_last))
         loss = nn.functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(targets))
         optimiser.zero_grad()
@@ -165,14 +191,18 @@ def train(data: Path, out: Path, steps: int) -> None:
         if step % 200 == 0:
             print(f"step {step}: loss {loss.item():.3f}", flush=True)
     finished = nn.Sequential(network.to(memory_format=torch.contiguous_format), nn.Sigmoid())
-    content, _ = to_onnx(finished, images, batch=1, any_size=True)
-    ModelFolder.write(out, CARD, {NETWORK: content})
+    exported = to_onnx(finished, images, batch=1, any_size=True)
+    ModelFolder.write(out, CARD, {NETWORK: exported.content})
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--steps", type=int, default=2000)
     arguments = parser.parse_args()
     train(arguments.data, arguments.out, arguments.steps)
+
+
+if __name__ == "__main__":
+    main()

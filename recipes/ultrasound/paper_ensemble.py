@@ -5,11 +5,20 @@ import logging
 from pathlib import Path
 
 import cv2
-from frames import FOLDS, find_frames
+from frames import DRAWN, FOLDS, Frame, find_frames
 
 from cervikit.ultrasound import study
 
 VALIDATION = {"S08", "Patient00343"}
+
+
+def write_frame(frame: Frame, folder: Path) -> str:
+    """Add the frame to a labelled set, with the uterus on the left as the paper expects. Returns its file's name."""
+    name = frame.name.replace("/", "_") + ".png"
+    for subfolder, pixels in (("images", frame.pixels()), ("masks", frame.mask())):
+        (folder / subfolder).mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(folder / subfolder / name), pixels if frame.uterus == "left" else cv2.flip(pixels, 1))
+    return name
 
 
 def main() -> None:
@@ -22,17 +31,10 @@ def main() -> None:
 
     patients = []
     for frame in find_frames(options.data):
-        if frame.labeller in ("radiologist", "model") and frame.patient not in FOLDS[options.fold]:
-            name = frame.name.replace("/", "_") + ".png"
-            for folder, pixels in (("images", frame.pixels()), ("masks", frame.mask())):
-                (options.work / "data" / folder).mkdir(parents=True, exist_ok=True)
-                # The paper's method expects the uterus on the left.
-                cv2.imwrite(
-                    str(options.work / "data" / folder / name), pixels[:, :: 1 if frame.uterus == "left" else -1]
-                )
-            patients.append(
-                {"file": name, "patient": frame.patient, "split": "val" if frame.patient in VALIDATION else "train"}
-            )
+        if frame.labeller in DRAWN and frame.patient not in FOLDS[options.fold]:
+            file = write_frame(frame, options.work / "data")
+            split = "val" if frame.patient in VALIDATION else "train"
+            patients.append({"file": file, "patient": frame.patient, "split": split})
     settings = study.TrainingOptions(architectures=study.PAPER_ENSEMBLE)
     study.train(
         options.work / "data",

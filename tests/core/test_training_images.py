@@ -82,7 +82,7 @@ def test_a_model_tuned_from_an_unknown_one_knows_only_its_own_images(scans):
 
 def test_damaged_fingerprints_name_the_card(tmp_path):
     card = {CARD_ENTRY: {"method": 1, "complete": True, "fingerprints": ["0f"]}}
-    with pytest.raises(CervikitError, match=r"card\.json: .*damaged"):
+    with pytest.raises(CervikitError, match=r"card\.json: .*wrong length"):
         ModelFolder(tmp_path, card).training_images.include([])
 
 
@@ -180,7 +180,9 @@ def test_a_set_takes_editors_masks_but_only_one_for_an_image(tmp_path, scans):
 
 def test_the_bundled_models_know_their_real_training_images(data):
     learnt = Model().folder.training_images
-    for path in sorted(data.glob("fugc/train/*/images/*"))[::40]:
+    frames = sorted(data.glob("fugc/train/*/images/*"))[::40]
+    assert frames
+    for path in frames:
         whole, scan_area = fingerprints_of([read_image(path)])
         assert learnt.include([whole]) and learnt.include([scan_area])
     photos = [fingerprint(read_image(path).pixels) for path in data.glob("annocerv/*/frames/*")]

@@ -10,18 +10,18 @@ from scipy.spatial.distance import directed_hausdorff
 
 from cervikit import CervikitError
 from cervikit.core.datasets.cases import Case
-from cervikit.core.datasets.layouts import Entry
-from cervikit.core.datasets.metrics import mask_metrics, region_hausdorff
+from cervikit.core.datasets.entries import Entry
 from cervikit.core.datasets.split import split_cases
 from cervikit.ultrasound import measure, study
 from cervikit.ultrasound.evaluation.dataset import SHARES, load_cases
+from cervikit.ultrasound.evaluation.metrics import MaskMetrics, mask_metrics, region_hausdorff
 from cervikit.ultrasound.evaluation.raters import fleiss_kappa, majority_vote
-from cervikit.ultrasound.evaluation.scores import as_labelled
-from cervikit.ultrasound.evaluation.statistics import compare_models
+from cervikit.ultrasound.evaluation.scores import LIPS_ONLY, ClassScore, MaskClass, as_labelled
+from cervikit.ultrasound.evaluation.statistics import compare_models, compare_values
+from cervikit.ultrasound.evaluation.summaries import summarise_classes
 from cervikit.ultrasound.simulation.phantom import Phantom
 
 MASK = blocks(10, 3)
-LIPS_ONLY = (True, True, True, False, False)
 
 
 def speckled(seed):
@@ -29,10 +29,10 @@ def speckled(seed):
 
 
 def test_metrics_are_monais():
-    torch, metrics = pytest.importorskip("torch"), pytest.importorskip("monai.metrics")
-    first, second = (
-        Phantom(size=(200, 130), mm_per_pixel=(0.4, 0.4), **shape).mask() for shape in ({}, {"turn": 15, "length": 25})
-    )
+    torch = pytest.importorskip("torch")
+    metrics = pytest.importorskip("monai.metrics")
+    first = Phantom(size=(200, 130), mm_per_pixel=(0.4, 0.4)).mask()
+    second = Phantom(size=(200, 130), mm_per_pixel=(0.4, 0.4), turn=15, length=25).mask()
     for value in (1, 2):
         pair = [torch.from_numpy(mask == value)[None, None] for mask in (first, second)]
         theirs = {
@@ -44,7 +44,7 @@ def test_metrics_are_monais():
                 *pair, include_background=True, symmetric=True
             ),
         }
-        assert mask_metrics(first == value, second == value) == pytest.approx(
+        assert mask_metrics(first == value, second == value).view() == pytest.approx(
             {name: float(score) for name, score in theirs.items()}, rel=1e-4
         )
 
@@ -53,25 +53,23 @@ def test_the_challenges_hausdorff_is_between_filled_regions():
     solid, hollow = np.zeros((2, 40, 60), bool)
     solid[5:35, 5:45] = hollow[5:35, 5:48] = True
     hollow[10:30, 10:40] = False
-    points = np.argwhere(solid), np.argwhere(hollow)
-    assert (
-        region_hausdorff(solid, hollow)
-        == max(directed_hausdorff(*points)[0], directed_hausdorff(*points[::-1])[0])
-        == 10
-    )
+    to_hollow = directed_hausdorff(np.argwhere(solid), np.argwhere(hollow))[0]
+    to_solid = directed_hausdorff(np.argwhere(hollow), np.argwhere(solid))[0]
+    assert region_hausdorff(solid, hollow) == max(to_hollow, to_solid) == 10
 
 
 def test_a_prediction_is_put_in_the_terms_of_a_set_without_canal_or_bladder():
-    predicted, expected = MASK.copy(), MASK.copy()
+    predicted = MASK.copy()
     predicted[40:50, 70:90] = 4
-    expected[100:105, 70:220], expected[105:110, 70:220] = 1, 2
+    expected = MASK.copy()
+    expected[100:105, 70:220] = 1
+    expected[105:110, 70:220] = 2
     assert np.array_equal(as_labelled(predicted, LIPS_ONLY), expected)
 
 
 def test_the_vote_needs_a_majority():
-    assert majority_vote([np.array([[1, 1, 1, 3]]), np.array([[1, 2, 2, 3]]), np.array([[0, 2, 3, 3]])]).tolist() == [
-        [1, 2, 0, 3]
-    ]
+    ratings = [np.array([[1, 1, 1, 3]]), np.array([[1, 2, 2, 3]]), np.array([[0, 2, 3, 3]])]
+    assert majority_vote(ratings).tolist() == [[1, 2, 0, 3]]
 
 
 def test_fleiss_kappa_by_hand():
@@ -82,13 +80,47 @@ def test_fleiss_kappa_by_hand():
 
 def test_the_tests_between_models():
     rng = np.random.default_rng(0)
-    a, b, c = rng.random(12), rng.random(12), rng.random(12) + 1
-    friedman, *pairs = compare_models({"a": np.append(a, np.nan), "b": np.append(b, 1), "c": np.append(c, 1)}, "dice")
-    assert (friedman["patients"], friedman["p"]) == (12, pytest.approx(stats.friedmanchisquare(a, b, c).pvalue))
-    assert [row["p_bonferroni"] for row in pairs] == pytest.approx(
+    a = rng.random(12)
+    b = rng.random(12)
+    c = rng.random(12) + 1
+    friedman, *pairs = compare_values({"a": np.append(a, np.nan), "b": np.append(b, 1), "c": np.append(c, 1)}, "dice")
+    assert friedman.patients == 12
+    assert friedman.p == pytest.approx(stats.friedmanchisquare(a, b, c).pvalue)
+    assert [row.p_bonferroni for row in pairs] == pytest.approx(
         [min(1, 3 * stats.wilcoxon(a, b).pvalue), 6 / 2**12, 6 / 2**12]
     )
-    assert {row["p"] for row in compare_models({"a": a, "b": a, "c": a}, "dice")} == {1}
+    assert {row.p for row in compare_values({"a": a, "b": a, "c": a}, "dice")} == {1}
+
+
+def class_score(model, patient, dice, hausdorff=1.0, seen=False):
+    return ClassScore(
+        model=model,
+        file="",
+        mask_class=MaskClass("anterior"),
+        metrics=MaskMetrics(dice=dice, jaccard=dice, hausdorff=hausdorff),
+        seen_in_training=seen,
+        in_summary=not seen,
+        patient=patient,
+    )
+
+
+def test_a_patient_with_many_frames_counts_once_in_the_tests():
+    scores = [class_score("first", "many", 0.9)] * 9 + [class_score("first", "one", 0.5)]
+    scores += [class_score("second", "many", 0.8)] * 9 + [class_score("second", "one", 0.2)]
+    test = compare_models(scores)[0]
+    assert (test.metric, test.patients) == ("dice", 2)
+    assert test.mean_difference == pytest.approx((0.1 + 0.3) / 2)
+
+
+def test_a_classes_summary_counts_misses_and_leaves_out_absent_and_seen_images():
+    found = class_score("model", "a", 0.8, hausdorff=6)
+    missed = class_score("model", "b", 0.0, hausdorff=np.nan)
+    absent = class_score("model", "c", np.nan, hausdorff=np.nan)
+    seen = class_score("model", "d", 1.0, seen=True)
+    (summary,) = summarise_classes([found, missed, absent, seen])
+    assert (summary.images, summary.missed, summary.basis.left_out_as_seen) == (2, 1, 1)
+    assert (summary.dice, summary.dice_sd) == pytest.approx((0.4, 0.4 * 2**0.5))
+    assert (summary.hausdorff, summary.hausdorff_sd) == (6, None)
 
 
 def test_folders_with_raters_and_unlabelled_images(tmp_path):
@@ -138,11 +170,9 @@ def test_coco_polygons_and_run_lengths(tmp_path):
 def test_every_fault_in_the_data_is_listed_at_once(tmp_path):
     for name in "abc":
         save(tmp_path / f"images/{name}.png", speckled(0))
-    (
-        save(tmp_path / "masks/a.png", MASK.T.copy()),
-        save(tmp_path / "masks/b.png", MASK * 50),
-        save(tmp_path / "masks/z.png", MASK),
-    )
+    save(tmp_path / "masks/a.png", MASK.T.copy())
+    save(tmp_path / "masks/b.png", MASK * 50)
+    save(tmp_path / "masks/z.png", MASK)
     with pytest.raises(
         CervikitError, match=r"(?s)z\.png: there is no image.*a\.png: the image is 300 × 260.*b\.png: .*no known class"
     ):
@@ -201,13 +231,14 @@ def test_evaluate_on_the_fugc_archives_layout_counts_refusals(tmp_path, scanned)
     truth = as_labelled(scanned.mask, LIPS_ONLY)
     for name, pixels in (
         ("val/images/1.png", scanned.pixels),
-        ("val/images/2.png", scanned.pixels * 0),
+        ("val/images/2.png", np.zeros_like(scanned.pixels)),
         ("test/images/1.png", scanned.pixels),
     ):
         save(tmp_path / "FUGC (Dataset)/dataset" / name, pixels)
         save(tmp_path / "FUGC (Dataset)/dataset" / name.replace("images", "labels"), truth)
-    (result,) = study.evaluate(tmp_path / "FUGC (Dataset)", tmp_path / "out", split="val").models
-    assert (result["images"], result["refused"], result["fugc_dice"]) == (2, 1, pytest.approx(0.48, abs=0.02))
+    (result,) = study.evaluate(tmp_path / "FUGC (Dataset)", tmp_path / "out", split="val").model_summaries
+    assert (result.images, result.refused) == (2, 1)
+    assert result.fugc_dice == pytest.approx(0.48, abs=0.02)
     assert {row["class"] for row in rows_of(tmp_path / "out/summary.csv")} == {"anterior", "posterior"}
     done = cli(
         "ultrasound", "compare", tmp_path / "FUGC (Dataset)", *["--model", "bundled"] * 3, "--out", tmp_path / "out"

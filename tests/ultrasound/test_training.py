@@ -18,13 +18,15 @@ from cervikit.ultrasound import Model, measure_image, measure_mask, study
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.segmentation.model import Prediction
 from cervikit.ultrasound.simulation.scan import scan
-from cervikit.ultrasound.training import paper, student
+from cervikit.ultrasound.training import paper
 from cervikit.ultrasound.training.architectures import Settings, search_space
 from cervikit.ultrasound.training.deform import Deformation
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
+from cervikit.ultrasound.training.fitting import fit_network
 from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot, segmentation_loss
 from cervikit.ultrasound.training.network import CervixNet
 from cervikit.ultrasound.training.options import ARCHITECTURES
+from cervikit.ultrasound.training.pool import Pool
 
 
 @pytest.fixture(scope="module")
@@ -52,28 +54,23 @@ def assert_knows_its_training_images(run, labelled_set, *, unlabelled_too=True):
 
 def assert_shareable(model):
     content = b"".join(path.read_bytes() for path in model.iterdir())
-    assert not [
-        secret
-        for secret in (*PLANTED, str(Path(torch.__file__).parent), str(model.parent))
-        if secret.encode() in content
-    ]
+    for secret in (*PLANTED, str(Path(torch.__file__).parent), str(model.parent)):
+        assert secret.encode() not in content
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_each_architecture_exports_to_the_same_probabilities(architecture):
     network = Settings(architecture).network().eval()
     images = np.random.default_rng(0).random((2, 1, 256, 256), np.float32)
-    content, _ = to_onnx(Probabilities(network), images[:1], batch=1)
+    content = to_onnx(Probabilities(network), images[:1], batch=1).content
     with torch.no_grad():
         expected = network(torch.from_numpy(images[1:])).softmax(1).numpy()
     assert np.abs(OnnxNetwork(content, "", 1)(images[1:])[0] - expected).max() < 1e-3
 
 
 def test_the_search_covers_the_papers_grid():
-    assert (
-        len({trial.label for trial in search_space("unet")}),
-        len({trial.label for trial in search_space("residual-unet")}),
-    ) == (16, 32)
+    assert len({trial.label for trial in search_space("unet")}) == 16
+    assert len({trial.label for trial in search_space("residual-unet")}) == 32
 
 
 def test_training_stops_after_five_epochs_without_a_better_loss():
@@ -84,12 +81,13 @@ def test_training_stops_after_five_epochs_without_a_better_loss():
 def test_the_majority_wins_and_a_tie_goes_to_the_highest_mean_probability():
     outvoted = [[0.45, 0.55, 0, 0, 0], [0.45, 0.55, 0, 0, 0], [1, 0, 0, 0, 0]]
     tied = [[0.6, 0, 0.4, 0, 0], [0, 0.6, 0.4, 0, 0], [0, 0, 1, 0, 0]]
-    opinions = np.stack([outvoted, tied], axis=-1)[:, :, None].astype(np.float32)
-    assert Prediction(opinions, None, vote=True).mask((2, 1)).tolist() == [[1, 2]]
+    members = np.stack([outvoted, tied], axis=-1)[:, :, None].astype(np.float32)
+    assert Prediction(members, None, vote=True).mask((2, 1)).tolist() == [[1, 2]]
 
 
 def test_a_class_that_was_not_labelled_is_partly_forgiven_where_it_could_be():
-    predicted, truth = one_hot(torch.tensor([[[4, 4, 3, 2, 1, 3]]])), one_hot(torch.tensor([[[1, 2, 2, 1, 1, 3]]]))
+    predicted = one_hot(torch.tensor([[[4, 4, 3, 2, 1, 3]]]))
+    truth = one_hot(torch.tensor([[[1, 2, 2, 1, 1, 3]]]))
     forgiven = forgive_unlabelled(predicted, truth, torch.tensor([[True, True, True, False, False]]))
     assert (forgiven * truth).sum(1).flatten().tolist() == pytest.approx([0.25, 0, 0.25, 0, 1, 1])
 
@@ -97,11 +95,12 @@ def test_a_class_that_was_not_labelled_is_partly_forgiven_where_it_could_be():
 def test_an_unlabelled_canal_is_never_the_safe_guess_at_an_os():
     equally_likely_truths = torch.arange(3).repeat_interleave(8).reshape(3, 1, 8).expand(3, 8, 8)
     labelled = torch.tensor([[True, True, True, False, False]] * 3)
-    honest, hedged = (
-        segmentation_loss(torch.tensor(logits)[:, None, None].expand(3, 5, 8, 8), equally_likely_truths, labelled)
-        for logits in ([9.0, 9, 9, 0, 0], [0.0, 0, 0, 9, 0])
-    )
-    assert honest < hedged
+
+    def loss_of(logits):
+        everywhere = torch.tensor(logits)[:, None, None].expand(3, 5, 8, 8)
+        return segmentation_loss(everywhere, equally_likely_truths, labelled)
+
+    assert loss_of([9.0, 9, 9, 0, 0]) < loss_of([0.0, 0, 0, 9, 0])
 
 
 @pytest.mark.parametrize(
@@ -136,35 +135,48 @@ def same_weights(first, second):
 
 def test_the_default_network_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 2)
-    pool = student.Pool(phantom_examples(3, 0), [1, 1, 1])
+    pool = Pool(phantom_examples(3, 0), [1, 1, 1])
 
-    def fit(name):
+    def untrained():
         torch.manual_seed(0)
-        return student.fit_student(CervixNet(), pool, tmp_path / name, steps=4, learning_rate=1e-3, seed=0)
+        return CervixNet()
+
+    def fit(name, progress=False):
+        network = untrained()
+        fit_network(network, pool, tmp_path / name, steps=4, learning_rate=1e-3, seed=0, progress=progress)
+        return network
 
     uninterrupted = fit("a")
+    assert not torch.equal(uninterrupted.classify.weight, untrained().classify.weight)
     kill_after_first_checkpoint(monkeypatch, loop)
     with pytest.raises(Killed):
         fit("b")
-    assert same_weights(fit("b"), uninterrupted)
+    counted = []
+    resumed = fit("b", progress=lambda done, total: counted.append((done, total)))
+    assert counted == [(1, 2), (2, 2)]  # starting again would give the same weights too
+    assert same_weights(resumed, uninterrupted)
 
 
 @pytest.mark.parametrize("optimiser", ["adam", "sgd"])
 def test_a_paper_network_learns_and_resumes_to_the_same_weights(tmp_path, monkeypatch, scanned, optimiser):
     samples = [paper.Sample.of(scanned.pixels, scanned.mask, (True,) * 5)] * 4
 
-    def fit(name):
+    def fit(name, progress=False):
+        settings = Settings("unet", optimiser, 0.01)
         return paper.fit_paper_network(
-            Settings("unet", optimiser, 0.01), samples, samples[:1], tmp_path / name, epochs=4, seed=0
+            settings, samples, samples[:1], tmp_path / name, epochs=4, seed=0, progress=progress
         )
 
-    uninterrupted, history = fit("a")
-    assert history[-1]["validation_loss"] < history[0]["validation_loss"]
+    uninterrupted = fit("a")
+    assert uninterrupted.history[-1].validation_loss < uninterrupted.history[0].validation_loss
     kill_after_first_checkpoint(monkeypatch, paper)
     with pytest.raises(Killed):
         fit("b")
-    resumed, resumed_history = fit("b")
-    assert (same_weights(resumed, uninterrupted), resumed_history) == (True, history)
+    counted = []
+    resumed = fit("b", progress=lambda done, total: counted.append((done, total)))
+    assert counted == [(1, 3), (2, 3), (3, 3)]
+    assert same_weights(resumed.network, uninterrupted.network)
+    assert resumed.history == uninterrupted.history
 
 
 def test_a_searched_ensemble_from_the_command_line(tmp_path, labelled_set):
@@ -172,7 +184,8 @@ def test_a_searched_ensemble_from_the_command_line(tmp_path, labelled_set):
     arguments = "--architecture", "unet", "--architecture", "segresnet", "--epochs", 1, "--search", "--trials", 2
     done = cli("ultrasound", "train", labelled_set, "--out", out, *arguments)
     assert done.returncode == 0, done.stderr
-    trials, card = rows_of(out / "epochs.csv"), json.loads((out / "model/card.json").read_text())
+    trials = rows_of(out / "epochs.csv")
+    card = json.loads((out / "model/card.json").read_text())
     assert len(trials) == 4
     assert_knows_its_training_images(out, labelled_set, unlabelled_too=False)
     assert card["members"][0]["validation_dice"] == pytest.approx(
@@ -182,12 +195,8 @@ def test_a_searched_ensemble_from_the_command_line(tmp_path, labelled_set):
     models = [out / "model", out / "members/unet", None]
     scored = study.compare(labelled_set, tmp_path / "scores", models=models, patients=out / "split.csv", split="test")
     assert [row["images"] for row in scored.models] == [1, 1, 1]
-    assert (
-        cli(
-            "ultrasound", "measure", labelled_set / "images", "--model", out / "model", "--out", tmp_path / "measured"
-        ).returncode
-        == 0
-    )
+    done = cli("ultrasound", "measure", labelled_set / "images", "--model", out / "model", "--out", tmp_path / "run2")
+    assert done.returncode == 0, done.stderr
 
 
 def test_fine_tuning_gives_a_model_that_measures(tmp_path, labelled_set, scanned):
@@ -206,8 +215,14 @@ def test_fine_tuning_gives_a_model_that_measures(tmp_path, labelled_set, scanned
 
 
 @pytest.mark.parametrize(
-    "options", [{"architectures": ("vit",)}, {"search": True}, {"steps": 0}, {"architectures": ("unet",), "steps": 5}]
+    ("options", "message"),
+    [
+        ({"architectures": ("vit",)}, "an architecture among"),
+        ({"search": True}, "only to the paper's networks"),
+        ({"steps": 0}, "above 0"),
+        ({"architectures": ("unet",), "steps": 5}, "only to fine-tuning"),
+    ],
 )
-def test_options_that_make_no_sense_are_refused(options):
-    with pytest.raises(CervikitError):
+def test_options_that_make_no_sense_are_refused(options, message):
+    with pytest.raises(CervikitError, match=message):
         study.TrainingOptions(**options)

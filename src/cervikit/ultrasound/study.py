@@ -1,4 +1,4 @@
-"""The paper's study on anyone's data: labelled sets, raters, splits, scores and statistics. None of it needs torch."""
+"""The paper's study on anyone's data: splits, training, scores and statistics. Only training needs torch."""
 
 from cervikit.ultrasound.commands.agreement import Agreement, evaluate_lengths
 from cervikit.ultrasound.commands.evaluate import Evaluation, compare, evaluate

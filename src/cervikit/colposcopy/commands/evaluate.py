@@ -1,154 +1,78 @@
 """`cervikit colposcopy evaluate`: the paper's protocol for any method, with error against known motion and folding."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from cervikit.colposcopy import sequence as reading
-from cervikit.colposcopy.alignment.job import find_reference
 from cervikit.colposcopy.alignment.options import Options
-from cervikit.colposcopy.photo import Photo, Size, as_rgb, resized
-from cervikit.colposcopy.registration.field import Field
-from cervikit.colposcopy.registration.matcher import Matcher
-from cervikit.colposcopy.registration.methods import Fields, Method, channels_of, paper_fields
-from cervikit.colposcopy.registration.paper_network import PaperNetwork
-from cervikit.colposcopy.registration.reference import Reference
-from cervikit.colposcopy.segmentation import Segmenter, cervix_mask
-from cervikit.core.arrays import Array
-from cervikit.core.datasets.metrics import dice
-from cervikit.core.errors import CervikitError
-from cervikit.core.models.fingerprints import Seen, fingerprint
-from cervikit.core.models.held_out import (
-    IMAGE_COLUMNS,
-    SUMMARY_COLUMNS,
-    count_seen,
-    mark_in_summary,
-    seen_by_any,
-    seen_notes,
+from cervikit.colposcopy.evaluation.plots import plot_dice_by_position
+from cervikit.colposcopy.evaluation.scores import FrameScore, SequenceScorer
+from cervikit.colposcopy.evaluation.summaries import (
+    MethodSummary,
+    PositionSummary,
+    marked_in_summary,
+    summarise_methods,
+    summarise_positions,
+    training_notes,
 )
+from cervikit.colposcopy.evaluation.truth import is_truth
+from cervikit.colposcopy.registration.matcher import Matcher
+from cervikit.colposcopy.registration.methods import Method, channels_of
+from cervikit.colposcopy.registration.paper_network import PaperNetwork
+from cervikit.colposcopy.segmentation import Segmenter
 from cervikit.core.reports.html import write_report
-from cervikit.core.runs.batch import explain
 from cervikit.core.runs.folder import RunFolder
 from cervikit.core.runs.inputs import Found, Paths
 from cervikit.core.runs.passed_over import PassedOver, write_passed_over
 from cervikit.core.runs.progress import Progress, progress_bar
 from cervikit.core.runs.records import FAILED
 from cervikit.core.runs.workers import Shipped, run_tasks
-from cervikit.core.tables.writing import write_table
+from cervikit.core.tables.rows import RowView, views
+from cervikit.core.tables.writing import write_rows
 
-Row = dict[str, Any]
-TRUTH = "truth"
-_SCORES = ("dice", "iou", "dice_in_view", "error_px", "folded")
-_TABLES = {
-    "scores": ("sequence", "file", "frame", "position", "method", "status", "reason", *_SCORES, *IMAGE_COLUMNS),
-    "by_position": ("position", "method", "frames", "unaligned", *_SCORES, *SUMMARY_COLUMNS),
-    "methods": ("method", "frames", "unaligned", *_SCORES, *SUMMARY_COLUMNS),
-}
+COMMAND = "colposcopy evaluate"
+_FILES = ("scores.csv", "by_position.csv", "methods.csv")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """The rows of each table. The method "none" is the frames as they were taken."""
+    """The result of `evaluate`. The method "none" is the frames as they were taken.
+
+    Attributes:
+        folder: The output folder.
+        frame_scores: The rows of scores.csv.
+        position_summaries: The rows of by_position.csv.
+        method_summaries: The rows of methods.csv.
+        notes: What heads the report.
+    """
 
     folder: Path
-    scores: list[Row]
-    by_position: list[Row]
-    methods: list[Row]
-    notes: list[str] = field(default_factory=list)
+    frame_scores: list[FrameScore]
+    position_summaries: list[PositionSummary]
+    method_summaries: list[MethodSummary]
+    notes: list[str]
 
+    @property
+    def failed(self) -> list[FrameScore]:
+        """The frames and sequences that could not be scored."""
+        return [row for row in self.frame_scores if row.status == FAILED]
 
-@dataclass(frozen=True)
-class _Task:
-    methods: tuple[str, ...]
-    options: Options
-    segmenter: Shipped[Segmenter]
-    matcher: Shipped[Matcher]
-    paper: Shipped[PaperNetwork] | None
+    @cached_property
+    def scores(self) -> list[RowView]:
+        """`frame_scores` as dictionaries."""
+        return views(self.frame_scores)
 
-    def __call__(self, sequence: reading.Sequence) -> list[Row]:
-        try:
-            return [{"sequence": sequence.name} | row for row in self._scores(sequence)]
-        except Exception as error:
-            return [{"sequence": sequence.name, "status": FAILED, "reason": explain(error).reason}]
+    @cached_property
+    def by_position(self) -> list[RowView]:
+        """`position_summaries` as dictionaries."""
+        return views(self.position_summaries)
 
-    def _scores(self, sequence: reading.Sequence) -> Iterator[Row]:
-        first = find_reference(sequence, self.options)
-        if first.frame is None:
-            raise CervikitError(first.reason)
-        fixed = as_rgb(first.frame.image().pixels)
-        photo = Photo.of(fixed, first.frame.pixel_aspect)
-        reference = Reference(photo, segmenter=self.segmenter.get(), matcher=self.matcher.get())
-        reference_fingerprint = fingerprint(fixed)
-        for position, shot in enumerate(sequence.shots(self.options.every), 1):
-            row = {"file": shot.file, "frame": shot.number, "position": position}
-            if shot.frame is None:
-                yield row | {"status": FAILED, "reason": shot.reason}
-            if shot.frame is None or shot.number == first.number:
-                continue
-            pixels = as_rgb(shot.frame.image().pixels)
-            pair = [reference_fingerprint, fingerprint(pixels)]
-            truth = None if first.number else _truth(sequence, shot, photo.size)
-            for method in ("none", *self.methods):
-                fields, reason = self._fields(method, reference, fixed, pixels, shot.frame.pixel_aspect)
-                status = {"method": method, "status": "unaligned" if reason else "scored", "reason": reason}
-                seen = {"seen_in_training": self._seen(method, pair)}
-                yield row | status | _score(reference, pixels, fields, truth) | seen
-
-    def _fields(
-        self, method: str, reference: Reference, fixed: Array, pixels: Array, pixel_aspect: float
-    ) -> tuple[Fields | None, str]:
-        if method == "default":
-            alignment = reference.align(Photo.of(pixels, pixel_aspect))
-            return alignment.field and Fields({"": alignment.field}), alignment.reason  # type: ignore[return-value]
-        return (paper_fields(self.paper.get(), method, fixed, pixels) if self.paper and method != "none" else None), ""
-
-    def _seen(self, method: str, pair: list[str]) -> Seen:
-        """Whether the method's network, or the segmenter that scores it, learnt from the frame or its reference."""
-        models = [self.segmenter.get().folder]
-        if method == "default":
-            models.append(self.matcher.get().folder)
-        elif self.paper and method != "none":
-            models.append(self.paper.get().folder)
-        return seen_by_any(model.training_images.include(pair) for model in models)
-
-
-def _score(reference: Reference, pixels: Array, fields: Fields | None, truth: Array | None) -> Row:
-    """A frame that is not aligned counts as not moved."""
-    size = reference.photo.size
-    wanted = cervix_mask(reference.probabilities, size) > 0
-    aligned, valid = fields.warp(pixels) if fields else (resized(pixels, size), np.ones_like(wanted))
-    found = cervix_mask(reference.segmenter.probabilities(Photo.of(aligned, reference.photo.pixel_aspect)), size) > 0
-    overlap = dice(found, wanted)
-    parts = list(fields.by_colour.values()) if fields else [Field.identity(size)]
-    error = np.nan
-    if truth is not None:
-        error = float(np.mean([np.nanmean(np.linalg.norm(part.displacement - truth, axis=2)) for part in parts]))
-    return {
-        "dice": float(overlap),
-        "iou": float(overlap / (2 - overlap)),
-        "dice_in_view": float(dice(found & valid, wanted & valid)),
-        "error_px": error,
-        "folded": float(np.mean([part.folded for part in parts])),
-    }
-
-
-def _truth(sequence: reading.Sequence, shot: reading.Shot, size: Size) -> Array | None:
-    import nrrd
-
-    path = sequence.files[0].path.parent / TRUTH / f"{shot.stem}.nrrd"
-    if not path.exists():
-        return None
-    try:
-        truth = nrrd.read(str(path), index_order="C")[0]
-    except (nrrd.NRRDError, StopIteration, ValueError) as error:
-        raise CervikitError(f"{TRUTH}/{path.name} could not be read") from error
-    if truth.shape != (*size[::-1], 2):
-        raise CervikitError(f"{TRUTH}/{path.name} is not a field on the first frame's grid")
-    return truth
+    @cached_property
+    def methods(self) -> list[RowView]:
+        """`method_summaries` as dictionaries."""
+        return views(self.method_summaries)
 
 
 def evaluate(
@@ -163,45 +87,54 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress = False,
 ) -> Evaluation:
-    paper = Shipped(PaperNetwork, model) if any(list(map(channels_of, methods))) else None
-    task = _Task(
-        tuple(dict.fromkeys(methods)),
-        Options(reference=reference, every=every),
-        Shipped(Segmenter, segmenter),
-        Shipped(Matcher, None),
-        paper,
+    """Score alignment by the overlap of cervix masks and, where a sequence has a truth/ folder, against known motion.
+
+    The figures leave out the frames that any of the networks learnt from, unless that would leave none.
+
+    Args:
+        sequences: Folders of photos, or videos.
+        out: The folder for the tables and the report.
+        methods: The methods to compare, named as for `align`.
+        reference: The frame that the others are aligned to: its number, from 0, or a photo's name.
+        every: Seconds between the frames that are taken from a video.
+        model: The paper's network, or its folder. By default the bundled one.
+        segmenter: The segmenter whose masks are compared, or its folder. By default the bundled one.
+        scheduler: The address of a Dask scheduler, whose workers score the sequences.
+        progress: True for a bar, or a function of the sequences done and their total.
+
+    Raises:
+        CervikitError: If an option or a model is wrong. A frame or sequence that fails becomes a row of scores.csv.
+    """
+    paper_methods = [method for method in methods if channels_of(method)]
+    scorer = SequenceScorer(
+        methods=tuple(dict.fromkeys(methods)),
+        options=Options(reference=reference, every=every),
+        segmenter=Shipped(Segmenter, segmenter),
+        matcher=Shipped(Matcher, None),
+        paper=Shipped(PaperNetwork, model) if paper_methods else None,
     )
     searched = reading.search_photos(sequences)
     found = reading.find_sequences(searched)
     passed_over = _passed_over(searched, found)
-    scores: list[Row] = []
-    described = [part.get().describe() for part in (task.segmenter, task.matcher, paper) if part]
     inputs = (source.path for sequence in found for source in sequence.files)
-    with RunFolder(
-        out, "colposcopy evaluate", folders=("plots",), files=[f"{name}.csv" for name in _TABLES], inputs=inputs
-    ) as folder:
+    with RunFolder(out, COMMAND, folders=["plots"], files=_FILES, inputs=inputs) as folder:
+        scores: list[FrameScore] = []
         with progress_bar(len(found), progress) as advance:
-            for rows in run_tasks(task, found, scheduler=scheduler):
-                scores += rows
+            for sequence_scores in run_tasks(scorer, found, scheduler=scheduler):
+                scores += sequence_scores
                 advance()
-        notes = _mark_frames_in_summary(scores) + write_passed_over(folder.path, passed_over)
-        by_position = _means(scores, "position", "method")
-        evaluation = Evaluation(folder.path, scores, by_position, _means(scores, "method"), notes)
-        for name, columns in _TABLES.items():
-            write_table(folder.path / f"{name}.csv", columns, getattr(evaluation, name))
-        _plot(evaluation.by_position, folder.path / "plots" / "dice.png")
-        failed = [row for row in scores if row["status"] == FAILED]
-        write_report(
-            folder.path,
-            "colposcopy/evaluate.html",
-            title="Alignment compared",
-            notes=notes,
-            evaluation=evaluation,
-            failed=failed,
+        scores = marked_in_summary(scores)
+        evaluation = Evaluation(
+            folder=folder.path,
+            frame_scores=scores,
+            position_summaries=summarise_positions(scores),
+            method_summaries=summarise_methods(scores),
+            notes=training_notes(scores) + write_passed_over(folder.path, passed_over),
         )
+        _write_outputs(evaluation)
         folder.describe(
-            model=described,
-            options={"methods": task.methods, "reference": reference, "every": every},
+            model=[network.get().describe() for network in (scorer.segmenter, scorer.matcher, scorer.paper) if network],
+            options={"methods": scorer.methods, "reference": scorer.options.reference, "every": scorer.options.every},
             results=evaluation.methods,
             passed_over=len(passed_over),
         )
@@ -209,63 +142,20 @@ def evaluate(
 
 
 def _passed_over(searched: Found, sequences: list[reading.Sequence]) -> list[PassedOver]:
-    """A lone photo has nothing to be aligned with. Known motion is read beside its sequence, and is not passed over."""
-    lone = [sequence.files[0] for sequence in sequences if len(sequence) == 1 and not sequence.multi_frame]
-    unread = [entry for entry in searched.passed_over if not _is_truth(Path(entry.file))]
-    return unread + [PassedOver(source.name, "its sequence has only one frame") for source in lone]
+    """Known motion is read beside its sequence, so it is not passed over. A lone photo has nothing to align with."""
+    passed_over = [entry for entry in searched.passed_over if not is_truth(Path(entry.file))]
+    for sequence in sequences:
+        if len(sequence) == 1 and not sequence.multi_frame:
+            passed_over.append(PassedOver(sequence.files[0].name, "its sequence has only one frame"))
+    return passed_over
 
 
-def _is_truth(path: Path) -> bool:
-    return path.parent.name == TRUTH and path.suffix == ".nrrd"
-
-
-def _mark_frames_in_summary(scores: list[Row]) -> list[str]:
-    """Set `in_summary`, alike for every method, and return the notes on it."""
-    by_method = defaultdict(list)
-    for row in scores:
-        if row["status"] != FAILED:
-            by_method[row["method"]].append(row)
-    mark_in_summary(by_method.values())
-    named = {f"the segmenter or the {method} method": rows for method, rows in by_method.items() if method != "none"}
-    return seen_notes(named, "frames")
-
-
-def _means(scores: Iterable[Row], *keys: str) -> list[Row]:
-    groups = defaultdict(list)
-    for row in scores:
-        if row["status"] != FAILED:
-            groups[tuple(row[key] for key in keys)].append(row)
-    means = []
-    for group, scored in sorted(groups.items(), key=lambda item: item[0][:-1]):
-        rows = [row for row in scored if row["in_summary"]]
-        if not rows:
-            continue
-        known = {name: [row[name] for row in rows if np.isfinite(row[name])] for name in _SCORES}
-        counts = {"frames": len(rows), "unaligned": sum(bool(row["reason"]) for row in rows)}
-        means.append(
-            dict(zip(keys, group, strict=True))
-            | counts
-            | {name: float(np.mean(values)) if values else None for name, values in known.items()}
-            | count_seen(scored)
-        )
-    return means
-
-
-def _plot(rows: list[Row], path: Path) -> None:
-    from cervikit.core.reports.plots import panels, save_figure
-
-    figure, axes = panels(2)
-    for panel, name, label in zip(
-        axes,
-        ("dice", "dice_in_view"),
-        ("Dice with the reference's cervix", "The same, within the frame's view"),
-        strict=True,
-    ):
-        for method in dict.fromkeys(row["method"] for row in rows):
-            own = [row for row in rows if row["method"] == method]
-            panel.plot([row["position"] for row in own], [row[name] for row in own], "o-", markersize=3, label=method)
-        panel.set(xlabel="Place in the sequence", ylabel=label)
-        panel.locator_params("x", integer=True)
-    if rows:
-        axes[0].legend(frameon=False)
-    save_figure(figure, path)
+def _write_outputs(evaluation: Evaluation) -> None:
+    folder = evaluation.folder
+    write_rows(folder / "scores.csv", FrameScore, evaluation.frame_scores)
+    write_rows(folder / "by_position.csv", PositionSummary, evaluation.position_summaries)
+    write_rows(folder / "methods.csv", MethodSummary, evaluation.method_summaries)
+    plot_dice_by_position(evaluation.position_summaries, folder / "plots" / "dice.png")
+    write_report(
+        folder, "colposcopy/evaluate.html", title="Alignment compared", notes=evaluation.notes, evaluation=evaluation
+    )

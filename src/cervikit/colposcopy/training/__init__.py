@@ -1,1 +1,1 @@
-"""Training for colposcopy. Only this package imports torch."""
+"""Training for colposcopy. All but `examples` and `views` needs torch, from the `train` extra."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -11,76 +10,98 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
+from cervikit.colposcopy.evaluation.dataset import CLASSES
 from cervikit.colposcopy.network import NETWORK
-from cervikit.colposcopy.photo import Size
-from cervikit.colposcopy.registration.paper_network import PaperNetwork
+from cervikit.colposcopy.photo import Size, size_of
+from cervikit.colposcopy.registration.paper_network import CHANNELS, PaperNetwork
 from cervikit.colposcopy.segmentation import Segmenter
+from cervikit.colposcopy.training.examples import LabelledPhoto
 from cervikit.colposcopy.training.paper_aligner import Branch, fit_branches
-from cervikit.colposcopy.training.segmenter import SIZE, Labelled, SegmenterNet, fit_segmenter
+from cervikit.colposcopy.training.segmenter import SIZE, SegmenterNet, fit_segmenter
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.core.models.folder import ModelFolder
+from cervikit.core.runs.progress import Progress
 from cervikit.core.training.export import Probabilities, to_onnx
 
-_CHECKED_IMAGES = 48
+_MAX_CHECKED_IMAGES = 48  # that an ONNX file is compared with torch on
+_BACKBONE_ERRORS = (KeyError, OSError, RuntimeError, SafetensorError, ValueError)
 
 
-def train_segmenter(
-    examples: Labelled,
-    checkpoints: Path,
-    out: Path,
-    card: dict[str, Any],
+def make_segmenter(
+    examples: Sequence[LabelledPhoto],
+    path: Path,
     *,
+    checkpoints: Path,
+    card: JsonObject,
     detr_size: Size | None,
     backbone: Path | None,
     steps: int,
     seed: int,
+    progress: Progress = False,
 ) -> ModelFolder:
-    """The paper's DETR at `detr_size`, or else the small network."""
-    from cervikit.colposcopy.training.detr import Detr, fit_detr
+    """Train the paper's DETR at `detr_size`, or else the small network, and write it to `path`."""
+    from cervikit.colposcopy.training.detr import Detr, fit_detr  # transformers is slow to import
 
     torch.manual_seed(seed)
     network: Detr | SegmenterNet
     try:
-        network = Detr(backbone) if detr_size else SegmenterNet()
-        if backbone and isinstance(network, SegmenterNet):
-            network.load_imagenet(load_file(backbone / "model.safetensors"))
-    except (KeyError, OSError, RuntimeError, SafetensorError, ValueError) as error:
+        network = Detr(backbone) if detr_size else _small_network(backbone)
+    except _BACKBONE_ERRORS as error:
         wanted = "microsoft/resnet-50" if detr_size else "timm/resnet18.a1_in1k"
         raise CervikitError(f"{backbone}: expected a copy of the model {wanted}, with its model.safetensors") from error
     size = detr_size or SIZE
     if isinstance(network, Detr):
-        fit_detr(network, examples, size, checkpoints, steps=steps, seed=seed)
+        fit_detr(network, examples, size, checkpoints, steps=steps, seed=seed, progress=progress)
     else:
-        fit_segmenter(network, examples, checkpoints / "segmenter.safetensors", steps=steps, seed=seed)
-    images = np.array([photo.network_input(size) for photo, _ in examples[:: len(examples) // _CHECKED_IMAGES + 1]])
-    content, check = to_onnx(Probabilities(network), images, batch=1, quantise=not detr_size)
-    technical = {"task": Segmenter.TASK, "classes": ["background", "cervix"], "preprocessing": {"size": size}}
-    return ModelFolder.write(out, card | technical | {"onnx_against_torch": check}, {NETWORK: content})
+        checkpoint = checkpoints / "segmenter.safetensors"
+        fit_segmenter(network, examples, checkpoint, steps=steps, seed=seed, progress=progress)
+
+    stride = len(examples) // _MAX_CHECKED_IMAGES + 1
+    images = np.array([example.photo.network_input(size) for example in examples[::stride]])
+    exported = to_onnx(Probabilities(network), images, batch=1, quantise=not detr_size)
+    technical = {"task": Segmenter.TASK, "classes": CLASSES, "preprocessing": {"size": size}}
+    return ModelFolder.write(path, card | technical | exported.for_card(), {NETWORK: exported.content})
 
 
-def train_paper_network(
+def make_paper_network(
     sequences: Sequence[Sequence[Array]],
-    checkpoints: Path,
-    out: Path,
-    card: dict[str, Any],
+    path: Path,
     *,
-    channels: Sequence[str],
+    checkpoints: Path,
+    card: JsonObject,
     base: ModelFolder | None,
     steps: int,
     seed: int,
+    progress: Progress = False,
 ) -> ModelFolder:
-    """`sequences` are of 8-bit RGB frames, all of one size. Training goes on from the `base` model, if any."""
+    """Train a branch for each channel, going on from the `base` model if there is one, and write them to `path`.
+
+    `sequences` are of 8-bit RGB frames, all of one size.
+    """
     torch.manual_seed(seed)
-    branches = nn.ModuleDict({channel: Branch() for channel in channels})
-    for channel, branch in branches.items() if base else ():
-        assert base is not None
-        stored = onnx.load_from_string(base.read(f"{channel}.onnx")).graph.initializer
-        weights = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in stored}
-        branch.load_state_dict({name: weights[name] for name in branch.state_dict()})
-    fit_branches(branches, sequences, checkpoints / "branches.safetensors", steps=steps, seed=seed)
-    pair, files = np.array([[frame[..., 1] / 255 for frame in sequences[0][:2]]], np.float32), {}
-    for channel, branch in branches.items():
-        files[f"{channel}.onnx"] = to_onnx(branch, pair, batch=1)[0]
-    technical = {"task": PaperNetwork.TASK, "preprocessing": {"size": pair.shape[:1:-1]}}
-    return ModelFolder.write(out, card | technical, files)
+    branches = nn.ModuleDict({channel: Branch() for channel in CHANNELS})
+    if base:
+        for channel, branch in branches.items():
+            _load_onnx_weights(branch, base.read(f"{channel}.onnx"))
+    fit_branches(branches, sequences, checkpoints / "branches.safetensors", steps=steps, seed=seed, progress=progress)
+
+    fixed, moving = sequences[0][:2]
+    green_pair = np.array([[fixed[..., 1] / 255, moving[..., 1] / 255]], np.float32)
+    files = {f"{channel}.onnx": to_onnx(branch, green_pair, batch=1).content for channel, branch in branches.items()}
+    technical = {"task": PaperNetwork.TASK, "preprocessing": {"size": size_of(fixed)}}
+    return ModelFolder.write(path, card | technical, files)
+
+
+def _small_network(backbone: Path | None) -> SegmenterNet:
+    network = SegmenterNet()
+    if backbone:
+        network.load_imagenet(load_file(backbone / "model.safetensors"))
+    return network
+
+
+def _load_onnx_weights(network: nn.Module, content: bytes) -> None:
+    stored = onnx.load_from_string(content).graph.initializer
+    weights = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in stored}
+    network.load_state_dict({name: weights[name] for name in network.state_dict()})

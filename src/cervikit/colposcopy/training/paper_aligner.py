@@ -9,53 +9,67 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cervikit.colposcopy.registration.paper_network import CHANNELS
 from cervikit.core.arrays import Array
+from cervikit.core.runs.progress import Progress
 from cervikit.core.training.device import fast_precision
 from cervikit.core.training.loop import train_steps
 
-_ENCODER, _DECODER = (16, 32, 32, 32), (32, 32, 32, 16)
-_SMOOTHNESS = 0.01
+_ENCODER_WIDTHS = (16, 32, 32, 32)
+_DECODER_WIDTHS = (32, 32, 32, 16)
+_LEAK = 0.2
+# These bring the input and the flow to the sizes that a network learns fastest.
+_INPUT_GAIN = 4
+_FLOW_GAIN = 8
+_SMOOTHNESS_WEIGHT = 0.01
+_LEARNING_RATE = 5e-4
+_GREY_WEIGHTS = (0.299, 0.587, 0.114)
 
 
 class Branch(nn.Module):
+    """A U-Net for one channel. Its layers' names are those of the weights in a model's ONNX files."""
+
     def __init__(self) -> None:
         super().__init__()
-        skips = (2, *_ENCODER[:-1])
-        self.down = nn.ModuleList(
-            nn.Conv2d(inputs, outputs, 3, 2, 1) for inputs, outputs in zip(skips, _ENCODER, strict=True)
-        )
-        inputs = (_ENCODER[-1], *(width + skip for width, skip in zip(_DECODER, skips[::-1], strict=True)))
-        self.up = nn.ModuleList(
-            nn.Conv2d(taken, outputs, 3, 1, 1) for taken, outputs in zip(inputs, _DECODER, strict=False)
-        )
-        self.flow = nn.Conv2d(inputs[-1], 2, 3, 1, 1)
+        self.down = nn.ModuleList()
+        self.up = nn.ModuleList()
+        skip_widths = []
+        width = 2
+        for next_width in _ENCODER_WIDTHS:
+            self.down.append(nn.Conv2d(width, next_width, 3, stride=2, padding=1))
+            skip_widths.append(width)
+            width = next_width
+        for next_width in _DECODER_WIDTHS:
+            self.up.append(nn.Conv2d(width, next_width, 3, padding=1))
+            width = next_width + skip_widths.pop()
+        self.flow = nn.Conv2d(width, 2, 3, padding=1)
         for layer in (*self.down, *self.up):
-            nn.init.kaiming_normal_(layer.get_parameter("weight"), 0.2)
-        for value in self.flow.parameters():
-            nn.init.normal_(value, 0, 1e-5)
+            nn.init.kaiming_normal_(layer.get_parameter("weight"), _LEAK)
+        for parameter in self.flow.parameters():
+            nn.init.normal_(parameter, 0, 1e-5)  # so that it starts by moving nothing
 
     def forward(self, pair: Tensor) -> Tensor:
-        """One channel of the fixed and of the moving image, (N, 2, H, W) from 0 to 1, to (dx, dy) in pixels."""
-        skips = [4 * (pair - pair.mean((2, 3), keepdim=True))]
+        """From one channel of the fixed and of the moving image, (N, 2, H, W) in 0 to 1, to (dx, dy) in pixels."""
+        features = _INPUT_GAIN * (pair - pair.mean((2, 3), keepdim=True))
+        skips = []
         for layer in self.down:
-            skips.append(functional.leaky_relu(layer(skips[-1]), 0.2))
-        features = skips.pop()
+            skips.append(features)
+            features = functional.leaky_relu(layer(features), _LEAK)
         for layer in self.up:
-            enlarged = functional.interpolate(functional.leaky_relu(layer(features), 0.2), scale_factor=2.0)
+            features = functional.leaky_relu(layer(features), _LEAK)
+            enlarged = functional.interpolate(features, scale_factor=2.0)
             features = torch.cat([enlarged, skips.pop()], dim=1)
-        return 8 * self.flow(features)
-
-
-def transformed(images: Tensor, flow: Tensor) -> Tensor:
-    """The spatial transformer: images(p + flow(p))."""
-    height, width = flow.shape[2:]
-    grid = torch.stack(torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy"), dim=-1).to(flow)
-    positions = (grid + flow.permute(0, 2, 3, 1)) / flow.new_tensor([width - 1, height - 1]) * 2 - 1
-    return functional.grid_sample(images, positions, padding_mode="border", align_corners=True)
+        return _FLOW_GAIN * self.flow(features)
 
 
 def fit_branches(
-    branches: nn.ModuleDict, sequences: Sequence[Sequence[Array]], checkpoint: Path, *, steps: int, seed: int
+    branches: nn.ModuleDict,
+    sequences: Sequence[Sequence[Array]],
+    checkpoint: Path,
+    *,
+    steps: int,
+    seed: int,
+    progress: Progress = False,
 ) -> None:
     """A step is one random pair. Each sequence gets as many steps in a row as it has frames, and then the next."""
     order = np.random.default_rng(seed).permutation(len(sequences))
@@ -63,27 +77,59 @@ def fit_branches(
 
     def loss_of(rng: np.random.Generator, device: torch.device, step: int) -> Tensor:
         frames = sequences[turns[step % len(turns)]]
-        pair = torch.from_numpy(
-            np.array([_augmented(frames[index], rng) for index in rng.choice(len(frames), 2, replace=False)])
-        ).to(device)
-        channels = dict(zip(("red", "green", "blue"), pair.unbind(-1), strict=True)) | {
-            "grey": pair @ pair.new_tensor([0.299, 0.587, 0.114])
-        }
-        loss = pair.new_zeros(())
-        for name, branch in branches.items():
-            images = channels[name][None]
+        drawn = [_augmented(frames[index], rng) for index in rng.choice(len(frames), 2, replace=False)]
+        rgb_pair = torch.from_numpy(np.array(drawn)).to(device)
+        loss = rgb_pair.new_zeros(())
+        for channel, branch in branches.items():
+            pair = _channel_of(rgb_pair, channel)[None]
             with fast_precision(device):
-                flow = branch(images).float()
-            variation = (flow.diff(dim=2).square().mean() + flow.diff(dim=3).square().mean()) / 2
-            loss = loss + functional.mse_loss(transformed(images[:, 1:], flow), images[:, :1]) + _SMOOTHNESS * variation
+                flow = branch(pair).float()
+            fixed = pair[:, :1]
+            moving = pair[:, 1:]
+            roughness = _roughness(flow)
+            mismatch = functional.mse_loss(_warped(moving, flow), fixed)
+            loss = loss + mismatch + _SMOOTHNESS_WEIGHT * roughness
         return loss
 
-    train_steps(branches, loss_of, checkpoint, steps=steps, learning_rate=5e-4, seed=seed, weight_decay=0)
+    train_steps(
+        branches,
+        loss_of,
+        checkpoint,
+        steps=steps,
+        learning_rate=_LEARNING_RATE,
+        seed=seed,
+        weight_decay=0,
+        progress=progress,
+    )
+
+
+def _channel_of(rgb: Tensor, channel: str) -> Tensor:
+    if channel == "grey":
+        return rgb @ rgb.new_tensor(_GREY_WEIGHTS)
+    return rgb[..., CHANNELS.index(channel)]
+
+
+def _warped(images: Tensor, flow: Tensor) -> Tensor:
+    """The spatial transformer: images(p + flow(p))."""
+    height, width = flow.shape[2:]
+    grid = torch.stack(torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy"), dim=-1).to(flow)
+    positions = grid + flow.permute(0, 2, 3, 1)
+    from_minus_one_to_one = positions / flow.new_tensor([width - 1, height - 1]) * 2 - 1
+    return functional.grid_sample(images, from_minus_one_to_one, padding_mode="border", align_corners=True)
+
+
+def _roughness(flow: Tensor) -> Tensor:
+    """The mean squared difference between neighbouring pixels' flow."""
+    return (flow.diff(dim=2).square().mean() + flow.diff(dim=3).square().mean()) / 2
 
 
 def _augmented(pixels: Array, rng: np.random.Generator) -> Array:
-    """Colour shift, contrast, sharpening and noise. As in the paper, nothing is moved."""
+    """Sharpening, contrast, colour shift and noise, from 0 to 1. As in the paper, nothing is moved."""
     light = pixels / np.float32(255)
-    light = light + rng.uniform(0, 0.5) * (light - cv2.blur(light, (3, 3)))
-    light = (light - light.mean()) * rng.uniform(0.93, 1.07) + light.mean() + rng.normal(0, 0.01, 3).astype(np.float32)
-    return light + rng.uniform(0, 0.01) * rng.standard_normal(light.shape, np.float32)
+    detail = light - cv2.blur(light, (3, 3))
+    light = light + rng.uniform(0, 0.5) * detail
+    contrast = rng.uniform(0.93, 1.07)
+    colour_shift = rng.normal(0, 0.01, 3).astype(np.float32)
+    light = (light - light.mean()) * contrast + light.mean() + colour_shift
+    noise = rng.uniform(0, 0.01) * rng.standard_normal(light.shape, np.float32)
+    return light + noise

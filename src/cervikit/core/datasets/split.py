@@ -1,7 +1,7 @@
 """A split into train, val and test, with each patient on one side only."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,90 +9,117 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.datasets.cases import Case
+from cervikit.core.datasets.entries import TRAIN
 from cervikit.core.errors import CervikitError
 
-_MAX_STRATA = 10
+_MAX_STRATA = 10  # a number with more values than this is balanced by its quartiles
+_SIZE_WEIGHT = 0.25  # how much a side's lack of images counts, beside its lack of one patient's strata
 
 
 def split_cases(
-    cases: Sequence[Case], wanted: dict[str, float], *, seed: int = 0, one_image_per_patient: bool = False
+    cases: Sequence[Case], shares: Mapping[str, float], *, seed: int = 0, one_image_per_patient: bool = False
 ) -> list[Case]:
-    """Keep any splits that the data gives, and deal out the other patients. Patients come back as numbers."""
-    if not one_image_per_patient and (nameless := [case.name for case in cases if not case.patient]):
+    """The cases in their order, each with its split, and with a number in place of its patient.
+
+    A split that the data gives is kept. The other patients are dealt so that each side gets its share of the labelled
+    images of every stratum. A patient with no labelled image goes to training.
+
+    Raises CervikitError if the split could leak, or there are too few patients.
+    """
+    nameless = [case.name for case in cases if not case.patient]
+    if nameless and not one_image_per_patient:
         raise CervikitError(
             f"no patient is known for {len(nameless)} images, such as {nameless[0]}, and a split by image would leak. "
             "Give --patients with the columns file and patient, or --one-image-per-patient if that is so"
         )
-    groups = _groups(cases)
+    groups = _inseparable_groups(cases)
     splits = [_given_split(cases, group) for group in groups]
     counts = _stratum_counts(cases, groups)
-    free = [index for index, split in enumerate(splits) if not split and counts[index].any()]
+    undecided = [number for number, split in enumerate(splits) if not split and counts[number].any()]
     # Where the data has its own test set, the rest is dealt to training and validation alone.
-    shares = {name: share for name, share in wanted.items() if name == "train" or name not in splits}
-    if free and len(free) < len(shares.keys() - set(splits)):
+    open_shares = {name: share for name, share in shares.items() if name == TRAIN or name not in splits}
+    empty_sides = open_shares.keys() - set(splits)
+    if undecided and len(undecided) < len(empty_sides):
         raise CervikitError(
-            f"{len(free)} labelled patients are too few to split into {', '.join(shares)}; "
+            f"{len(undecided)} labelled patients are too few to split into {', '.join(open_shares)}; "
             "label more, or say which goes where in a split column of the patients table"
         )
-    for index, split in zip(free, _deal(counts[free], shares, np.random.default_rng(seed)), strict=True):
-        splits[index] = split
+    dealt = _deal(counts[undecided], open_shares, np.random.default_rng(seed))
+    for number, split in zip(undecided, dealt, strict=True):
+        splits[number] = split
+
     result = list(cases)
-    for number, (group, split) in enumerate(zip(groups, splits, strict=True), 1):
+    for number, group in enumerate(groups):
         for index in group:
-            result[index] = replace(cases[index], patient=str(number), split=split or "train")
+            result[index] = replace(cases[index], patient=str(number + 1), split=splits[number] or TRAIN)
     return result
 
 
-def _groups(cases: Sequence[Case]) -> list[list[int]]:
-    """Images that share a patient, or their very pixels, stay together."""
-    from scipy.sparse import coo_array, csgraph
+def _inseparable_groups(cases: Sequence[Case]) -> list[list[int]]:
+    """The cases' indices, grouped so that images which share a patient, or their very pixels, are together."""
+    from scipy.cluster.hierarchy import DisjointSet
 
-    first: dict[tuple[str, str], int] = {}
-    links = [
-        (index, first.setdefault(key, index))
-        for index, case in enumerate(cases)
-        for key in (("patient", case.patient), ("pixels", case.digest))
-        if key[1]
-    ]
-    graph = coo_array((np.ones(len(links)), tuple(zip(*links, strict=True))), shape=(len(cases),) * 2)
+    linked = DisjointSet(range(len(cases)))
+    first_of_patient: dict[str, int] = {}
+    first_with_pixels: dict[str, int] = {}
+    for index, case in enumerate(cases):
+        if case.patient:
+            linked.merge(index, first_of_patient.setdefault(case.patient, index))
+        linked.merge(index, first_with_pixels.setdefault(case.digest, index))
     groups = defaultdict(list)
-    for index, group in enumerate(csgraph.connected_components(graph, directed=False)[1]):
-        groups[group].append(index)
+    for index in range(len(cases)):
+        groups[linked[index]].append(index)
     return list(groups.values())
 
 
 def _given_split(cases: Sequence[Case], group: list[int]) -> str:
-    given = {cases[index].split: cases[index].name for index in group if cases[index].split}
-    if len(given) > 1:
-        places = " and ".join(f"{name} in {split}" for split, name in given.items())
+    """The split that the data puts the group in; empty if it names none."""
+    example_by_split = {cases[index].split: cases[index].name for index in group if cases[index].split}
+    if len(example_by_split) > 1:
+        places = " and ".join(f"{name} in {split}" for split, name in example_by_split.items())
         raise CervikitError(f"one patient, or one image, is on two sides of the split: {places}")
-    return next(iter(given), "")
+    return next(iter(example_by_split), "")
 
 
 def _stratum_counts(cases: Sequence[Case], groups: list[list[int]]) -> Array:
-    """(groups, strata) counts of labelled images. A measurement with many values is balanced by its quartiles."""
-    values = [case.stratum.casefold() for case in cases]
-    strata = np.unique(values, return_inverse=True)[1]
-    if strata.max() >= _MAX_STRATA:
-        with suppress(ValueError):
+    """The number of labelled images in each group and stratum, (groups, strata)."""
+    strata = _stratum_numbers([case.stratum.casefold() for case in cases])
+    counts = np.zeros((len(groups), strata.max() + 1))
+    for number, group in enumerate(groups):
+        for index in group:
+            if cases[index].has_mask:
+                counts[number, strata[index]] += 1
+    return counts
+
+
+def _stratum_numbers(values: list[str]) -> Array:
+    distinct, strata = np.unique(values, return_inverse=True)
+    if len(distinct) > _MAX_STRATA:
+        with suppress(ValueError):  # words stay as they are
             numbers = np.array([float(value.replace(",", ".") or "nan") for value in values])
-            strata = np.digitize(numbers, np.nanpercentile(numbers, [25, 50, 75]))
-    labelled = np.array([case.has_mask for case in cases])
-    return np.array([np.bincount(strata[group], labelled[group], strata.max() + 1) for group in groups])
+            return np.digitize(numbers, np.nanpercentile(numbers, [25, 50, 75]))
+    return strata
 
 
-def _deal(counts: Array, shares: dict[str, float], rng: np.random.Generator) -> list[str]:
-    """Largest patients first, each to the side that most lacks her strata."""
-    weights = np.array(list(shares.values())) / sum(shares.values())
-    lacking = weights[:, None] * counts.sum(axis=0)
-    sides = np.zeros(len(counts), int)
-    order = sorted(rng.permutation(len(counts)), key=lambda index: -counts[index].sum())
-    empty = np.ones(len(shares), bool)
-    for dealt, index in enumerate(order):
-        need = lacking @ counts[index] / counts[index].sum() + 0.25 * lacking.sum(axis=1)
-        if len(order) - dealt <= empty.sum():
-            need[~empty] = -np.inf
-        sides[index] = need.argmax()
-        lacking[sides[index]] -= counts[index]
-        empty[sides[index]] = False
-    return [list(shares)[side] for side in sides]
+def _deal(counts: Array, shares: Mapping[str, float], rng: np.random.Generator) -> list[str]:
+    """Each patient's side. The largest go first, each to the side that most lacks her strata.
+
+    `counts` is (patients, strata).
+    """
+    side_names = list(shares)
+    fractions = np.array(list(shares.values())) / sum(shares.values())
+    lacking = fractions[:, None] * counts.sum(axis=0)  # (sides, strata)
+    is_empty = np.ones(len(shares), bool)
+    order = sorted(rng.permutation(len(counts)), key=lambda patient: -counts[patient].sum())
+    sides = [""] * len(counts)
+    for dealt, patient in enumerate(order):
+        lack_of_her_strata = lacking @ counts[patient] / counts[patient].sum()
+        need = lack_of_her_strata + _SIZE_WEIGHT * lacking.sum(axis=1)
+        patients_left = len(order) - dealt
+        if patients_left <= is_empty.sum():
+            need[~is_empty] = -np.inf  # so that no side stays empty
+        side = need.argmax()
+        sides[patient] = side_names[side]
+        lacking[side] -= counts[patient]
+        is_empty[side] = False
+    return sides

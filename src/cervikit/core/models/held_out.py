@@ -1,77 +1,98 @@
 """Which images a figure is made from, so that a model's training images never pass for held-out ones."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self, TypeVar
 
 from cervikit.core.models.fingerprints import Seen
+from cervikit.core.tables.rows import TableRow
 
-IMAGE_COLUMNS = ("seen_in_training", "in_summary")
-SUMMARY_COLUMNS = ("scored_on", "seen_in_training", "left_out_as_seen")
 HELD_OUT = "held-out images"
 TRAINING = "training images"
 MIXED = "training and held-out images"
 UNKNOWN = "unknown"
 
-
-def seen_by_any(marks: Iterable[Seen]) -> Seen:
-    found = set(marks)
-    if True in found:
-        return True
-    return None if None in found else False
+ImageKey = TypeVar("ImageKey", bound=Hashable)
 
 
-def mark_in_summary(rows_by_model: Collection[Sequence[dict[str, Any]]]) -> None:
-    """Set `in_summary` on the images that no model learnt from, or on all if there is no such image.
+class ScoredImage(Protocol):
+    """A row with one model's scores on one image."""
 
-    Each model has a row with `seen_in_training` for each of the same images, so all get their figures from the same.
+    @property
+    def seen_in_training(self) -> Seen:
+        """Whether this model learnt from the image."""
+
+    @property
+    def in_summary(self) -> bool | None:
+        """Whether the figures include the image."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Basis(TableRow):
+    """What a figure is made from."""
+
+    scored_on: str  # HELD_OUT, TRAINING, MIXED or UNKNOWN
+    seen_in_training: int | None  # how many of its images the model learnt from
+    left_out_as_seen: int
+
+    @classmethod
+    def of(cls, images: Iterable[ScoredImage]) -> Self:
+        """From one model's images, both those in the figure and those left out."""
+        images = list(images)
+        seen = [image.seen_in_training for image in images if image.in_summary]
+        kind = scored_on(seen)
+        return cls(
+            scored_on=kind,
+            seen_in_training=None if kind == UNKNOWN else seen.count(True),
+            left_out_as_seen=len(images) - len(seen),
+        )
+
+
+def images_for_summary(seen: Iterable[tuple[ImageKey, Seen]]) -> set[ImageKey]:
+    """The images that no model learnt from, or all of them if there is no such image.
+
+    `seen` names each image once for each model, so that all models get their figures from the same images.
     """
-    images = list(zip(*rows_by_model, strict=True))
-    unseen = [not any(row["seen_in_training"] for row in rows) for rows in images]
-    none_held_out = not any(unseen)
-    for rows, is_unseen in zip(images, unseen, strict=True):
-        for row in rows:
-            row["in_summary"] = is_unseen or none_held_out
+    every_image = set()
+    learnt = set()
+    for image, was_seen in seen:
+        every_image.add(image)
+        if was_seen:
+            learnt.add(image)
+    return (every_image - learnt) or every_image
 
 
-def scored_on(marks: Iterable[Seen]) -> str:
-    found = set(marks)
-    if found == {True}:
+def scored_on(seen: Iterable[Seen]) -> str:
+    """The kind of images that a figure is made from, given whether each was seen in training."""
+    answers = set(seen)
+    if answers == {True}:
         return TRAINING
-    if True in found:
+    if True in answers:
         return MIXED
-    return UNKNOWN if None in found else HELD_OUT
+    return UNKNOWN if None in answers else HELD_OUT
 
 
-def count_seen(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """The SUMMARY_COLUMNS of a figure, from rows with the IMAGE_COLUMNS."""
-    marks = [row["seen_in_training"] for row in rows if row["in_summary"]]
-    basis = scored_on(marks)
-    return {
-        "scored_on": basis,
-        "seen_in_training": None if basis == UNKNOWN else marks.count(True),
-        "left_out_as_seen": len(rows) - len(marks),
-    }
-
-
-def seen_notes(rows_by_model: Mapping[str, Sequence[Mapping[str, Any]]], what: str = "images") -> list[str]:
-    """For the report and the terminal. Each model has a row with the IMAGE_COLUMNS for each of the same images."""
+def seen_notes(images_by_model: Mapping[str, Sequence[ScoredImage]], what: str = "images") -> list[str]:
+    """Notes for the report and the terminal. Every model has a row for each of the same images."""
     notes = []
-    for model, rows in rows_by_model.items():
-        marks = [row["seen_in_training"] for row in rows]
-        if True in marks:
-            notes.append(f"{marks.count(True)} of the {len(rows)} {what} were seen in training by {model}.")
-        if None in marks:
+    any_was_seen = False
+    for model, images in images_by_model.items():
+        seen = [image.seen_in_training for image in images]
+        if True in seen:
+            any_was_seen = True
+            notes.append(f"{seen.count(True)} of the {len(images)} {what} were seen in training by {model}.")
+        if None in seen:
             notes.append(
-                f"It is unknown whether {model} was trained on {marks.count(None)} of the {len(rows)} {what}: "
+                f"It is unknown whether {model} was trained on {seen.count(None)} of the {len(images)} {what}: "
                 "it has no complete record of its training images."
             )
-    every_row = [row for rows in rows_by_model.values() for row in rows]
-    chosen = [row["in_summary"] for row in next(iter(rows_by_model.values()), ())]
-    if not all(chosen):
+    images = next(iter(images_by_model.values()), ())
+    included = [image for image in images if image.in_summary]
+    if len(included) < len(images):
         notes.append(
-            f"The figures leave out the {what} that were seen in training, and are on the other {sum(chosen)}."
+            f"The figures leave out the {what} that were seen in training, and are on the other {len(included)}."
         )
-    elif any(row["seen_in_training"] for row in every_row):
+    elif any_was_seen:
         notes.append(
             f"None of the {what} is held out from all training, so the figures are on all of them. "
             "A score on training images flatters a model, and says little about new patients."

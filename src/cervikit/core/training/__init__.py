@@ -1,1 +1,1 @@
-"""What the instruments' training shares. Like theirs, it needs torch."""
+"""What the instruments' training shares. All but `run` needs torch."""

@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,29 +17,47 @@ from torch import Tensor, nn
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.core.models.onnx_network import OnnxNetwork
 
 _INPUT = "image"
-_FLOAT_TOLERANCE = 2e-3
-_QUANTISED_AGREEMENT = 0.98
+_OPSET = 18
+_SIZE_MULTIPLE = 16  # pixels
+_MAX_DIFFERENCE = 2e-3  # from torch's output, relative to its largest value where that is above 1
+_MIN_QUANTISED_AGREEMENT = 0.98
+
+
+@dataclass(frozen=True)
+class Exported:
+    """An ONNX file, and how closely it follows torch."""
+
+    content: bytes
+    largest_difference: float  # in floating point
+    quantised_agreement: float | None = None  # None if the file is in floating point
+
+    def for_card(self) -> JsonObject:
+        check = {"largest_probability_difference": self.largest_difference}
+        if self.quantised_agreement is not None:
+            check["pixels_unchanged_at_8_bits"] = round(self.quantised_agreement, 4)
+        return {"onnx_against_torch": check}
 
 
 class Probabilities(nn.Module):
-    """A network of class logits, and perhaps of further yes-or-no logits, as one of probabilities."""
+    """Turns a network's class logits into probabilities, and likewise any further outputs of yes-or-no logits."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        outputs = self.network(images)
-        logits, *view = outputs if isinstance(outputs, tuple) else (outputs,)
+        class_logits, *binary_logits = _as_tuple(self.network(images))
         # Written out, because ONNX Runtime's softmax is slow on any axis but the last.
-        odds = (logits - logits.amax(1, keepdim=True)).exp()
-        return odds / odds.sum(1, keepdim=True), *(judged.sigmoid() for judged in view)
+        odds = (class_logits - class_logits.amax(1, keepdim=True)).exp()
+        class_probabilities = odds / odds.sum(1, keepdim=True)
+        return class_probabilities, *(logits.sigmoid() for logits in binary_logits)
 
 
-def _same_class(first: Array, second: Array) -> float:
+def _share_in_same_class(first: Array, second: Array) -> float:
     return float((first.argmax(1) == second.argmax(1)).mean())
 
 
@@ -49,42 +68,69 @@ def to_onnx(
     batch: int,
     quantise: bool = False,
     any_size: bool = False,
-    agreement: Callable[[Array, Array], float] = _same_class,
-) -> tuple[bytes, dict[str, float]]:
-    """The ONNX file, and how closely it follows torch on `images` (N, C, H, W), which also set the 8-bit ranges.
+    agreement: Callable[[Array, Array], float] = _share_in_same_class,
+) -> Exported:
+    """Export the network. Raises CervikitError if its first output then differs from torch's.
 
-    With `any_size`, the height and width may be any multiples of 16.
+    Args:
+        images: (N, C, H, W) float32. The file is checked on them, and they set its 8-bit ranges.
+        batch: The number of images that the file takes at once.
+        quantise: Give an 8-bit file, unless that would harm the network.
+        any_size: Let the height and width be any multiples of 16.
+        agreement: From 0 to 1, how well the 8-bit file's output agrees with torch's.
     """
     network = network.cpu().eval()
     batches = [images[start : start + batch] for start in range(0, len(images) - batch + 1, batch)]
-    sizes = [{2: 16 * torch.export.Dim("rows"), 3: 16 * torch.export.Dim("columns")}] if any_size else None
-    with _quiet(), torch.no_grad():
-        example = (torch.from_numpy(batches[0]),)
-        program = torch.onnx.export(
-            network, example, input_names=[_INPUT], opset_version=18, dynamo=True, dynamic_shapes=sizes, verbose=False
-        )
-        outputs = [network(torch.from_numpy(images)) for images in batches]
-    assert program is not None
-    content = _anonymous(program.model_proto)
-    expected = np.concatenate([(output[0] if isinstance(output, tuple) else output).numpy() for output in outputs])
-    difference = float(np.abs(_run(content, batches) - expected).max() / max(np.abs(expected).max(), 1))
-    if not difference <= _FLOAT_TOLERANCE:
+    content = _exported(network, batches[0], any_size)
+    expected = _run_torch(network, batches)
+    largest_error = np.abs(_run_onnx(content, batches) - expected).max()
+    difference = float(largest_error / max(np.abs(expected).max(), 1))
+    if not difference <= _MAX_DIFFERENCE:  # NaN fails too
         raise CervikitError(f"the ONNX network differs from torch's by {difference:.2g}")
-    check = {"largest_probability_difference": difference}
     if quantise:
         quantised = _quantised(content, batches)
-        # A network that 8 bits would harm is kept as it is: slower, but right.
-        if (agreed := agreement(_run(quantised, batches), expected)) >= _QUANTISED_AGREEMENT:
-            return quantised, check | {"pixels_unchanged_at_8_bits": round(agreed, 4)}
-    return content, check
+        agreed = agreement(_run_onnx(quantised, batches), expected)
+        if agreed >= _MIN_QUANTISED_AGREEMENT:
+            return Exported(quantised, difference, agreed)
+    return Exported(content, difference)
 
 
-def _run(content: bytes, batches: list[Array]) -> Array:
+def _exported(network: nn.Module, example: Array, any_size: bool) -> bytes:
+    free_axes = None
+    if any_size:
+        height = _SIZE_MULTIPLE * torch.export.Dim("rows")
+        width = _SIZE_MULTIPLE * torch.export.Dim("columns")
+        free_axes = [{2: height, 3: width}]
+    with _quiet(), torch.no_grad():
+        program = torch.onnx.export(
+            network,
+            (torch.from_numpy(example),),
+            input_names=[_INPUT],
+            opset_version=_OPSET,
+            dynamo=True,
+            dynamic_shapes=free_axes,
+            verbose=False,
+        )
+    assert program is not None
+    return _without_metadata(program.model_proto)
+
+
+def _as_tuple(outputs: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    return outputs if isinstance(outputs, tuple) else (outputs,)
+
+
+def _run_torch(network: nn.Module, batches: list[Array]) -> Array:
+    with _quiet(), torch.no_grad():
+        outputs = [_as_tuple(network(torch.from_numpy(images))) for images in batches]
+    return np.concatenate([output[0].numpy() for output in outputs])
+
+
+def _run_onnx(content: bytes, batches: list[Array]) -> Array:
     network = OnnxNetwork(content, "the exported network", torch.get_num_threads())
     return np.concatenate([network(images)[0] for images in batches])
 
 
-def _anonymous(model: onnx.ModelProto) -> bytes:
+def _without_metadata(model: onnx.ModelProto) -> bytes:
     """The exporter notes the source file and line of every operation, and so the user's folders."""
     graph = model.graph
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer]
@@ -94,29 +140,31 @@ def _anonymous(model: onnx.ModelProto) -> bytes:
     return model.SerializeToString()
 
 
+class _CalibrationImages(quantization.CalibrationDataReader):
+    def __init__(self, batches: list[Array]) -> None:
+        self._remaining = iter(batches)
+
+    def get_next(self) -> dict[str, Array] | None:
+        images = next(self._remaining, None)
+        return None if images is None else {_INPUT: images}
+
+
 def _quantised(content: bytes, batches: list[Array]) -> bytes:
-    class Reader(quantization.CalibrationDataReader):
-        remaining = iter(batches)
-
-        def get_next(self) -> dict[str, Array] | None:
-            return next(({_INPUT: images} for images in self.remaining), None)
-
     model = onnx.load_from_string(content)
-    # The last layers stay in floating point, where steps of 1/255 would move the edges.
-    outputs = [node.name for node in model.graph.node if node.op_type == "Conv"][-1:]
+    convolutions = [node.name for node in model.graph.node if node.op_type == "Conv"]
     with tempfile.TemporaryDirectory() as folder, _quiet():
         path = Path(folder) / "network.onnx"
         quantization.quantize_static(
             model,
             path,
-            Reader(),
+            _CalibrationImages(batches),
             per_channel=True,
             reduce_range=True,  # 7-bit weights can't overflow on processors without VNNI
             activation_type=quantization.QuantType.QUInt8,
             op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
-            nodes_to_exclude=outputs,
+            nodes_to_exclude=convolutions[-1:],  # in the last layer, steps of 1/255 would move the edges
         )
-        return _anonymous(onnx.load(path))
+        return _without_metadata(onnx.load(path))
 
 
 @contextmanager

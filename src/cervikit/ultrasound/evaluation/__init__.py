@@ -1,1 +1,1 @@
-"""Scores of a model against labelled images. None of it needs torch."""
+"""Scores of a model against labelled images, and of its lengths against sonographers'. None of it needs torch."""

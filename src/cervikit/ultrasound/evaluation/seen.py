@@ -12,6 +12,7 @@ from cervikit.ultrasound.segmentation.scan_area import ScanArea
 
 
 def fingerprints_of(images: Iterable[Image]) -> list[str]:
+    """All the fingerprints of these images, for a model's card."""
     fingerprints = []
     for image in images:
         try:

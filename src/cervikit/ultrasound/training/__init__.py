@@ -1,1 +1,1 @@
-"""Everything that needs torch: the `train` extra."""
+"""Training for ultrasound. All but `options` and `epochs` needs torch, from the `train` extra."""

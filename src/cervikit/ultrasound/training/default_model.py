@@ -1,36 +1,40 @@
 """The default network as a model folder, and back again for fine-tuning."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from safetensors.torch import load, save
 
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.core.models.folder import ModelFolder
 from cervikit.core.training.checkpoint import weights_of
 from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.segmentation.model import TASK
 from cervikit.ultrasound.training.network import INPUT_SIZE, CervixNet
-from cervikit.ultrasound.training.student import Pool
+from cervikit.ultrasound.training.pool import Pool
 
-_NETWORK, _WEIGHTS = "network.onnx", "weights.safetensors"
+_NETWORK = "network.onnx"
+_WEIGHTS = "weights.safetensors"
 _CALIBRATION_VIEWS = 96
 
 
-def write_default_model(network: CervixNet, pool: Pool, path: Path, card: dict[str, Any]) -> ModelFolder:
-    images = np.stack([view.echoes for view in pool.views(_CALIBRATION_VIEWS, np.random.default_rng(0))])[:, None]
-    content, check = to_onnx(Probabilities(network), images, batch=2, quantise=True)
+def write_default_model(network: CervixNet, pool: Pool, path: Path, card: JsonObject) -> ModelFolder:
+    """Views from the `pool` set the 8-bit ranges. The `card` gets the entries that say how to run the network."""
+    views = pool.views(_CALIBRATION_VIEWS, np.random.default_rng(0))
+    images = np.stack([view.echoes for view in views])[:, None]
+    exported = to_onnx(Probabilities(network), images, batch=2, quantise=True)  # a frame and its mirror image
+    # Nearly all of the file is kernels, and half precision is enough for those.
     weights = {name: value.half() if value.dim() > 1 else value for name, value in weights_of(network).items()}
     technical = {
         "task": TASK,
         "classes": NAMES,
         "preprocessing": {"size": INPUT_SIZE, "normalisation": "bright end", "mirror": True},
         "networks": [_NETWORK],
-        "onnx_against_torch": check,
     }
-    return ModelFolder.write(path, card | technical, {_NETWORK: content, _WEIGHTS: save(weights)})
+    files = {_NETWORK: exported.content, _WEIGHTS: save(weights)}
+    return ModelFolder.write(path, card | technical | exported.for_card(), files)
 
 
 def read_default_network(folder: ModelFolder) -> CervixNet:

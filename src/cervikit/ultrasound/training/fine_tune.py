@@ -4,58 +4,100 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from cervikit.core.datasets.cases import Case
+from cervikit.core.datasets.cases import Case, with_masks
+from cervikit.core.datasets.entries import TRAIN
+from cervikit.core.files import JsonObject
 from cervikit.core.models.fingerprints import TrainingImages
+from cervikit.core.runs.progress import Progress
 from cervikit.ultrasound.evaluation.seen import fingerprints_of
 from cervikit.ultrasound.measurement.from_image import measure_image
 from cervikit.ultrasound.segmentation.model import Model
 from cervikit.ultrasound.training.default_model import read_default_network, write_default_model
-from cervikit.ultrasound.training.examples import make_example, phantom_examples
+from cervikit.ultrasound.training.examples import Example, make_example, phantom_examples
+from cervikit.ultrasound.training.fitting import fit_network
 from cervikit.ultrasound.training.options import TrainingOptions
-from cervikit.ultrasound.training.student import Pool, fit_student
+from cervikit.ultrasound.training.pool import Pool
 
 log = logging.getLogger(__name__)
-_PHANTOMS, _PHANTOM_SHARE, _UNLABELLED_SHARE = 40, 0.1, 0.3
+
+_LEARNING_RATE = 3e-4
+_PHANTOMS = 40
+# The user's labelled images weigh 1 together.
+_PHANTOM_WEIGHT = 0.1
+_PSEUDO_LABEL_WEIGHT = 0.3
+_INHERITED_ENTRIES = ("name", "training_data", "labelled_by", "fine_tuned_from")
 
 
 def fine_tune(
-    base: Model, cases: Sequence[Case], options: TrainingOptions, out: Path, checkpoints: Path, card: dict[str, Any]
+    base: Model,
+    cases: Sequence[Case],
+    options: TrainingOptions,
+    *,
+    model_path: Path,
+    checkpoints: Path,
+    card: JsonObject,
+    progress: Progress = False,
 ) -> None:
-    """Unlabelled images get a second round, labelled by the first round's model wherever it would measure them."""
+    """Train on the cases of the train split, and write the model.
+
+    Unlabelled images get a second round, labelled by the first round's model wherever it would measure them.
+    """
     network = read_default_network(base.folder)
-    cases = [case for case in cases if case.split == "train"]
-    labelled = [case for case in cases if case.has_mask]
-    frames = Counter(case.patient for case in labelled)
-    examples = [make_example(case.image().pixels, case.mask(), labelled=case.labelled) for case in labelled]
-    weights = [1 / frames[case.patient] / len(frames) for case in labelled]
+    card = card | _lineage(base)
+
+    def train_round(name: str, pool: Pool, steps: int, learnt: TrainingImages) -> None:
+        fit_network(
+            network,
+            pool,
+            checkpoints / f"{name}.safetensors",
+            steps=steps,
+            learning_rate=options.learning_rate or _LEARNING_RATE,
+            seed=options.seed,
+            progress=progress,
+        )
+        write_default_model(network, pool, model_path, card | learnt.for_card())
+
+    labelled = with_masks(cases, TRAIN)
     # Phantoms keep funnels and bladders in the network's memory when the user's images have none.
-    pool = Pool(
-        examples + phantom_examples(_PHANTOMS, options.seed), weights + [_PHANTOM_SHARE / _PHANTOMS] * _PHANTOMS
-    )
-    card = card | {"name": f"{base.name}, fine-tuned", "calibration": base.folder.card.get("calibration")}
-    card["fine_tuned_from"] = {
-        key: base.folder.card.get(key) for key in ("name", "training_data", "labelled_by", "fine_tuned_from")
+    pool = _pool_of(labelled).adding(phantom_examples(_PHANTOMS, options.seed), _PHANTOM_WEIGHT)
+    learnt = base.folder.training_images.adding(fingerprints_of(case.image() for case in labelled))
+    train_round("labelled", pool, options.steps, learnt)
+
+    unlabelled = [case for case in cases if case.split == TRAIN and not case.has_mask]
+    examples, fingerprints = _pseudo_label(unlabelled, Model(model_path))
+    if examples:
+        log.info("second round, with %d images that the model labelled itself", len(examples))
+        steps = max(options.steps // 2, 1)
+        train_round("unlabelled", pool.adding(examples, _PSEUDO_LABEL_WEIGHT), steps, learnt.adding(fingerprints))
+
+
+def _lineage(base: Model) -> JsonObject:
+    """The card entries that a fine-tuned model takes from its base."""
+    card = base.folder.card
+    return {
+        "name": f"{base.name}, fine-tuned",
+        "calibration": card.get("calibration"),
+        "fine_tuned_from": {key: card.get(key) for key in _INHERITED_ENTRIES},
     }
 
-    def run(name: str, pool: Pool, steps: int, learnt: TrainingImages) -> None:
-        checkpoint = checkpoints / f"{name}.safetensors"
-        fit_student(
-            network, pool, checkpoint, steps=steps, learning_rate=options.learning_rate or 3e-4, seed=options.seed
-        )
-        write_default_model(network, pool, out / "model", card | learnt.for_card())
 
-    learnt = base.folder.training_images.adding(fingerprints_of(case.image() for case in labelled))
-    run("labelled", pool, options.steps, learnt)
-    tuned, guessed = Model(out / "model"), []
+def _pool_of(cases: Sequence[Case]) -> Pool:
+    """Each patient weighs the same, however many frames she has."""
+    frame_counts = Counter(case.patient for case in cases)
+    examples = [make_example(case.image().pixels, case.mask(), labelled=case.labelled) for case in cases]
+    weights = [1 / frame_counts[case.patient] / len(frame_counts) for case in cases]
+    return Pool(examples, weights)
+
+
+def _pseudo_label(cases: Sequence[Case], model: Model) -> tuple[list[Example], list[str]]:
+    """The images that the model measures, with its own masks; and their fingerprints."""
+    examples = []
+    fingerprints = []
     for case in cases:
-        if not case.has_mask and (result := measure_image(image := case.image(), model=tuned)).geometry:
-            assert result.mask is not None
-            guessed.append(make_example(image.pixels, result.mask, result.values["uterus_side"]))
-            learnt = learnt.adding(fingerprints_of([image]))
-    if guessed:
-        log.info("second round, with %d images that the model labelled itself", len(guessed))
-        shares = [_UNLABELLED_SHARE / len(guessed)] * len(guessed)
-        larger_pool = Pool([*pool.examples, *guessed], [*pool.weights, *shares])
-        run("unlabelled", larger_pool, max(options.steps // 2, 1), learnt)
+        image = case.image()
+        result = measure_image(image, model=model)
+        if result.geometry and result.mask is not None:
+            examples.append(make_example(image.pixels, result.mask, result.measures.uterus_side))
+            fingerprints += fingerprints_of([image])
+    return examples, fingerprints

@@ -1,28 +1,39 @@
-"""Losses that accept masks which label only some of the classes."""
+"""Losses that accept masks which label only some of the classes.
+
+Logits, probabilities and targets are (N, 5, h, w). `labelled` is (N, 5): whether each image's mask marks each class.
+"""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cervikit.ultrasound.geometry.classes import ANTERIOR, CANAL, NAMES, POSTERIOR
+from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, CANAL, NAMES, POSTERIOR
 
-# Row: a class that a data set leaves out. Columns: the labels under which its pixels may then hide.
+# A row is a class that a data set leaves out. Its columns are the labels under which its pixels may then hide.
 _HIDES_IN = torch.tensor(
     [
-        [0, 0, 0, 0, 0],
-        [1, 0, 0, 0, 0],
-        [1, 0, 0, 0, 0],
-        [1, 1, 1, 0, 0],
-        [1, 1, 0, 0, 0],
+        [0, 0, 0, 0, 0],  # background
+        [1, 0, 0, 0, 0],  # anterior
+        [1, 0, 0, 0, 0],  # posterior
+        [1, 1, 1, 0, 0],  # canal
+        [1, 1, 0, 0, 0],  # bladder
     ],
     dtype=torch.float32,
 )
 # Above 1/3, an unlabelled class would become the network's safest guess wherever both lips and background meet.
-_CREDIT = 0.25
+_HIDDEN_CREDIT = 0.25
+
+_DICE_WEIGHTS = (0, 0.35, 0.35, 0.2, 0.1)  # by class
+_DICE_SMOOTHING = 20  # cells, so that a class which a batch lacks costs little
+_NEIGHBOURHOOD = 5  # cells a side
+_CANAL_WEIGHT = 2
+_OS_WEIGHT = 12
 
 
 def one_hot(masks: Tensor) -> Tensor:
-    return (masks[:, None] == torch.arange(len(NAMES), device=masks.device)[:, None, None]).float()
+    """From (N, H, W) class values to (N, 5, H, W)."""
+    classes = torch.arange(len(NAMES), device=masks.device)
+    return (masks[:, None] == classes[:, None, None]).float()
 
 
 def forgive_unlabelled(probabilities: Tensor, targets: Tensor, labelled: Tensor) -> Tensor:
@@ -31,18 +42,29 @@ def forgive_unlabelled(probabilities: Tensor, targets: Tensor, labelled: Tensor)
         return probabilities
     known = labelled[:, :, None, None] | (targets > 0)  # augmentation paints in funnels and bladders of its own
     hidden = torch.einsum("nmhw,mc->nchw", probabilities * ~known, _HIDES_IN.to(probabilities.device))
-    return probabilities * known + _CREDIT * hidden * targets
+    return probabilities * known + _HIDDEN_CREDIT * hidden * targets
 
 
 def segmentation_loss(logits: Tensor, masks: Tensor, labelled: Tensor) -> Tensor:
-    """Cross-entropy and Dice against each coarse cell's class shares, weighted most along the canal and at its ends."""
-    targets = functional.adaptive_avg_pool2d(one_hot(masks), (logits.shape[2], logits.shape[3]))
+    """Weighted cross-entropy + 1 - Dice. The targets are the classes' shares of each cell in the finer `masks`."""
+    height, width = logits.shape[2:]
+    targets = functional.adaptive_avg_pool2d(one_hot(masks), (height, width))
     probabilities = forgive_unlabelled(logits.float().softmax(1), targets, labelled)
-    near = functional.max_pool2d(targets[:, : CANAL + 1], 5, 1, 2)
-    along_canal = near[:, ANTERIOR] * near[:, POSTERIOR]
-    at_os = functional.avg_pool2d((along_canal * torch.maximum(near[:, 0], near[:, CANAL]))[:, None], 5, 1, 2)[:, 0]
-    weights = 1 + 2 * along_canal + 2 * near[:, CANAL] + 12 * at_os
-    entropy = -(weights * (targets * probabilities.clamp_min(1e-7).log()).sum(1)).mean()
-    overlap, total = (probabilities * targets).sum((0, 2, 3)), (probabilities + targets).sum((0, 2, 3))
-    dice = (2 * overlap + 20) / (total + 20)
-    return entropy + 1 - (dice * dice.new_tensor([0, 0.35, 0.35, 0.2, 0.1])).sum()
+
+    log_likelihood = (targets * probabilities.clamp_min(1e-7).log()).sum(1)
+    cross_entropy = -(_cell_weights(targets) * log_likelihood).mean()
+
+    overlap = (probabilities * targets).sum((0, 2, 3))
+    total = (probabilities + targets).sum((0, 2, 3))
+    dice = (2 * overlap + _DICE_SMOOTHING) / (total + _DICE_SMOOTHING)
+    return cross_entropy + 1 - (dice * dice.new_tensor(_DICE_WEIGHTS)).sum()
+
+
+def _cell_weights(targets: Tensor) -> Tensor:
+    """(N, h, w). A length depends on the canal, and most of all on its ends, so those cells weigh most."""
+    padding = _NEIGHBOURHOOD // 2
+    near = functional.max_pool2d(targets[:, : CANAL + 1], _NEIGHBOURHOOD, stride=1, padding=padding)
+    between_lips = near[:, ANTERIOR] * near[:, POSTERIOR]
+    at_os = between_lips * torch.maximum(near[:, BACKGROUND], near[:, CANAL])
+    around_os = functional.avg_pool2d(at_os[:, None], _NEIGHBOURHOOD, stride=1, padding=padding)[:, 0]
+    return 1 + _CANAL_WEIGHT * between_lips + _CANAL_WEIGHT * near[:, CANAL] + _OS_WEIGHT * around_os

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import cv2
 import numpy as np
@@ -17,6 +17,8 @@ from torch import Tensor, nn
 
 from cervikit.core.arrays import Array
 from cervikit.core.datasets.metrics import dice
+from cervikit.core.runs.progress import Progress, progress_bar
+from cervikit.core.tables.rows import views
 from cervikit.core.training.checkpoint import load_checkpoint, save_checkpoint
 from cervikit.core.training.device import best_device, fast_precision
 from cervikit.ultrasound.evaluation.scores import as_labelled
@@ -24,10 +26,14 @@ from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.segmentation.model import min_max
 from cervikit.ultrasound.segmentation.scan_area import find_scan_areas
 from cervikit.ultrasound.training.architectures import SIZE, Settings
+from cervikit.ultrasound.training.epochs import Epoch
 from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot
 
 log = logging.getLogger(__name__)
-PATIENCE, BATCH = 5, 4
+
+_PATIENCE = 5  # epochs without a better validation loss
+_BATCH_SIZE = 4
+_SGD_MOMENTUM = 0.9
 
 
 @dataclass(frozen=True)
@@ -39,11 +45,17 @@ class Sample:
     labelled: tuple[bool, ...]
 
     @classmethod
-    def of(cls, pixels: Array, mask: Array, labelled: tuple[bool, ...]) -> "Sample":
+    def of(cls, pixels: Array, mask: Array, labelled: tuple[bool, ...]) -> Self:
+        """From a whole image and its mask."""
         area = find_scan_areas(pixels)[0]
-        return cls(
-            area.resized(SIZE), cv2.resize(mask[area.box.slices], SIZE, interpolation=cv2.INTER_NEAREST_EXACT), labelled
-        )
+        small_mask = cv2.resize(mask[area.box.slices], SIZE, interpolation=cv2.INTER_NEAREST_EXACT)
+        return cls(area.resized(SIZE), small_mask, labelled)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    network: nn.Module  # as it was at its best validation Dice
+    history: list[Epoch]
 
 
 def fit_paper_network(
@@ -54,32 +66,46 @@ def fit_paper_network(
     *,
     epochs: int,
     seed: int,
-) -> tuple[nn.Module, list[dict[str, Any]]]:
-    """The network at its best validation Dice, and each epoch's figures. Stops when validation loss stalls."""
+    progress: Progress = False,
+) -> Fitted:
+    """Train for `epochs`, or until the validation loss stalls, resuming from the checkpoint if there is one."""
     torch.manual_seed(seed)
     device = best_device()
-    networks = {"latest": settings.network().to(device)}
-    networks["best"] = copy.deepcopy(network := networks["latest"])
-    optimiser: torch.optim.Optimizer = (
-        torch.optim.Adam(network.parameters(), settings.learning_rate)
-        if settings.optimiser == "adam"
-        else torch.optim.SGD(network.parameters(), settings.learning_rate, momentum=0.9)
-    )
-    history = load_checkpoint(checkpoint, networks, optimiser).get("history", [])
-    while len(history) < epochs and not has_stalled([epoch["validation_loss"] for epoch in history]):
-        rng = np.random.default_rng([seed, len(history)])
-        epoch = {"epoch": len(history) + 1, "loss": _train_epoch(network, optimiser, train, rng, device)}
-        epoch |= _validate(network, validation, device)
-        if all(epoch["validation_dice"] > earlier["validation_dice"] for earlier in history):
-            networks["best"].load_state_dict(network.state_dict())
-        history.append(epoch)
-        save_checkpoint(checkpoint, networks, optimiser, {"history": history})
-        log.info("%s, epoch %d: validation Dice %.3f", settings.label, len(history), epoch["validation_dice"])
-    return networks["best"].cpu().eval(), history
+    network = settings.network().to(device)
+    best = copy.deepcopy(network)
+    optimiser = _optimiser(network, settings)
+    saved_networks = {"latest": network, "best": best}
+    saved = load_checkpoint(checkpoint, saved_networks, optimiser)
+    history = [Epoch.from_view(stored) for stored in saved.get("history", [])]
+
+    with progress_bar(epochs - len(history), progress) as advance:
+        while len(history) < epochs and not has_stalled([earlier.validation_loss for earlier in history]):
+            rng = np.random.default_rng([seed, len(history)])
+            loss = _train_epoch(network, optimiser, train, rng, device)
+            validation_loss, validation_dice = _validate(network, validation, device)
+            if all(validation_dice > earlier.validation_dice for earlier in history):
+                best.load_state_dict(network.state_dict())
+            number = len(history) + 1
+            history.append(
+                Epoch(epoch=number, loss=loss, validation_loss=validation_loss, validation_dice=validation_dice)
+            )
+            save_checkpoint(checkpoint, saved_networks, optimiser, {"history": views(history)})
+            log.info("%s, epoch %d: validation Dice %.3f", settings.label, number, validation_dice)
+            advance()
+    return Fitted(best.cpu().eval(), history)
 
 
 def has_stalled(losses: Sequence[float]) -> bool:
-    return len(losses) > PATIENCE and min(losses[-PATIENCE:]) >= min(losses[:-PATIENCE])
+    """Whether none of the latest epochs has improved on those before them."""
+    if len(losses) <= _PATIENCE:
+        return False
+    return min(losses[-_PATIENCE:]) >= min(losses[:-_PATIENCE])
+
+
+def _optimiser(network: nn.Module, settings: Settings) -> torch.optim.Optimizer:
+    if settings.optimiser == "adam":
+        return torch.optim.Adam(network.parameters(), settings.learning_rate)
+    return torch.optim.SGD(network.parameters(), settings.learning_rate, momentum=_SGD_MOMENTUM)
 
 
 def _augmentation(seed: int) -> transforms.Compose:
@@ -97,9 +123,11 @@ def _augmentation(seed: int) -> transforms.Compose:
     return transforms.Compose(steps).set_random_state(seed)
 
 
-def _loss(logits: Tensor, masks: Tensor, samples: Sequence[Sample]) -> Tensor:
-    targets, labelled = one_hot(masks), torch.tensor([sample.labelled for sample in samples], device=logits.device)
-    return DiceLoss()(forgive_unlabelled(logits.float().softmax(1), targets, labelled), targets)
+def _dice_loss(logits: Tensor, masks: Tensor, samples: Sequence[Sample]) -> Tensor:
+    targets = one_hot(masks)
+    labelled = torch.tensor([sample.labelled for sample in samples], device=logits.device)
+    probabilities = forgive_unlabelled(logits.float().softmax(1), targets, labelled)
+    return DiceLoss()(probabilities, targets)
 
 
 def _train_epoch(
@@ -109,16 +137,20 @@ def _train_epoch(
     rng: np.random.Generator,
     device: torch.device,
 ) -> float:
+    """Returns the batches' mean loss."""
     torch.manual_seed(int(rng.integers(2**31)))
-    augment, losses = _augmentation(int(rng.integers(2**31))), []
+    augment = _augmentation(int(rng.integers(2**31)))
+    batch_count = math.ceil(len(samples) / _BATCH_SIZE)
+    losses = []
     network.train()
-    for indices in np.array_split(rng.permutation(len(samples)), math.ceil(len(samples) / BATCH)):
+    for indices in np.array_split(rng.permutation(len(samples)), batch_count):
         batch = [samples[index] for index in indices]
-        drawn = [augment({"image": min_max(sample.echoes)[None], "mask": sample.mask[None]}) for sample in batch]
-        images, masks = (torch.stack([pair[key].as_tensor() for pair in drawn]).to(device) for key in ("image", "mask"))
+        augmented = [augment({"image": min_max(sample.echoes)[None], "mask": sample.mask[None]}) for sample in batch]
+        images = torch.stack([pair["image"].as_tensor() for pair in augmented]).to(device)
+        masks = torch.stack([pair["mask"].as_tensor() for pair in augmented]).to(device)
         with fast_precision(device):
             logits = network(images)
-        loss = _loss(logits, masks[:, 0], batch)
+        loss = _dice_loss(logits, masks[:, 0], batch)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -127,15 +159,21 @@ def _train_epoch(
 
 
 @torch.no_grad()
-def _validate(network: nn.Module, samples: Sequence[Sample], device: torch.device) -> dict[str, float]:
+def _validate(network: nn.Module, samples: Sequence[Sample], device: torch.device) -> tuple[float, float]:
+    """The mean loss, and the mean Dice over the classes that each sample's mask holds."""
     network.eval()
-    losses, overlaps = [], []
+    losses = []
+    dice_scores = []
     for sample in samples:
+        image = torch.from_numpy(min_max(sample.echoes))[None, None].to(device)
+        truth = torch.from_numpy(sample.mask)[None].to(device)
         with fast_precision(device):
-            logits = network(torch.from_numpy(min_max(sample.echoes))[None, None].to(device))
-        losses.append(_loss(logits, torch.from_numpy(sample.mask)[None].to(device), [sample]).item())
-        mask = as_labelled(logits[0].float().cpu().numpy().argmax(axis=0).astype(np.uint8), sample.labelled)
-        overlaps += [
-            dice(mask == value, sample.mask == value) for value in range(1, len(NAMES)) if value in sample.mask
-        ]
-    return {"validation_loss": float(np.mean(losses)), "validation_dice": float(np.mean(overlaps or [0]))}
+            logits = network(image)
+        losses.append(_dice_loss(logits, truth, [sample]).item())
+        strongest = logits[0].float().cpu().numpy().argmax(axis=0).astype(np.uint8)
+        predicted = as_labelled(strongest, sample.labelled)
+        for value in range(1, len(NAMES)):
+            if value in sample.mask:
+                dice_scores.append(dice(predicted == value, sample.mask == value))
+    mean_dice = float(np.mean(dice_scores)) if dice_scores else 0.0
+    return float(np.mean(losses)), mean_dice

@@ -1,108 +1,166 @@
 """The paper's search over settings, and its networks as model folders: alone, and as a voting ensemble."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from torch import nn
 
-from cervikit.core.datasets.cases import Case
+from cervikit.core.datasets.cases import Case, with_masks
+from cervikit.core.datasets.entries import TRAIN, VALIDATION
+from cervikit.core.files import JsonObject
 from cervikit.core.models.fingerprints import TrainingImages
 from cervikit.core.models.folder import ModelFolder
 from cervikit.core.runs.folder import check_reachable
+from cervikit.core.runs.progress import Progress, progress_bar
 from cervikit.core.runs.workers import run_tasks
-from cervikit.core.training.export import Probabilities, to_onnx
+from cervikit.core.training.export import Exported, Probabilities, to_onnx
+from cervikit.core.training.run import TrainingRun
 from cervikit.ultrasound.evaluation.seen import fingerprints_of
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.segmentation.model import TASK, min_max
-from cervikit.ultrasound.training.architectures import SIZE, Settings, search_space
+from cervikit.ultrasound.training.architectures import LEARNING_RATE, SIZE, Settings, search_space
+from cervikit.ultrasound.training.epochs import Epoch, TrialEpoch
 from cervikit.ultrasound.training.options import TrainingOptions
-from cervikit.ultrasound.training.paper import Sample, fit_paper_network
+from cervikit.ultrasound.training.paper import Fitted, Sample, fit_paper_network
 
-_TECHNICAL = {
-    "task": TASK,
-    "classes": NAMES,
-    "preprocessing": {"size": SIZE, "normalisation": "min-max", "mirror": False},
-}
+_CHECKED_IMAGES = 2  # that an ONNX file is compared with torch on
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """Its result is its checkpoint, from which a second call takes the network without training."""
+class _Trainer:
+    """Runs a trial, here or on a worker. Its network stays in its checkpoint, from which a second `fit` takes it."""
 
     train: list[Sample]
     validation: list[Sample]
     options: TrainingOptions
-    out: Path
+    run_folder: Path
     checkpoints: Path
+    progress: Progress = False
 
-    def __call__(self, settings: Settings) -> list[dict[str, Any]]:
-        check_reachable(self.out)
-        return self.fit(settings)[1]
+    def __call__(self, settings: Settings) -> list[Epoch]:
+        check_reachable(self.run_folder)
+        return self.fit(settings).history
 
-    def fit(self, settings: Settings) -> tuple[nn.Module, list[dict[str, Any]]]:
-        checkpoint = self.checkpoints / f"{settings.label}.safetensors"
+    def fit(self, settings: Settings) -> Fitted:
         return fit_paper_network(
-            settings, self.train, self.validation, checkpoint, epochs=self.options.epochs, seed=self.options.seed
+            settings,
+            self.train,
+            self.validation,
+            self.checkpoints / f"{settings.label}.safetensors",
+            epochs=self.options.epochs,
+            seed=self.options.seed,
+            progress=self.progress,
         )
+
+
+@dataclass(frozen=True)
+class _Trial:
+    settings: Settings
+    history: list[Epoch]
+
+    @property
+    def best_dice(self) -> float:
+        return max(epoch.validation_dice for epoch in self.history)
+
+
+@dataclass(frozen=True)
+class _Member:
+    """One architecture's best trial, as a member of the ensemble."""
+
+    trial: _Trial
+    exported: Exported
+
+    @property
+    def architecture(self) -> str:
+        return self.trial.settings.architecture
+
+    def for_card(self) -> JsonObject:
+        score = {"validation_dice": round(self.trial.best_dice, 4)}
+        return self.trial.settings.for_card() | score | self.exported.for_card()
 
 
 def train_paper_models(
     cases: Sequence[Case],
     options: TrainingOptions,
-    out: Path,
+    run: TrainingRun,
+    *,
     checkpoints: Path,
-    card: dict[str, Any],
+    card: JsonObject,
     scheduler: str | None = None,
-) -> list[dict[str, Any]]:
-    """Write `members/<architecture>` and `model`, and return every trial's epochs."""
-    train, validation = (
-        [
-            Sample.of(case.image().pixels, case.mask(), case.labelled)
-            for case in cases
-            if case.has_mask and case.split == split
-        ]
-        for split in ("train", "val")
-    )
-    learnt = fingerprints_of(case.image() for case in cases if case.has_mask and case.split == "train")
+    progress: Progress = False,
+) -> list[TrialEpoch]:
+    """Write the run's `members/<architecture>` and `model`, and return every trial's epochs."""
+    training_cases = with_masks(cases, TRAIN)
+    learnt = fingerprints_of(case.image() for case in training_cases)
     card = card | TrainingImages(frozenset(learnt)).for_card()
-    images = np.stack([min_max(sample.echoes) for sample in validation[:2]])[:, None]
-    trial = _Trial(train, validation, options, out.absolute(), checkpoints.absolute())
-    trials = [settings for architecture in options.architectures for settings in _trials(architecture, options)]
-    # On one machine the trials take turns, since torch gives each every core.
-    histories = list(
-        zip(trials, run_tasks(trial, trials, scheduler=scheduler) if scheduler else map(trial, trials), strict=True)
+    trainer = _Trainer(
+        train=_samples(training_cases),
+        validation=_samples(with_masks(cases, VALIDATION)),
+        options=options,
+        run_folder=run.path.absolute(),
+        checkpoints=checkpoints.absolute(),
     )
-    epochs = [
-        {"trial": settings.label} | asdict(settings) | epoch for settings, history in histories for epoch in history
-    ]
-    files, members = {}, []
+    trials = _run_trials(trainer, scheduler, progress)
+
+    members = []
     for architecture in options.architectures:
-        scores = [
-            (max(epoch["validation_dice"] for epoch in history), settings)
-            for settings, history in histories
-            if settings.architecture == architecture
-        ]
-        overlap, best = max(scores, key=lambda score: score[0])
-        name = f"{architecture}.onnx"
-        files[name], check = to_onnx(Probabilities(trial.fit(best)[0]), images, batch=1)
-        members.append(asdict(best) | {"validation_dice": round(overlap, 4), "onnx_against_torch": check})
-        own = {"name": architecture, "networks": [name], "members": members[-1:]}
-        ModelFolder.write(out / "members" / architecture, card | _TECHNICAL | own, {name: files[name]})
-    together = {"name": " + ".join(options.architectures), "networks": list(files), "members": members}
-    ModelFolder.write(out / "model", card | _TECHNICAL | together, files)
+        member = _best_member(trainer, [trial for trial in trials if trial.settings.architecture == architecture])
+        _write_model(run.path / "members" / architecture, [member], card)
+        members.append(member)
+    _write_model(run.model_path, members, card)
+
+    epochs = []
+    for trial in trials:
+        epochs += [TrialEpoch(trial.settings.label, epoch) for epoch in trial.history]
     return epochs
 
 
-def _trials(architecture: str, options: TrainingOptions) -> list[Settings]:
-    given = Settings(
-        architecture, options.optimiser, options.learning_rate or 0.001, options.dropout, options.residual_units
-    )
+def _samples(cases: Sequence[Case]) -> list[Sample]:
+    return [Sample.of(case.image().pixels, case.mask(), case.labelled) for case in cases]
+
+
+def _run_trials(trainer: _Trainer, scheduler: str | None, progress: Progress) -> list[_Trial]:
+    """Progress counts each trial's epochs or, on a cluster, the trials."""
+    planned = []
+    for architecture in trainer.options.architectures:
+        planned += _settings_to_try(architecture, trainer.options)
+    if not scheduler:
+        # On one machine the trials take turns, since torch gives each every core.
+        local_trainer = replace(trainer, progress=progress)
+        return [_Trial(settings, local_trainer(settings)) for settings in planned]
+    trials = []
+    with progress_bar(len(planned), progress) as advance:
+        for settings, history in zip(planned, run_tasks(trainer, planned, scheduler=scheduler), strict=True):
+            trials.append(_Trial(settings, history))
+            advance()
+    return trials
+
+
+def _settings_to_try(architecture: str, options: TrainingOptions) -> list[Settings]:
     if not options.search:
-        return [given]
-    space = search_space(architecture)
-    return [
-        space[index] for index in sorted(np.random.default_rng(options.seed).permutation(len(space))[: options.trials])
-    ]
+        learning_rate = options.learning_rate or LEARNING_RATE
+        return [Settings(architecture, options.optimiser, learning_rate, options.dropout, options.residual_units)]
+    grid = search_space(architecture)
+    drawn = np.random.default_rng(options.seed).permutation(len(grid))[: options.trials]
+    return [grid[index] for index in sorted(drawn)]
+
+
+def _best_member(trainer: _Trainer, trials: Sequence[_Trial]) -> _Member:
+    best = max(trials, key=lambda trial: trial.best_dice)
+    network = trainer.fit(best.settings).network
+    images = np.stack([min_max(sample.echoes) for sample in trainer.validation[:_CHECKED_IMAGES]])[:, None]
+    return _Member(best, to_onnx(Probabilities(network), images, batch=1))
+
+
+def _write_model(path: Path, members: Sequence[_Member], card: JsonObject) -> None:
+    files = {f"{member.architecture}.onnx": member.exported.content for member in members}
+    technical = {
+        "task": TASK,
+        "classes": NAMES,
+        "preprocessing": {"size": SIZE, "normalisation": "min-max", "mirror": False},
+        "name": " + ".join(member.architecture for member in members),
+        "networks": list(files),
+        "members": [member.for_card() for member in members],
+    }
+    ModelFolder.write(path, card | technical, files)

@@ -1,4 +1,7 @@
-"""Anatomy painted into a training view, in place: what other patients have in and around their cervix."""
+"""Anatomy painted into a training view, in place: what other patients have in and around their cervix.
+
+Places and sizes are in the frame of `deform`, with the distance between the ora as the unit.
+"""
 
 import cv2
 import numpy as np
@@ -7,76 +10,127 @@ from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
 from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS
 from cervikit.ultrasound.simulation.scan import speckle
-from cervikit.ultrasound.training.deform import Deformed, sample
-from cervikit.ultrasound.training.examples import Example
+from cervikit.ultrasound.training.deform import Deformed
+from cervikit.ultrasound.training.examples import Example, Size
 
 
 def add_structures(view: Deformed, rng: np.random.Generator) -> None:
-    for add, chance in ((_bright_bed, 0.3), (_bladder, 0.15), (_placenta, 0.1), (_cyst, 0.15), (_canal_line, 0.25)):
-        if rng.random() < chance:
-            add(view, rng)
+    if rng.random() < 0.3:
+        _add_bright_bed(view, rng)
+    if rng.random() < 0.15:
+        _add_bladder(view, rng)
+    if rng.random() < 0.1:
+        _add_placenta(view, rng)
+    if rng.random() < 0.15:
+        _add_cyst(view, rng)
+    if rng.random() < 0.25:
+        _add_canal_line(view, rng)
 
 
-def borrow_surroundings(deformed: Deformed, canal: Array, donor: Example, x: Array, y: Array) -> None:
+def borrow_surroundings(view: Deformed, canal: Array, donor: Example, x: Array, y: Array) -> None:
+    """Replace what lies around the cervix with the donor's surroundings, laid so that the two pairs of ora meet.
+
+    `canal`, `x` and `y` are in the pixels of the example that the view was taken from.
+    """
     assert donor.canal is not None
-    own, lent = (ends[:, 0] + 1j * ends[:, 1] for ends in (canal[[0, -1]], donor.canal[[0, -1]]))
-    position = (x + 1j * y - own[0]) * (lent[1] - lent[0]) / (own[1] - own[0]) + lent[0]
-    echoes, mask = sample(donor, position.real.astype(np.float32), position.imag.astype(np.float32))
-    keep = (deformed.mask != BACKGROUND) | (mask != BACKGROUND) | (echoes == 0) | (deformed.echoes == 0)
-    kept = cv2.blur(cv2.dilate(keep.view(np.uint8), np.ones((11, 11), np.uint8)).astype(np.float32), (9, 9))
-    deformed.echoes[:] = kept * deformed.echoes + (1 - kept) * echoes
+    # With points as complex numbers, one multiplication both turns and scales.
+    own_internal, own_external = _ora_as_complex(canal)
+    donor_internal, donor_external = _ora_as_complex(donor.canal)
+    from_internal_os = x + 1j * y - own_internal
+    in_donor = from_internal_os * (donor_external - donor_internal) / (own_external - own_internal) + donor_internal
+    donor_echoes, donor_mask = donor.sample(in_donor.real.astype(np.float32), in_donor.imag.astype(np.float32))
+
+    in_either_cervix = (view.mask != BACKGROUND) | (donor_mask != BACKGROUND)
+    outside_either_scan = (view.echoes == 0) | (donor_echoes == 0)
+    kept = cv2.dilate((in_either_cervix | outside_either_scan).view(np.uint8), np.ones((11, 11), np.uint8))
+    own_share = cv2.blur(kept.astype(np.float32), (9, 9))
+    view.echoes[:] = own_share * view.echoes + (1 - own_share) * donor_echoes
 
 
-def _bright_bed(view: Deformed, rng: np.random.Generator) -> None:
+def _ora_as_complex(canal: Array) -> Array:
+    ora = canal[[0, -1]]
+    return ora[:, 0] + 1j * ora[:, 1]
+
+
+def _add_bright_bed(view: Deformed, rng: np.random.Generator) -> None:
     """Tissue behind the cervix that is as bright as the cervix, leaving only the wall between them to go by."""
-    echoes, mask, along, below = view
-    near_canal = np.isin(mask, LIPS) & (np.abs(below) < 0.2)
+    near_canal = np.isin(view.mask, LIPS) & (np.abs(view.below) < 0.2)
     if not near_canal.any():
         return
-    size = mask.shape[::-1]
-    layers = cv2.resize(
-        rng.standard_normal((size[1] // 2, size[0] // 9), np.float32), size, interpolation=cv2.INTER_CUBIC
-    )
-    bed = (
-        float(echoes[near_canal].mean())
-        * rng.uniform(0.7, 1.25)
-        * np.exp(0.12 * layers + 0.2 * smooth_noise(rng, size, 8))
-    )
-    reach = np.clip((along - 0.05) * 6, 0, 1) * np.clip((rng.uniform(1, 1.8) - np.hypot(along - 0.5, below)) * 3, 0, 1)
-    shortfall = np.maximum(bed - cv2.blur(echoes, (9, 9)), 0)
-    echoes += shortfall * reach * cv2.blur(((below > 0) & (echoes > 0) & (mask != CANAL)).astype(np.float32), (5, 5))
+    width, height = size = _size_of(view)
+    flat_grains = rng.standard_normal((height // 2, width // 9), np.float32)
+    layers = cv2.resize(flat_grains, size, interpolation=cv2.INTER_CUBIC)
+    brightness = float(view.echoes[near_canal].mean()) * rng.uniform(0.7, 1.25)
+    bed = brightness * np.exp(0.12 * layers + 0.2 * smooth_noise(rng, size, 8))
+
+    radius = rng.uniform(1, 1.8)
+    past_internal_os = np.clip((view.along - 0.05) * 6, 0, 1)
+    within_radius = np.clip((radius - np.hypot(view.along - 0.5, view.below)) * 3, 0, 1)
+    reach = past_internal_os * within_radius
+    behind_canal = (view.below > 0) & (view.echoes > 0) & (view.mask != CANAL)
+    shortfall = np.maximum(bed - cv2.blur(view.echoes, (9, 9)), 0)
+    view.echoes[:] += shortfall * reach * cv2.blur(behind_canal.astype(np.float32), (5, 5))
 
 
-def _bladder(view: Deformed, rng: np.random.Generator) -> None:
+def _add_bladder(view: Deformed, rng: np.random.Generator) -> None:
     anterior = np.isin(view.mask, (ANTERIOR, BLADDER)).view(np.uint8)
     inside_wall = cv2.erode(anterior, np.ones((17, 9), np.uint8), anchor=(4, 2)) > 0
-    bladder = inside_wall & _blob(view, *rng.uniform((-0.3, -0.8, 0.15, 0.1), (0.1, -0.5, 0.4, 0.3)).tolist())
+    bladder = inside_wall & _ellipse(
+        view,
+        along=rng.uniform(-0.3, 0.1),
+        below=rng.uniform(-0.8, -0.5),
+        half_length=rng.uniform(0.15, 0.4),
+        half_depth=rng.uniform(0.1, 0.3),
+    )
     _paint(view, bladder, rng.uniform(0.01, 0.06))
     view.mask[bladder] = BLADDER
 
 
-def _placenta(view: Deformed, rng: np.random.Generator) -> None:
-    placenta = _blob(view, *rng.uniform((-0.3, 0.1, 0.25, 0.25), (-0.1, 0.6, 0.5, 0.5)).tolist())
+def _add_placenta(view: Deformed, rng: np.random.Generator) -> None:
+    placenta = _ellipse(
+        view,
+        along=rng.uniform(-0.3, -0.1),
+        below=rng.uniform(0.1, 0.6),
+        half_length=rng.uniform(0.25, 0.5),
+        half_depth=rng.uniform(0.25, 0.5),
+    )
     clear_of_lips = cv2.erode((view.mask == BACKGROUND).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    texture = rng.uniform(0.4, 0.9) * speckle(rng, view.mask.shape[::-1], 1.0) ** 0.2
+    texture = rng.uniform(0.4, 0.9) * speckle(rng, _size_of(view), 1.0) ** 0.2
     _paint(view, placenta & clear_of_lips & (view.echoes > 0), texture)
 
 
-def _cyst(view: Deformed, rng: np.random.Generator) -> None:
+def _add_cyst(view: Deformed, rng: np.random.Generator) -> None:
     radius = rng.uniform(0.03, 0.1)
-    cyst = _blob(view, rng.uniform(0.25, 0.9), rng.choice([-1, 1]) * (radius + rng.uniform(0.03, 0.15)), radius, radius)
+    along = rng.uniform(0.25, 0.9)
+    side = rng.choice([-1, 1])
+    gap_to_canal = rng.uniform(0.03, 0.15)
+    cyst = _ellipse(view, along=along, below=side * (radius + gap_to_canal), half_length=radius, half_depth=radius)
     _paint(view, cyst & np.isin(view.mask, LIPS), rng.uniform(0.02, 0.15))
 
 
-def _canal_line(view: Deformed, rng: np.random.Generator) -> None:
-    echoes, mask, along, below = view
-    strength = rng.choice([-0.7, 0.5]) * np.clip(0.6 + 0.5 * smooth_noise(rng, mask.shape[::-1], 10), 0, 1)
-    echoes *= 1 + strength * np.exp(-((below / rng.uniform(0.008, 0.025)) ** 2)) * (along > 0) * np.isin(mask, LIPS)
+def _add_canal_line(view: Deformed, rng: np.random.Generator) -> None:
+    """The dark or bright line that some closed canals show."""
+    contrast = rng.choice([-0.7, 0.5])
+    visibility = np.clip(0.6 + 0.5 * smooth_noise(rng, _size_of(view), 10), 0, 1)
+    half_width = rng.uniform(0.008, 0.025)
+    line = contrast * visibility * np.exp(-((view.below / half_width) ** 2))
+    in_cervix = (view.along > 0) & np.isin(view.mask, LIPS)
+    view.echoes[:] *= 1 + np.where(in_cervix, line, 0)
 
 
-def _blob(view: Deformed, along: float, below: float, length: float, depth: float) -> Array:
-    return ((view.along - along) / length) ** 2 + ((view.below - below + 0.3 * (along - view.along)) / depth) ** 2 < 1
+def _ellipse(view: Deformed, *, along: float, below: float, half_length: float, half_depth: float) -> Array:
+    """Where the view is inside a slightly sheared ellipse about this centre."""
+    shear = 0.3 * (along - view.along)
+    lengthwise = (view.along - along) / half_length
+    crosswise = (view.below - below + shear) / half_depth
+    return lengthwise**2 + crosswise**2 < 1
 
 
 def _paint(view: Deformed, where: Array, brightness: Array | float) -> None:
-    view.echoes[:] += cv2.blur(where.astype(np.float32), (3, 3)) * (brightness - view.echoes)
+    opacity = cv2.blur(where.astype(np.float32), (3, 3))
+    view.echoes[:] += opacity * (brightness - view.echoes)
+
+
+def _size_of(view: Deformed) -> Size:
+    height, width = view.mask.shape
+    return width, height

@@ -1,0 +1,1 @@
+"""Scores of alignment and of segmenters. None of it needs torch."""

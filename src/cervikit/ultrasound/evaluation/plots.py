@@ -1,0 +1,64 @@
+"""The pictures in the reports of `evaluate` and `compare`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.axes import Axes
+
+from cervikit.core.reports.plots import panels, plain, save_figure
+from cervikit.ultrasound.evaluation.agreement import ComparedLengths, Differences
+from cervikit.ultrasound.evaluation.summaries import ClassSummary
+from cervikit.ultrasound.geometry.classes import NAMES
+
+# As shares of the distance between two classes.
+_GROUP_WIDTH = 0.8
+_BARS_WIDTH = 0.75
+
+
+def plot_class_scores(summaries: Sequence[ClassSummary], path: Path) -> None:
+    figure, (dice, hausdorff) = panels(2)
+    _draw_bars(dice, summaries, "dice")
+    dice.set(title="Dice, mean and SD", ylim=(0, 1))
+    _draw_bars(hausdorff, summaries, "hausdorff")
+    hausdorff.set(title="Hausdorff distance (pixels), mean and SD", ylim=(0, None))
+    figure.legend(*dice.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    save_figure(figure, path)
+
+
+def _draw_bars(panel: Axes, summaries: Sequence[ClassSummary], metric: str) -> None:
+    """A group of bars for each class, with one bar for each model."""
+    models = list(dict.fromkeys(summary.model for summary in summaries))
+    scored_classes = {summary.mask_class.name for summary in summaries}
+    classes = [name for name in NAMES if name in scored_classes]
+    for place, model in enumerate(models):
+        rows = [row for row in summaries if row.model == model and getattr(row, metric) is not None]
+        offset = (place + 0.5) * _GROUP_WIDTH / len(models) - _GROUP_WIDTH / 2
+        label = plain(model)
+        if any(row.basis.seen_in_training for row in rows):
+            label += " (scored on its training images)"
+        panel.bar(
+            x=[classes.index(row.mask_class.name) + offset for row in rows],
+            height=[getattr(row, metric) for row in rows],
+            width=_BARS_WIDTH / len(models),
+            yerr=[getattr(row, f"{metric}_sd") or 0 for row in rows],
+            label=label,
+        )
+    panel.set_xticks(range(len(classes)), classes)
+
+
+def plot_agreement(lengths: ComparedLengths, differences: Differences | None, path: Path) -> None:
+    figure, (scatter, bland_altman, errors) = panels(3)
+    scatter.scatter(lengths.sonographer_mm, lengths.measured_mm, s=14)
+    scatter.axline((25, 25), slope=1, color="grey", linewidth=1)
+    scatter.set(title="Lengths", xlabel="Sonographer (mm)", ylabel="cervikit (mm)")
+
+    bland_altman.scatter((lengths.measured_mm + lengths.sonographer_mm) / 2, lengths.differences_mm, s=14)
+    if differences:
+        bland_altman.axhline(differences.bias_mm, color="grey", linewidth=1)
+        for limit in (differences.lower_limit_mm, differences.upper_limit_mm):
+            bland_altman.axhline(limit, color="grey", linestyle="--", linewidth=1)
+    bland_altman.set(title="Bland-Altman", xlabel="Mean of the two (mm)", ylabel="cervikit − sonographer (mm)")
+
+    errors.hist(lengths.percent_errors, bins=15)
+    errors.set(title="Percent error", xlabel="% of the sonographer's length", ylabel="Images")
+    save_figure(figure, path)
