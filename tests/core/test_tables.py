@@ -157,7 +157,9 @@ def test_long_ids_that_are_whole_are_kept():
         ("RESULT_STATUS", "Auth (Verified)", "In Error"),
         ("Status", "final", "entered-in-error"),
         ("status", "Modified", "Deleted"),
+        ("status", "Final", "Withdrawn"),
         ("Result status", "F", "W"),
+        ("is_voided", "0.0", "1.0"),
         ("is_deleted", "0", "1"),
         ("In error?", "N", "Y"),
         ("valid", "yes", "no"),
@@ -169,7 +171,43 @@ def test_long_ids_that_are_whole_are_kept():
 def test_withdrawn_rows_are_left_out_and_counted(caplog, heading, kept, withdrawn):
     rows = read_table({"name": ["a", "b"], heading: [kept, withdrawn]}, {"name": ()}, {"value": ()})
     assert [row.text("name") for row in rows] == ["a"]
-    assert caplog.messages[0] == "Rows of the table that are marked as in error, and were left out: 1."
+    assert caplog.messages[0] == f"Rows of the table that are marked as in error under {heading}, and were left out: 1."
+
+
+def test_an_unknown_status_is_named(caplog):
+    rows = read_table({"name": ["a", "b", "c"], "Status": ["Final", "On hold", "NULL"]}, {"name": ()})
+    assert len(rows) == 3
+    assert caplog.messages == ["Rows of the table were used whose Status is not a known one: On hold."]
+
+
+@pytest.mark.parametrize("heading", ["Voided", "Voided (y/n)", "Removed?"])
+def test_a_flag_that_may_be_about_the_patient_deletes_no_row(heading):
+    with pytest.raises(CervikitError, match=r"row 3: a yes under .* may withdraw this row, or be about the patient"):
+        read_table({"name": ["a", "b"], heading: ["no", "yes"]}, {"name": ()})
+
+
+@pytest.mark.parametrize(
+    ("columns", "kept"),
+    [
+        ({"Voided": [10, 250]}, 2),
+        ({"Bladder voided": ["no", "yes"]}, 2),
+        ({"voided": [0, 1], "void_reason": ["", "duplicate"]}, 1),
+    ],
+)
+def test_voided_is_read_where_its_meaning_is_plain(columns, kept):
+    assert len(read_table({"name": ["a", "b"]} | columns, {"name": ()})) == kept
+
+
+@pytest.mark.parametrize(
+    ("written", "read"), [(["1001", "1001.0"], ["1001", "1001"]), (["1001.0", "1001.1"], ["1001.0", "1001.1"])]
+)
+def test_an_id_that_became_a_float_is_the_same_id(written, read):
+    assert [row.text("patient") for row in read_table({"patient": written}, {"patient": ()})] == read
+
+
+@pytest.mark.parametrize("cell", [".", ".A", "\\N"])
+def test_missing_values_as_statistics_programs_write_them(cell):
+    assert read_table([{"name": "a", "value": cell}], {"name": (), "value": ()})[0].number("value") is None
 
 
 def test_a_status_that_is_not_known_whole_is_refused():

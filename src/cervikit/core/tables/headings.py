@@ -14,7 +14,11 @@ _BEFORE_A_HINT = re.compile(r"[\s_,(\[{]+")
 
 @dataclass(frozen=True)
 class Heading:
-    """`hint` is the plain form of what follows the name: `3to3` in `Station (-3 to +3)`."""
+    """A heading that was recognised: `text` as it is written, and the `column` that it stands for.
+
+    `hint` is the plain form of what follows the name: `3to3` in `Station (-3 to +3)`.
+    `mapped` says that the user gave this heading for the column.
+    """
 
     column: str
     text: str
@@ -31,17 +35,20 @@ class Vocabulary:
     def __init__(self, columns: Columns, mapping: Mapping[str, str] | None = None, hints: Hints | None = None) -> None:
         self.mapping = {column: heading for column, heading in (mapping or {}).items() if column in columns}
         self._mapped = {plain(heading): column for column, heading in self.mapping.items()}
-        self._known = {plain(alias): column for column, aliases in columns.items() for alias in (column, *aliases)}
+        self._known: dict[str, str] = {}
+        for column, aliases in columns.items():
+            self._known.update({plain(name): column for name in (column, *aliases)})
         self._hints = hints or {}
 
     def recognise(self, text: str) -> Heading | None:
-        whole, endings = plain(text), _name_and_hint(text)
+        whole = plain(text)
+        cuts = _names_and_hints(text)
         if column := self._mapped.get(whole):
-            hint = next((hint for _, hint in endings if self._is_hint(column, hint)), "")
+            hint = next((hint for _, hint in cuts if self._is_hint(column, hint)), "")
             return Heading(column, text, hint, mapped=True)
         if column := self._known.get(whole):
             return Heading(column, text)
-        for name, hint in endings:
+        for name, hint in cuts:
             column = self._mapped.get(name) or self._known.get(name)
             if column and self._is_hint(column, hint):
                 return Heading(column, text, hint, mapped=name in self._mapped)
@@ -60,10 +67,11 @@ class Vocabulary:
 
 
 def plain(heading: str) -> str:
+    """The form in which headings are compared: letters and digits alone, in lower case."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
-def _name_and_hint(text: str) -> list[tuple[str, str]]:
+def _names_and_hints(text: str) -> list[tuple[str, str]]:
     """Each way to cut a heading in two between words."""
     if len(text) > _MAX_HEADING_LENGTH:
         return []

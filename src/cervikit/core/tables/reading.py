@@ -2,33 +2,38 @@
 
 import logging
 import os
-import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from string import ascii_lowercase
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.tables.cells import Grid, TableLike, grids
 from cervikit.core.tables.headings import Columns, Heading, Hints, Vocabulary
+from cervikit.core.tables.ids import ID_COLUMNS, PERSON_COLUMNS, first_rounded, without_zero_decimals
 from cervikit.core.tables.numerals import DecimalMark, as_number, decimal_mark, doubtful_mark
 from cervikit.core.tables.withdrawn import Withdrawals, says_in_error
 from cervikit.core.tables.writing import FORMULA_STARTS
 
-_ID_COLUMNS = ("birth", "patient", "file", "record")
-_ID_WITH_EXPONENT = re.compile(r"[0-9](?:[.,][0-9]+)?e\+[0-9]{2,3}", re.IGNORECASE)
-_MIN_ROUNDED_ID_DIGITS = 12  # Excel shows a number this long, and saves it to CSV, with only its first digits
-_ROUNDED_ID_DIGITS = 6
 _MAX_LISTED = 12
 _IN_ERROR = "In Error"
 _HEADER_SEARCH_ROWS = 50
-_MISSING = {"", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"}
+_MISSING = {
+    *("", "-", "--", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>"),
+    "\\n",  # a database dump's \N
+    ".",  # as SAS, Stata and SPSS write it
+    *(f".{letter}" for letter in ascii_lowercase),  # with a reason's code
+}
 _INVISIBLE = "\0\u200b\u200e\u200f\ufeff"  # padding, zero-width spaces and marks, which would split an id in two
 
 
 @dataclass(frozen=True)
 class Row:
+    """One row that was read, as text by column."""
+
     place: str  # the file and row, for messages
     cells: Mapping[str, str]
     decimal_marks: Mapping[str, DecimalMark | None] = field(default_factory=dict)  # by column
@@ -38,6 +43,7 @@ class Row:
         return self.cells.get(column, "")
 
     def number(self, column: str, unit: str = "") -> float | None:
+        """None if the cell is missing. `unit` is a pattern that may follow it. Raises CervikitError for other text."""
         text = self.text(column)
         if text.strip("()[]") in ("", unit):  # a row of units may stand below the header
             return None
@@ -97,6 +103,7 @@ class _Header:
     number: int
     cells: Sequence[str]
     headings: dict[int, Heading]  # by position
+    withdrawals: Withdrawals
 
 
 def read_table(table: TableLike, required: Columns, optional: Columns | None = None) -> list[Row]:
@@ -129,7 +136,6 @@ def read_columns(
     `mapping` gives the user's heading for a column, which then wins over any other that could be it.
     A sheet with a `foreign` heading is another table of the same workbook, and is read only if no other matches.
     """
-    is_file = isinstance(table, os.PathLike | str)
     label = os.fspath(table) if isinstance(table, os.PathLike | str) else what
     search = _HeaderSearch(Vocabulary(columns, mapping, hints), layouts)
     for grid in grids(table):
@@ -141,13 +147,8 @@ def read_columns(
     if foreign:
         search.set_aside(foreign)
     found, withdrawn = _joined(label, search.headers)
-    _check_ids(found)
-    name = Path(label).name if is_file else what
-    if withdrawn:
-        found.notes.append(f"Rows of {name} that are marked as in error, and were left out: {withdrawn}.")
-    for kind, names in search.unread().items():
-        if names:
-            found.notes.append(f"{kind} of {name} that were not read ({len(names)}): {listed(names)}.")
+    _mend_ids(found)
+    found.notes.extend(_notes(Path(label).name, search, withdrawn))
     return found
 
 
@@ -185,7 +186,7 @@ class _HeaderSearch:
             headings = self._vocabulary.header(cells)
             columns = {heading.column for heading in headings.values()}
             if any(columns >= set(layout) for layout in self._layouts):
-                self.headers.append(_Header(grid, number, cells, headings))
+                self.headers.append(_Header(grid, number, cells, headings, Withdrawals(cells, headings)))
                 return
             if len(columns) > self._nearest_count:
                 self._nearest_row = cells
@@ -196,15 +197,17 @@ class _HeaderSearch:
             self._other_sheets.append(grid.sheet)
 
     def set_aside(self, foreign: Vocabulary) -> None:
+        """Pass over the sheets that have a foreign heading, unless all have."""
         own = [header for header in self.headers if not foreign.header(header.cells)]
         if own:
             self._other_sheets += [header.grid.sheet for header in self.headers if header not in own]
             self.headers = own
 
     def unread(self) -> dict[str, list[str]]:
+        """The names of what was not read, by its kind."""
         headings = []
         for header in self.headers:
-            used = header.headings.keys() | Withdrawals(header.cells, header.headings).positions
+            used = header.headings.keys() | header.withdrawals.positions
             headings += [cell for position, cell in enumerate(header.cells) if position not in used and cell.strip()]
         return {
             "Sheets": self._other_sheets,
@@ -213,6 +216,7 @@ class _HeaderSearch:
         }
 
     def failure(self) -> str:
+        """Why no header was found."""
         reasons = [f"no header row with the columns {', '.join(self._layouts[0])} was found"]
         if self._nearest_row:
             found = {heading.column for heading in self._vocabulary.header(self._nearest_row).values()}
@@ -229,7 +233,8 @@ class _Cleaned(dict[str, str]):
     """Most cells repeat, so each is cleaned, and kept in memory, once."""
 
     def __missing__(self, cell: str) -> str:
-        self[cell] = _IN_ERROR if not cell[-1:].isdigit() and says_in_error(cell) else cleaned(cell)
+        is_in_error = not cell[-1:].isdigit() and says_in_error(cell)  # the first test only saves time
+        self[cell] = _IN_ERROR if is_in_error else cleaned(cell)
         return self[cell]
 
 
@@ -237,33 +242,50 @@ def _with_sheet(label: str, sheet: str) -> str:
     return f"{label}, sheet {sheet}" if sheet else label
 
 
-def _joined(label: str, headers: list[_Header]) -> tuple[Table, int]:
-    """The sheets' rows end to end, and how many were withdrawn. A column is empty where a sheet lacks it."""
-    columns: dict[str, list[str]] = {heading.column: [] for header in headers for heading in header.headings.values()}
-    table = Table(label, [], columns, [], [])
-    withdrawn = 0
+def _notes(name: str, search: _HeaderSearch, withdrawn: Counter[str]) -> list[str]:
+    notes = [
+        f"Rows of {name} that are marked as in error under {listed([heading])}, and were left out: {count}."
+        for heading, count in withdrawn.items()
+    ]
+    for header in search.headers:
+        for heading, statuses in header.withdrawals.unknown_statuses.items():
+            unknown = sorted(filter(cleaned, statuses))
+            if unknown:
+                notes.append(f"Rows of {name} were used whose {heading} is not a known one: {listed(unknown)}.")
+    for kind, names in search.unread().items():
+        if names:
+            notes.append(f"{kind} of {name} that were not read ({len(names)}): {listed(names)}.")
+    return list(dict.fromkeys(notes))
+
+
+def _joined(label: str, headers: list[_Header]) -> tuple[Table, Counter[str]]:
+    """The sheets' rows end to end, and how many each heading withdrew. A column is empty where a sheet lacks it."""
+    table = Table(label, numbers=[], columns={}, parts=[], notes=[])
+    for header in headers:
+        table.columns.update({heading.column: [] for heading in header.headings.values()})
+    withdrawn: Counter[str] = Counter()
     for header in headers:
         headings = {heading.column: heading for heading in header.headings.values()}
         table.parts.append(Part(header.grid.sheet, len(table.numbers), headings))
         withdrawn += _append_rows(table, header)
-        for texts in columns.values():
+        for texts in table.columns.values():
             texts += [""] * (len(table.numbers) - len(texts))
     return table, withdrawn
 
 
-def _append_rows(table: Table, header: _Header) -> int:
-    """Returns how many rows were withdrawn."""
+def _append_rows(table: Table, header: _Header) -> Counter[str]:
+    """Returns how many rows each heading withdrew."""
     label = _with_sheet(table.label, header.grid.sheet)
     names = [heading.column for heading in header.headings.values()]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise CervikitError(f"{label}: more than one column could be {repeated[0]}; rename or remove the others")
     width = len(header.cells)
     positions = list(header.headings)
+    has_unread_columns = len(positions) < width
     clean = _Cleaned()
     repeated_header = [clean[header.cells[position]] for position in positions]  # exports are often joined end to end
-    withdrawals = Withdrawals(header.cells, positions) or None
-    texts: list[str] = []
-    withdrawn = 0
+    texts: list[str] = []  # row after row: one long list takes much less time and memory than a list for each row
+    withdrawn: Counter[str] = Counter()
     for number, cells in enumerate(header.grid, header.number + 1):
         if len(cells) != width:
             if any(cell.strip() for cell in cells[width:]):
@@ -272,31 +294,34 @@ def _append_rows(table: Table, header: _Header) -> int:
         row = [clean[cells[position]] for position in positions]
         if not any(row) or row == repeated_header:
             continue
-        try:
-            is_withdrawn = _IN_ERROR in row or (withdrawals is not None and withdrawals.include(cells))
-        except ValueError as error:
-            raise CervikitError(f"{label}, row {number}: {error}") from error
-        if is_withdrawn:
-            withdrawn += 1
-        else:
+        withdrawn_by = None
+        if _IN_ERROR in row:
+            withdrawn_by = positions[row.index(_IN_ERROR)]
+        elif has_unread_columns:
+            try:
+                withdrawn_by = header.withdrawals.withdrawing_position(cells)
+            except ValueError as error:
+                raise CervikitError(f"{label}, row {number}: {error}") from error
+        if withdrawn_by is None:
             table.numbers.append(number)
             texts += row
+        else:
+            withdrawn[header.cells[withdrawn_by].strip() or f"column {withdrawn_by + 1}"] += 1
     for order, name in enumerate(names):
         table.columns[name] += texts[order :: len(names)]
     return withdrawn
 
 
-def _check_ids(table: Table) -> None:
-    """Ids that a spreadsheet took for numbers and rounded would merge patients."""
-    for column in (column for column in _ID_COLUMNS if column in table.columns):
-        ids = dict.fromkeys(table.columns[column])
-        rounded = [text for text in ids if _ID_WITH_EXPONENT.fullmatch(text)]
-        long_ids = [text for text in ids if text.isdigit() and len(text) >= _MIN_ROUNDED_ID_DIGITS]
-        # Opened once more, 1.23457E+11 becomes 123457000000.
-        if all(1 < len(text.rstrip("0")) <= _ROUNDED_ID_DIGITS for text in long_ids):
-            rounded += long_ids
-        if rounded:
+def _mend_ids(table: Table) -> None:
+    """Undo what a program did to ids that it took for numbers. Raises CervikitError where digits were lost."""
+    for column in ID_COLUMNS:
+        if column not in table.columns:
+            continue
+        if column in PERSON_COLUMNS:
+            table.columns[column] = without_zero_decimals(table.columns[column])
+        ids = table.columns[column]
+        if rounded := first_rounded(ids):
             raise CervikitError(
-                f"{table.place(table.columns[column].index(rounded[0]))}: {column} is {rounded[0]!r}, an id that a "
-                "spreadsheet has rounded, so that several may now be one. Export the table again with its ids as text"
+                f"{table.place(ids.index(rounded))}: {column} is {rounded!r}, an id that a spreadsheet has rounded, "
+                "so that several may now be one. Export the table again with its ids as text"
             )
