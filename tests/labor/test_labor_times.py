@@ -65,6 +65,90 @@ def test_six_and_a_half_hours(header, first, second):
     assert hours_of(table(f"{header}|dilation", f"{first}|4", f"{second}|6")) == [0, 6.5]
 
 
+def dated(heading, *rows):
+    """Rows such as `14 830`: the day in March, and the time."""
+    cells = [row.split(" ", 1) for row in rows]
+    return table(f"date|{heading}|dilation", *(f"2026-03-{day}|{time}|6" for day, time in cells))
+
+
+@pytest.mark.parametrize("heading", ["time", "hour"])
+@pytest.mark.parametrize(
+    ("rows", "hours"),
+    [
+        (("14 1945", "14 2230", "15 15"), [0, 2.75, 4.5]),
+        (("14 2230", "15 5", "15 45"), [0, 1.583, 2.25]),
+        (("14 800.0", "14 830.0"), [0, 0.5]),
+        (("14 0.333333", "14 0.625"), [0, 7]),
+        (("14 0.916667", "15 0.104167"), [0, 4.5]),
+        (("14 8.50", "14 11.45"), [0, 2.917]),
+        (("14 8.5", "14 11.75"), [0, 3.25]),
+        (("14 1899-12-30 22:00:00", "15 1899-12-30 02:30:00"), [0, 4.5]),
+        (("14 0", "14 20", "15 2"), [0, 20, 26]),
+        (("14 20.5", "15 26.25"), [0, 5.75]),
+    ],
+)
+def test_numbers_beside_a_date_are_read_as_their_column_writes_them(heading, rows, hours):
+    assert hours_of(dated(heading, *rows)) == hours
+
+
+@pytest.mark.parametrize(
+    ("heading", "rows"),
+    [
+        ("time", ("14 8.5", "14 11.45")),
+        ("time", ("14 8", "14 10", "14 1230")),
+        ("time", ("14 0800", "14 10", "14 1230")),
+        ("time", ("14 1.5", "15 7.5")),
+        ("time", ("14 0", "14 45")),
+        ("time", ("14 0", "14 0.333333")),
+        ("time", ("14 1185", "14 1350")),
+        ("hours", ("14 8.30", "14 11.45")),
+        ("hours", ("14 0.333333", "14 0.625")),
+    ],
+)
+def test_numbers_beside_a_date_that_have_two_readings_are_refused(heading, rows):
+    with pytest.raises(CervikitError, match="write times of day as 08:30"):
+        hours_of(dated(heading, *rows))
+
+
+def test_elapsed_hours_are_read_where_the_dates_bear_them_out():
+    rows = [row | {"birth": birth} for birth in "abc" for row in dated("time", "14 1.5", "15 7.25")]
+    assert [[exam.hours for exam in birth.exams] for birth in read_export(rows).births] == [[1.5, 7.25]] * 3
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("date|time|AM/PM", "2026-03-14|2:00|AM", "2026-03-14|3:00|PM"),
+        ("date|hour|AM/PM", "2026-03-14|11|a", "2026-03-15|12|a"),
+        ("date|time|AM/PM", "2026-03-14|200|AM", "2026-03-14|1500|PM"),
+        ("time|am_pm", "3/14/2026 2:00|a.m.", "3/14/2026 3:00|p.m."),
+    ],
+)
+def test_am_and_pm_in_a_column_of_their_own(header, first, second):
+    assert hours_of(table(f"{header}|dilation", f"{first}|4", f"{second}|6")) == [0, 13]
+
+
+def test_a_time_that_lacks_its_am_or_pm_is_refused():
+    with pytest.raises(CervikitError, match=r"row 3: .* needs AM or PM"):
+        hours_of(table("date|time|AM/PM|dilation", "2026-03-14|2:00|AM|4", "2026-03-14|3:00||6"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "zone"),
+    [
+        ("03/14/2026 22:00 EDT", "03/15/2026 02:30 EDT", "America/New_York"),
+        ("03/14/2026 10:00 PM EDT", "2026-03-15T06:30Z", None),
+        ("14/03/2026 22:00 AEDT", "15/03/2026 02:30", "Australia/Sydney"),
+        ("2026-03-14 22:00 CST", "2026-03-15 02:30", "Asia/Shanghai"),
+        ("03/14/26 1930", "03/14/26 2400", None),
+        ("202603142200", "20260315023000", None),
+        ("202603142200-0500", "20260315073000+0000", None),
+    ],
+)
+def test_timestamps_as_record_systems_write_them(first, second, zone):
+    assert hours_of(timed("time", (first, second)), timezone=zone) == [0, 4.5]
+
+
 def test_hours_beside_a_date_that_could_be_either_are_refused():
     with pytest.raises(CervikitError, match="hours could be the time of day or elapsed"):
         hours_of(table("date|hours|dilation", "2026-03-14|8|4", "2026-03-15|10|6"))
@@ -101,6 +185,7 @@ def test_thousands_of_contractions():
         ("time", ("0800", "0830", "0850"), (6, 6, 7)),
         ("time", (800, 830, 850), (6, 6, 7)),
         ("time", (1400, 1405), (6, 7)),
+        ("time", ("800.0", "830.0"), (6, 7)),
         ("time", ("14.30", "16.15", "19.45"), (4, 5, 6)),
         ("time", (0, 30, 60, 120), (6, 6, 6, 7)),
         ("time", (0.33, 0.42, 0.5), (4, 6, 8)),
@@ -172,6 +257,9 @@ def test_whos_clock_runs_by_whole_centimetres(dilations, verdict, hours):
         (("0.5|oxytocin|yes", "3|oxytocin|yes", "5|oxytocin|no", "5.5|oxytocin|yes"), "no arrest"),
         (("3.8|oxytocin|yes", "6.8|oxytocin|yes"), "missing: oxytocin"),
         (("0.5|oxytocin|yes", "3|oxytocin|yes", "6|oxytocin|yes"), "arrest"),
+        (("0.5|oxytocin|yes", "3|oxytocin|yes", "3|oxytocin|no", "6|oxytocin|yes"), "missing: oxytocin"),
+        (("1|oxytocin|yes", "3|oxytocin|yes", "4|oxytocin|yes", "4|oxytocin|no", "6|oxytocin|y"), "missing: oxytocin"),
+        (("1|oxytocin|yes", "2|oxytocin|unknown", "3|oxytocin|yes", "6|oxytocin|yes"), "missing: oxytocin"),
         (("0|oxytocin|no", "2|oxytocin|yes", "6|oxytocin|yes"), "no arrest"),
     ],
 )

@@ -35,6 +35,7 @@ def facts(column, *cells):
         "C-section, vacuum assisted",
         "Emergency LSCS for failure to progress",
         "Repeat c/s",
+        "1° LTCS",
         "Failed vacuum, caesarean section",
         "Caesarean after previous caesarean",
     ],
@@ -53,6 +54,8 @@ def test_caesareans(text):
         "VBAC, Spontaneous",
         "Forceps after failed vacuum",
         "Low forceps",
+        "Vaginal, previous cesarean",
+        "SVD with hx of C-section",
         "Assisted breech",
     ],
 )
@@ -122,6 +125,68 @@ def test_facts_that_are_not_plain_are_refused(column, cells):
 @pytest.mark.parametrize(("column", "cell"), [("ruptured", "?SROM"), ("dilation", "<complete"), ("dilation", "4? may")])
 def test_a_sign_of_doubt_is_not_dropped(column, cell):
     assert f"row 3: {column}" in str(read_export(EXAMS | {column: ["", cell]}).problems[0])
+
+
+@pytest.mark.parametrize("cell", ["6 1/2", "6½", "6 ½ cm"])
+def test_half_a_centimetre(cell):
+    assert read_export(EXAMS | {"dilation": [4, cell]}).births[0].exams[1].dilation == 6.5
+
+
+@pytest.mark.parametrize("cell", ["39 2/7 wks", "39+2 weeks", "39 weeks and 2 days"])
+def test_weeks_and_days(cell):
+    assert facts("gestational_age", cell).gestational_age == pytest.approx(39 + 2 / 7)
+
+
+@pytest.mark.parametrize(
+    ("cell", "vertex"),
+    [("LOA", 1), ("OP", 1), ("Vertex, R.O.T.", 1), ("Left occiput anterior", 1), ("LSA", 0), ("mento-posterior", 0)],
+)
+def test_a_position_gives_the_presentation(cell, vertex):
+    assert facts("presentation", cell).vertex == vertex
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("ruptured (0=yes, 1=no)", [1, 0]),
+        ("Waters (1 = intact; 2 = ruptured)", [1, 2]),
+        ("Waters yes=0 no=1", [1, 0]),
+        ("waters_1no_2yes", [1, 2]),
+        ("Waters (1=yes)", [0, 1]),
+    ],
+)
+def test_a_mapped_headings_coding_is_used(heading, cells):
+    flowsheet = {
+        "birth": ["a"] * 4,
+        "hours": [0, 2, 0, 2],
+        "measure": ["dilation", "dilation", heading, heading],
+        "value": [4, 6, *cells],
+    }
+    for exams in (EXAMS | {heading: cells}, flowsheet):
+        (birth,) = read_export(exams, charting={"columns": {"ruptured": heading}}).births
+        assert [exam.ruptured for exam in birth.exams] == [0, 1]
+
+
+def test_a_code_that_the_heading_does_not_give_is_refused():
+    export = read_export(EXAMS | {"Waters (0=yes)": [1, 0]}, charting={"columns": {"ruptured": "Waters (0=yes)"}})
+    assert "not among the heading's codes" in export.problems[0].reason
+
+
+@pytest.mark.parametrize(
+    ("column", "heading"),
+    [
+        ("time", "Time (days)"),
+        ("hours", "Minutes since admission"),
+        ("minutes", "elapsed_s"),
+        ("dilation", "Os (mm)"),
+        ("effacement", "Cervical length"),
+        ("station", "Descent (0-10)"),
+        ("contractions", "Contractions per 10 min"),
+    ],
+)
+def test_a_mapped_heading_in_another_unit_is_refused(column, heading):
+    with pytest.raises(CervikitError, match=f"is mapped to {column}"):
+        read_export(EXAMS | {heading: [0, 1]}, charting={"columns": {column: heading}})
 
 
 def test_two_columns_that_contradict_each_other_are_refused():

@@ -10,10 +10,10 @@ from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.reading import listed
 from cervikit.labor.birth import Birth, Problem, ProblemRow
 from cervikit.labor.reading.births import add_births_table, open_births
+from cervikit.labor.reading.clock_changes import may_span_clock_change
 from cervikit.labor.reading.columns import BIRTH_COLUMNS, EXAM_COLUMNS, PRESSURE_COLUMNS, TRACE_COLUMNS, Charting
 from cervikit.labor.reading.exams import open_exams, read_exams
 from cervikit.labor.reading.sheet import Sheet
-from cervikit.labor.reading.times import may_span_clock_change
 
 _MAX_PROBLEMS_SHOWN = 10
 

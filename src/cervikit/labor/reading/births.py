@@ -15,21 +15,16 @@ from cervikit.labor.reading.columns import BIRTH_COLUMNS, EXAM_COLUMNS, HINTS, H
 from cervikit.labor.reading.delivery_mode import is_vaginal
 from cervikit.labor.reading.exams import PARSERS
 from cervikit.labor.reading.parity import ParityColumn
+from cervikit.labor.reading.presentation import is_vertex, is_vertex_presentation
 from cervikit.labor.reading.sheet import Sheet
 from cervikit.labor.reading.times import Moment
 
-_VERTEX = "vertex,cephalic,vtx,cephalic vertex"
-_NOT_VERTEX = (
-    "breech,frank breech,complete breech,footling breech,transverse,transverse lie,oblique,face,brow,compound,"
-    "shoulder,other"
-)
-_PRESENTATION = cells.choice(yes=_VERTEX, no=_NOT_VERTEX, unclear=("t", "x"))  # T is also a transverse lie
 _PARSERS = {
     "gestational_age": cells.weeks,
     "live_birth": cells.choice(yes="live,live birth,liveborn,living,alive", no="stillbirth,stillborn,fetal demise"),
     "singleton": cells.choice(yes="singleton,single", no="twin,twins,triplets,multiple"),
     "fetuses": cells.number(1, 9),
-    "vertex": cells.choice(yes=_VERTEX, no=_NOT_VERTEX),
+    "vertex": is_vertex,
     "nulliparous": cells.choice(),
     "delivery_mode": is_vaginal,
     "vaginal": cells.choice(),
@@ -119,7 +114,7 @@ def _read_facts(sheet: Sheet) -> dict[str, list[float]]:
     """Each row's value of each of the `Facts` that the table states, but for the times."""
     parsers = _PARSERS | {"parity": ParityColumn.of(set(sheet.columns.get("parity", ()))).read}
     if plain(sheet.heading("vertex")) == "presentation":
-        parsers["vertex"] = _PRESENTATION
+        parsers["vertex"] = is_vertex_presentation
     facts = {name: sheet.numbers(name, parser) for name, parser in parsers.items() if name in sheet.columns}
     for restatement in _RESTATEMENTS:
         if restatement.column not in facts:

@@ -1,16 +1,18 @@
 """The headings that each column goes by, and the options for reading them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any
 
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.labor.reading.times import DateOrder
 from cervikit.labor.reading.values import StationScale
 
 
 def _aliases(**columns: str) -> dict[str, tuple[str, ...]]:
+    """Our name for each column, and the others that it goes by, from a list with commas."""
     return {name: tuple(filter(None, others.split(","))) for name, others in columns.items()}
 
 
@@ -28,14 +30,15 @@ MEASURES = _aliases(
     parity="para",
     simulated="",
 )
-ELAPSED = {"hours": 1, "minutes": 60}
-TIME_COLUMNS = ("time", *ELAPSED, "date")  # in order of preference
+UNITS_PER_HOUR = {"hours": 1, "minutes": 60}  # the columns of elapsed time
+TIME_COLUMNS = ("time", "hours", "minutes", "date")  # in order of preference
 EXAM_COLUMNS = (
     _BIRTH
     | MEASURES
     | _aliases(
         time="exam time,timestamp,datetime,exam datetime,recorded time",
         date="exam date",
+        am_pm="am or pm,meridiem,meridian,time am pm",
         hours="time h,time hours,elapsed hours,hour",
         minutes="time min,time minutes,elapsed minutes,minute",
         measure="measurement,variable,item,parameter,flowsheet row",
@@ -80,12 +83,12 @@ MINUTES_HINT = "min|mins|minutes"
 HOURS_HINT = "h|hrs?|hours"
 _YES_NO_HINT = "yn|ny|yesno|noyes|yesorno|tf|truefalse|01|10|1yes(0no)?|0no1yes|yes1(no0)?|no0yes1|flag|bool(ean)?"
 _CLOCK_HINT = "local|localtime|24h|24hr|(yyyymmdd|ddmmyy(yy)?|mmddyy(yy)?)?(hh?mm(ss)?)?"
-_YES_NO_COLUMNS = (
+YES_NO_COLUMNS = (
     *("epidural", "induced", "ruptured", "oxytocin", "adequate", "live_birth", "singleton", "vertex", "nulliparous"),
     *("vaginal", "caesarean", "shoulder_dystocia", "maternal_icu", "newborn_icu"),
 )
 HINTS = {
-    **dict.fromkeys(_YES_NO_COLUMNS, _YES_NO_HINT),
+    **dict.fromkeys(YES_NO_COLUMNS, _YES_NO_HINT),
     **dict.fromkeys(("time", "date", "start_time"), _CLOCK_HINT),
     **dict.fromkeys(("delivery_time", "epidural_time", "rupture_time"), f"{_CLOCK_HINT}|{HOURS_HINT}|{MINUTES_HINT}"),
     "birth": "id|no|number|csn",
@@ -104,7 +107,17 @@ HINTS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Charting:
-    """How your tables are written. `columns` maps our names to your headings, or to a flowsheet's measures."""
+    """How your tables are written.
+
+    Args:
+        columns: Our names, mapped to your headings or to a flowsheet's measures: `{"birth": "CSN"}`.
+        date_order: "dmy" or "mdy", for dates such as 03/04/2026 where no other date shows the order.
+        timezone: That of the timestamps without a UTC offset, such as "Europe/Paris".
+        station: "fifths" or "thirds": the scale of a station whose cell and heading state none.
+
+    Raises:
+        CervikitError: For a column that cervikit does not have, or an option of the wrong kind.
+    """
 
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: DateOrder | None = None
@@ -114,9 +127,11 @@ class Charting:
     @classmethod
     def of(cls, given: "Charting | Mapping[str, Any] | None") -> "Charting":
         """From a dictionary of these options, too."""
-        if given is None or isinstance(given, Charting):
-            return given or cls()
-        options = [option.name for option in fields(cls)]
+        if given is None:
+            return cls()
+        if isinstance(given, Charting):
+            return given
+        options = list(cls().describe())
         if not isinstance(given, Mapping) or not given.keys() <= set(options):
             raise CervikitError(
                 f"expected charting to be a Charting, or a dictionary of {', '.join(options)}; "
@@ -138,5 +153,11 @@ class Charting:
         if self.station not in ("fifths", "thirds"):
             raise CervikitError(f"expected the station in fifths or thirds, not {self.station!r}")
 
-    def describe(self) -> dict[str, object]:
-        return vars(self) | {"columns": dict(self.columns)}
+    def describe(self) -> JsonObject:
+        """The options, as run.json and the records' hashes keep them."""
+        return {
+            "columns": dict(self.columns),
+            "date_order": self.date_order,
+            "timezone": self.timezone,
+            "station": self.station,
+        }

@@ -10,6 +10,7 @@ from cervikit.core.tables.numerals import as_number
 MAX_PARITY = 25
 _TPAL = re.compile(r"([0-9])[ ,/-]?([0-9])[ ,/-]?([0-9])[ ,/-]?([0-9])")
 _STRIPPED_TPAL = re.compile(r"[1-9][0-9]{2,3}")  # a spreadsheet turns 0101 into 101, and 0010 into 10
+_WITH_THOUSANDS = re.compile(r"[0-9],[0-9]{3}")
 _TWO_DIGITS = re.compile(r"[1-9][0-9]")
 _CODES_FOR_UNKNOWN = re.compile(r"777+|888+|999+")
 _WORDS = {"nulliparous": 0, "nullipara": 0, "nullip": 0}
@@ -39,7 +40,7 @@ class ParityColumn:
             return _WORDS[text]
         if _CODES_FOR_UNKNOWN.fullmatch(text):
             raise ValueError("looks like a code for unknown; leave the cell empty")
-        if _TPAL.fullmatch(text) and not re.fullmatch(r"[0-9],[0-9]{3}", text):
+        if _TPAL.fullmatch(text) and not _WITH_THOUSANDS.fullmatch(text):
             return _births_in_tpal(text)
         if _STRIPPED_TPAL.fullmatch(text):
             return _births_in_tpal(text.zfill(4))

@@ -13,6 +13,7 @@ from cervikit.core.tables.numerals import DecimalMark
 from cervikit.core.tables.reading import read_columns
 from cervikit.labor.birth import Birth, Problem
 from cervikit.labor.reading.columns import HINTS, Charting
+from cervikit.labor.reading.mapped_headings import check_unit, decoded
 from cervikit.labor.reading.times import Clock, DateOrder, Moment
 from cervikit.labor.reading.values import Parser, parse_cell
 
@@ -20,7 +21,10 @@ Value = TypeVar("Value")
 
 
 class Sheet:
-    """`mapped` are the columns that were found under the user's own headings."""
+    """`columns` hold each row's text, and `births` each row's id. Rows are given by their index in these.
+
+    `mapped` are the columns that were found under the user's own headings.
+    """
 
     def __init__(
         self,
@@ -35,9 +39,10 @@ class Sheet:
             source, columns, layouts, mapping=charting.columns, what=what, hints=HINTS, foreign=foreign
         )
         self.charting = charting
-        self.columns = dict(self.table.columns)
+        self.columns = {name: self._decoded(name) for name in self.table.columns}
         # An accent may be one character or two, by the system that saved the table.
-        self.births = self.columns["birth"] = [unicodedata.normalize("NFC", name) for name in self.columns["birth"]]
+        self.births = [unicodedata.normalize("NFC", birth_id) for birth_id in self.table.columns["birth"]]
+        self.columns["birth"] = self.births
         self.problems: list[Problem] = []
         self.notes = list(self.table.notes)
         self.mapped = {name for name in self.columns if any(heading.mapped for heading in self.table.headings(name))}
@@ -47,6 +52,7 @@ class Sheet:
             raise CervikitError(f"{self.table.place(self.births.index(''))}: the birth is empty")
 
     def report(self, index: int, reason: str, *, fatal: bool = True) -> None:
+        """Record a problem with this row."""
         source = self.table.source(index)
         self.problems.append(Problem(self.births[index], source, self.table.numbers[index], reason, fatal))
 
@@ -61,13 +67,16 @@ class Sheet:
         return self._parsed(name, lambda text: parse_cell(parser, text), nan)
 
     def moments(self, name: str, per_hour: int | None = None, mark: DecimalMark | None = None) -> list[Moment | None]:
+        """None where the cell is empty or wrong. `per_hour` and `mark` are as for a `Clock`."""
         clock = replace(self.clock(name), per_hour=per_hour, decimal_mark=mark)
         return self._parsed(name, lambda text: clock.read(text) if text else None, None)
 
     def clock(self, name: str) -> Clock:
         """For this column. A day that is plain in another column of times settles the order of day and month too."""
-        others = [other for other in self.columns if other.endswith("time")]
-        dated = {text for column in (name, *others) for text in self.columns[column]}
+        dated = set(self.columns[name])
+        for other, texts in self.columns.items():
+            if other.endswith("time"):
+                dated.update(texts)
         try:
             return Clock.of(sorted(dated), self.charting.date_order or self._stated_order(), self.charting.timezone)
         except ValueError as error:
@@ -77,25 +86,45 @@ class Sheet:
         """Whether this row's time can be compared with the birth's exams. Reports it if not."""
         if moment.timestamped != birth.timestamped:
             self.report(index, "this birth has both timestamps and elapsed hours, which can't be compared")
-        elif moment.has_offset != birth.has_offset:
+            return False
+        if moment.has_offset != birth.has_offset:
             self.report(index, "only some of this birth's times have a UTC offset; give --timezone for the others")
-        return moment[1:] == (birth.timestamped, birth.has_offset)
+            return False
+        return True
+
+    def _decoded(self, name: str) -> list[str]:
+        """The column's text, as each sheet's heading says that it is meant."""
+        texts = list(self.table.columns[name])
+        ends = [part.start for part in self.table.parts[1:]] + [len(texts)]
+        for part, end in zip(self.table.parts, ends, strict=True):
+            if heading := part.headings.get(name):
+                rows = slice(part.start, end)
+                check_unit(heading, texts[rows], self.table.label)
+                texts[rows] = decoded(heading, texts[rows])
+        return texts
 
     def _stated_order(self) -> DateOrder | None:
         """From a heading such as `Date (dd/mm/yyyy)`."""
-        starts = {heading.hint[:4] for part in self.table.parts for heading in part.headings.values()}
-        if ("ddmm" in starts) == ("mmdd" in starts):
+        hints = [heading.hint for name in self.table.columns for heading in self.table.headings(name)]
+        is_day_first = any(hint.startswith("ddmm") for hint in hints)
+        is_month_first = any(hint.startswith("mmdd") for hint in hints)
+        if is_day_first == is_month_first:
             return None
-        return "dmy" if "ddmm" in starts else "mdy"
+        return "dmy" if is_day_first else "mdy"
 
     def _parsed(self, name: str, parse: Callable[[str], Value], unknown: Value) -> list[Value]:
-        texts, values, faults = self.columns[name], {}, {}
+        """Each distinct text is parsed once. A row whose text can't be is reported, and gets `unknown`."""
+        texts = self.columns[name]
+        values = {}
+        faults = {}
         for text in set(texts):
             try:
                 values[text] = parse(text)
             except ValueError as error:
-                values[text], faults[text] = unknown, f"{name} {text[:40]!r} {error}"
-        for index, text in enumerate(texts if faults else ()):
-            if text in faults:
-                self.report(index, faults[text])
+                values[text] = unknown
+                faults[text] = f"{name} {text[:40]!r} {error}"
+        if faults:
+            for index, text in enumerate(texts):
+                if text in faults:
+                    self.report(index, faults[text])
         return [values[text] for text in texts]

@@ -4,9 +4,10 @@ Rows are usually written in the order of the labor. If they then run backwards i
 a clock that came round again looks just so. Rows that are merely unsorted have their dilations unsorted too.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import accumulate, pairwise
 from math import isnan
 from typing import NamedTuple
@@ -16,6 +17,11 @@ _MIN_TELLING_STEPS = 20
 _DOUBTFUL_FALL_CM = 2
 _IMPOSSIBLE_FALL_CM = 3  # examiners differ by up to 2
 _MIN_LEAP_HOURS = 12  # as a wrong date makes
+
+
+class _Direction(Enum):
+    OLDEST_FIRST = auto()
+    NEWEST_FIRST = auto()
 
 
 class Point(NamedTuple):
@@ -56,7 +62,7 @@ def courses_of(births: Sequence[str], hours: Sequence[float | None], dilations: 
 
 
 def most_start_at_zero(courses: Courses) -> bool:
-    return 2 * sum(map(_starts_at_zero, courses.values())) > len(courses)
+    return sum(map(_starts_at_zero, courses.values())) > len(courses) / 2
 
 
 def find_doubts(courses: Courses, rivals: Sequence[Rival], *, bare: bool) -> Iterator[Doubt]:
@@ -65,21 +71,22 @@ def find_doubts(courses: Courses, rivals: Sequence[Rival], *, bare: bool) -> Ite
     `bare` times are plain numbers, which are not believed over a rival that is just as likely.
     """
     directions = _directions(courses, rivals)
-    is_known = len(directions) == 1
     for course in courses.values():
-        doubts = (
-            _doubt(course[::direction], rivals, bare=bare, ties_are_doubts=is_known or (bare and direction == 1))
-            for direction in directions
-        )
-        if doubt := next(filter(None, doubts), None) or _doubt_once_sorted(course, rivals, bare=bare):
+        doubt = _doubt_in_any_direction(course, directions, rivals, bare=bare)
+        doubt = doubt or _doubt_once_sorted(course, rivals, bare=bare)
+        if doubt:
             yield doubt
 
 
 def disorder(courses: Courses) -> tuple[float, int]:
     """How far dilation falls once the rows are sorted by time, and how many rows that moves. Less is likelier."""
     fall = sum(_fall(sorted(course)) for course in courses.values())
-    steps = [after.hours - before.hours for course in courses.values() for before, after in pairwise(course)]
-    return fall, min(sum(step < 0 for step in steps), sum(step > 0 for step in steps))
+    steps = []
+    for course in courses.values():
+        steps += [after.hours - before.hours for before, after in pairwise(course)]
+    backward = sum(step < 0 for step in steps)
+    forward = sum(step > 0 for step in steps)
+    return fall, min(backward, forward)
 
 
 def _starts_at_zero(course: Sequence[Point]) -> bool:
@@ -92,39 +99,55 @@ def _starts_at_zero(course: Sequence[Point]) -> bool:
     return first == course[-1] and course[0].dilation > first.dilation
 
 
-def _directions(courses: Courses, rivals: Sequence[Rival]) -> tuple[int, ...]:
-    """1 if the table is oldest first, -1 if newest first, both if it can't be told, and neither if it is unsorted."""
-    forward = backward = rising = falling = 0
+def _directions(courses: Courses, rivals: Sequence[Rival]) -> tuple[_Direction, ...]:
+    """The table's direction, both if it can't be told, and neither if the table is unsorted."""
+    time_steps: Counter[_Direction] = Counter()
+    dilation_steps: Counter[_Direction] = Counter()
     for course in courses.values():
         for before, after in pairwise(course):
-            rising += after.dilation > before.dilation
-            falling += after.dilation < before.dilation
+            if after.dilation > before.dilation:
+                dilation_steps[_Direction.OLDEST_FIRST] += 1
+            elif after.dilation < before.dilation:
+                dilation_steps[_Direction.NEWEST_FIRST] += 1
             if after.hours > before.hours and not _rival_for(after, before, rivals):
-                forward += 1
+                time_steps[_Direction.OLDEST_FIRST] += 1
             elif after.hours < before.hours and not _rival_for(before, after, rivals):
-                backward += 1
-    by_time = _prevailing(forward, backward)
-    by_dilation = _prevailing(rising, falling)
-    if not by_time and forward + backward >= _MIN_TELLING_STEPS:
+                time_steps[_Direction.NEWEST_FIRST] += 1
+    by_time = _prevailing(time_steps)
+    by_dilation = _prevailing(dilation_steps)
+    if by_time is None and time_steps.total() >= _MIN_TELLING_STEPS:
         return ()
-    if by_time and by_dilation and by_time != by_dilation:
-        return (1, -1)
     if by_time or by_dilation:
-        return (by_time or by_dilation,)
-    return () if forward and backward else (1, -1)
+        return tuple(direction for direction in _Direction if direction in (by_time, by_dilation))
+    has_steps_both_ways = len(time_steps) == 2
+    return () if has_steps_both_ways else tuple(_Direction)
 
 
-def _prevailing(up: int, down: int) -> int:
-    if max(up, down) == 0 or max(up, down) < _MIN_SHARE_IN_ORDER * (up + down):
-        return 0
-    return 1 if up > down else -1
+def _prevailing(steps: Counter[_Direction]) -> _Direction | None:
+    for direction, count in steps.items():
+        if count >= _MIN_SHARE_IN_ORDER * steps.total():
+            return direction
+    return None
+
+
+def _doubt_in_any_direction(
+    course: Sequence[Point], directions: Sequence[_Direction], rivals: Sequence[Rival], *, bare: bool
+) -> Doubt | None:
+    for direction in directions:
+        is_oldest_first = direction is _Direction.OLDEST_FIRST
+        ties_are_doubts = len(directions) == 1 or (bare and is_oldest_first)
+        as_written = course if is_oldest_first else course[::-1]
+        if doubt := _doubt(as_written, rivals, bare=bare, ties_are_doubts=ties_are_doubts):
+            return doubt
+    return None
 
 
 def _doubt(course: Sequence[Point], rivals: Sequence[Rival], *, bare: bool, ties_are_doubts: bool) -> Doubt | None:
+    """For rows that should be oldest first. In a tie, dilation falls no further once they are sorted by time."""
     steps_back = [(before, after) for before, after in pairwise(course) if after.hours < before.hours]
     if not steps_back:
         return None
-    row = steps_back[0][1].row
+    _, first_back = steps_back[0]
     fall_as_written = _fall(course)
     fall_as_sorted = _fall(sorted(course))
     explanations = [_rival_for(before, after, rivals) for before, after in steps_back]
@@ -132,12 +155,12 @@ def _doubt(course: Sequence[Point], rivals: Sequence[Rival], *, bare: bool, ties
         has_steps_forward = len(steps_back) < len(course) - 1
         is_tie = fall_as_sorted == fall_as_written and (ties_are_doubts or has_steps_forward)
         if fall_as_sorted > fall_as_written or is_tie:
-            return Doubt(row, explanations[0])
+            return Doubt(first_back.row, explanations[0])
     # A table that is sorted by dilation has small steps back here and there, wherever one finding was far off.
     counts_down = bare and len(steps_back) == len(course) - 1
     leaps = any(after.hours - before.hours >= _MIN_LEAP_HOURS for before, after in pairwise(sorted(course)))
     if (counts_down or leaps) and fall_as_sorted >= _IMPOSSIBLE_FALL_CM and fall_as_written == 0:
-        return Doubt(row, None)
+        return Doubt(first_back.row, None)
     return None
 
 
@@ -145,10 +168,14 @@ def _doubt_once_sorted(course: Sequence[Point], rivals: Sequence[Rival], *, bare
     """Sorted by a clock that came round, a labor has its end first, and dilation falls across one long gap."""
     points = sorted(course)
     for cut, (before, after) in enumerate(pairwise(points), 1):
-        if before.dilation <= after.dilation or not (rival := _rival_for(after, before, rivals)):
+        if before.dilation <= after.dilation:
             continue
+        rival = _rival_for(after, before, rivals)
+        if rival is None:
+            continue
+        end_put_last = points[cut:] + points[:cut]
         is_beyond_noise = bare or before.dilation - after.dilation >= _DOUBTFUL_FALL_CM
-        if is_beyond_noise and rival.explains(points[-1], points[0]) and _fall(points[cut:] + points[:cut]) == 0:
+        if is_beyond_noise and rival.explains(points[-1], points[0]) and _fall(end_put_last) == 0:
             return Doubt(after.row, rival, in_dilation=True)
     return None
 

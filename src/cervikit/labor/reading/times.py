@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -13,34 +13,55 @@ from cervikit.core.tables.numerals import DecimalMark, as_number
 
 DateOrder = Literal["dmy", "mdy"]
 
-_NUMERIC_DATE = re.compile(r"(?<![0-9:/.-])([0-9]{1,2})[/.-]([0-9]{1,2})[/.-]([0-9]{4}|[0-9]{2})(?![0-9:])")
-_TIME_OF_DAY = re.compile(
-    r"[0-9]:[0-9]{2}|[0-9]\s*[ap]\.?m|[ T][0-9]{4}(?:[0-9]{2})?(?:Z|[+-][0-9:]+)?$", re.IGNORECASE
+EPOCH = datetime(1970, 1, 1)
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+HL7_TIMESTAMP = re.compile(  # 202603142200, perhaps with seconds and an offset
+    r"(?P<year>(?:19|20)[0-9]{2})(?P<month>0[1-9]|1[0-2])(?P<day>[0-3][0-9])"
+    r"(?P<hour>[0-2][0-9])(?P<minute>[0-5][0-9])(?P<second>[0-5][0-9](?:\.[0-9]+)?)?(?P<offset>Z|[+-][0-9]{4})?"
 )
-_DURATION = re.compile(r"(?:([0-9]+) days?,? )?([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ISO_TIMESTAMP = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}")
+_NUMERIC_DATE = re.compile(
+    r"(?<![0-9:/.-])(?P<first>[0-9]{1,2})[/.-](?P<second>[0-9]{1,2})[/.-](?P<year>[0-9]{4}|[0-9]{2})(?![0-9:])"
+)
 # SAS writes 14MAR2026:20:00:00, and Oracle 14-MAR-26 08.00.00.000000 PM.
-_DATABASE_DATE = re.compile(rf"([0-9]{{1,2}})-?({'|'.join(_MONTHS)})-?([0-9]{{4}}|[0-9]{{2}})[ :]+", re.IGNORECASE)
-_DOTTED_TIME = re.compile(
-    r"(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,4}[/.-][0-9]{1,2}[/.-][0-9]{2,4})[ T,-]+"
+_DATABASE_DATE = re.compile(
+    rf"(?P<day>[0-9]{{1,2}})-?(?P<month>{'|'.join(MONTHS)})-?(?P<year>[0-9]{{4}}|[0-9]{{2}})[ :]+", re.IGNORECASE
+)
+_DATE_IN_DIGITS = r"(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{1,4}[/.-][0-9]{1,2}[/.-][0-9]{2,4})"
+_DOTTED_TIME = re.compile(  # 20.30 or 20h30
+    rf"{_DATE_IN_DIGITS}[ T,-]+"
     r"(?P<hour>[0-9]{1,2})[.h](?P<minute>[0-5][0-9])(?:\.(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?(?![0-9])"
 )
-_REGION = re.compile(r" ([A-Za-z]+/[A-Za-z_/-]+)$")
-_BARE_TIME_OF_DAY = re.compile(
-    r"(?P<hour>[0-9]{1,2})(?:h|[:.,h](?P<minute>[0-5][0-9])(?:[:.](?P<second>[0-5][0-9]))?)?"
-    r"|(?P<packed_hour>[0-9]{1,2})(?P<packed_minute>[0-5][0-9])"
+_PACKED_TIME = re.compile(rf"{_DATE_IN_DIGITS}[ T,]+(?P<hour>[0-2][0-9])(?P<minute>[0-5][0-9])(?![0-9])")  # 2030
+_HAS_TIME_OF_DAY = re.compile(
+    r"[0-9]:[0-9]{2}|[0-9]\s*[ap]\.?m|[ T][0-9]{4}(?:[0-9]{2})?(?:Z|[+-][0-9:]+)?$", re.IGNORECASE
 )
-_ZONES = {"GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5}
-_ZONES |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_CHANGING_CLOCKS = ("America/New_York", "Europe/Berlin", "Australia/Sydney")
-_CLOCKS_THAT_GO_BACK = (*_CHANGING_CLOCKS, "Europe/London", "Europe/Helsinki", "Pacific/Auckland")
-_LATEST_CLOCK_CHANGE = 4  # o'clock
-_EPOCH = datetime(1970, 1, 1)
-_MAX_HOURS = 10_000
+_END_OF_DAY = re.compile(r"(?<=[ T])24:?00")
+_DURATION = re.compile(r"(?:([0-9]+) days?,? )?([0-9]+):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
+_REGION = re.compile(r" ([A-Za-z]+/[A-Za-z_/-]+)$")
+_ZONE_ABBREVIATION = re.compile(r" \(?([A-Z]{2,4}T|UTC)\)?$")
+_OFFSET_HOURS = {
+    "UTC": 0,
+    "GMT": 0,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "EST": -5,
+    "EDT": -4,
+    "CST": -6,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+}
+_MAX_ELAPSED_HOURS = 10_000  # a spreadsheet's number for a date is larger
+_MAX_TEXT_LENGTH = 64
 
 
 class Moment(NamedTuple):
+    """Hours since 1970 if it is `timestamped` (in UTC if it `has_offset`), and otherwise elapsed hours."""
+
     hours: float
     timestamped: bool
     has_offset: bool
@@ -48,56 +69,39 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class Clock:
+    """How to read one column of times."""
+
     date_order: DateOrder | None = None
     zone: ZoneInfo | None = None
-    per_hour: int | None = None  # 1, 60 or 3600 where the heading says that the times are elapsed
+    per_hour: int | None = None  # 1 or 60, where the heading says that the times are elapsed hours or minutes
     decimal_mark: DecimalMark | None = None
 
     @classmethod
     def of(
         cls, texts: Iterable[str], date_order: DateOrder | None, timezone: str | None, per_hour: int | None = None
     ) -> Self:
-        """The order of day and month is taken from the dates that can be read only one way."""
+        """Raises CervikitError for a wrong option, and ValueError if nothing settles the order of day and month."""
         if date_order not in (None, "dmy", "mdy"):
             raise CervikitError(f"expected --date-order dmy or mdy, not {date_order!r}")
         try:
             zone = ZoneInfo(timezone) if timezone else None
         except (OSError, ValueError, ZoneInfoNotFoundError) as error:
             raise CervikitError(f"expected --timezone like Europe/Paris, not {timezone!r}") from error
-        matches = (_NUMERIC_DATE.search(_usual_spelling(text)) for text in texts if not _ISO_TIMESTAMP.match(text))
-        dates = {(int(match[1]), int(match[2])): match[0] for match in matches if match}
-        if dates and not date_order:
-            day_first = [text for (first, second), text in dates.items() if first > 12 >= second]
-            month_first = [text for (first, second), text in dates.items() if second > 12 >= first]
-            if day_first and month_first:
-                raise ValueError(f"{day_first[0]} has the day first but {month_first[0]} has the month first")
-            date_order = "dmy" if day_first else "mdy" if month_first else None
-            if not date_order and (unclear := [text for (first, second), text in dates.items() if first != second]):
-                raise ValueError(
-                    f"{unclear[0]} is ambiguous: is the day or the month first? Give --date-order dmy or mdy"
-                )
-        return cls(date_order, zone, per_hour)
+        return cls(date_order or _date_order_of(texts), zone, per_hour)
 
     def read(self, text: str) -> Moment:
         """Raises ValueError with the end of a sentence about the text."""
-        if len(text) > 64:
+        if len(text) > _MAX_TEXT_LENGTH:
             raise ValueError("is not a time")
-        if (elapsed := self._elapsed(text)) is not None:
-            if abs(elapsed) >= _MAX_HOURS:
+        elapsed = self._elapsed(text)
+        if elapsed is not None:
+            if abs(elapsed) >= _MAX_ELAPSED_HOURS:
                 raise ValueError("is too large for elapsed hours; if it is a date, format it as one")
-            return Moment(elapsed, False, False)
-        zone = self.zone
-        if region := _REGION.search(text):
-            zone = _zone_named(region[1])
-            text = text[: region.start()]
-        when = self._timestamp(text)
-        if when.tzinfo is None and zone:
-            when = when.replace(tzinfo=zone)
-            if when.utcoffset() != when.replace(fold=1).utcoffset():
-                raise ValueError(f"came twice or never in {zone}, as the clocks changed; add its UTC offset")
+            return Moment(elapsed, timestamped=False, has_offset=False)
+        when = self._zoned_timestamp(text)
         if when.tzinfo is None:
-            return Moment((when - _EPOCH).total_seconds() / 3600, True, False)
-        return Moment(when.timestamp() / 3600, True, True)
+            return Moment((when - EPOCH).total_seconds() / 3600, timestamped=True, has_offset=False)
+        return Moment(when.timestamp() / 3600, timestamped=True, has_offset=True)
 
     def wall_hours(self, hours: float) -> float:
         """A timestamp's hours as the clock on the wall showed them."""
@@ -105,7 +109,7 @@ class Clock:
         return hours + offset.total_seconds() / 3600 if offset else hours
 
     def _elapsed(self, text: str) -> float | None:
-        if ":" in text and _ISO_TIMESTAMP.match(text):
+        if _ISO_TIMESTAMP.match(text) or HL7_TIMESTAMP.fullmatch(text):
             return None
         if (number := as_number(text, mark=self.decimal_mark)) is not None:
             return number / (self.per_hour or 1)
@@ -118,43 +122,94 @@ class Clock:
             return 24 * days + hours + minutes / 60 + seconds / 3600
         return None
 
+    def _zoned_timestamp(self, text: str) -> datetime:
+        """In the zone that the text names, or else in this clock's if it has one."""
+        zone = self.zone
+        if text[-1:].isalpha() or text.endswith(")"):
+            if abbreviation := _ZONE_ABBREVIATION.search(text):
+                return self._in_abbreviated_zone(self._timestamp(text[: abbreviation.start()]), abbreviation[1])
+            if region := _REGION.search(text):
+                zone = _zone_named(region[1])
+                text = text[: region.start()]
+        when = self._timestamp(text)
+        if when.tzinfo is None and zone:
+            when = when.replace(tzinfo=zone)
+            if when.utcoffset() != when.replace(fold=1).utcoffset():
+                raise ValueError(f"came twice or never in {zone}, as the clocks changed; add its UTC offset")
+        return when
+
+    def _in_abbreviated_zone(self, when: datetime, abbreviation: str) -> datetime:
+        """This clock's zone is asked first, because CST is China's as well as Chicago's."""
+        if when.tzinfo:
+            return when
+        if self.zone:
+            for fold in (0, 1):
+                local = when.replace(tzinfo=self.zone, fold=fold)
+                if local.tzname() == abbreviation:
+                    return local
+        if abbreviation not in _OFFSET_HOURS:
+            raise ValueError(f"is in {abbreviation}, which is not known; give the --timezone that it belongs to")
+        return when.replace(tzinfo=timezone(timedelta(hours=_OFFSET_HOURS[abbreviation])))
+
     def _timestamp(self, text: str) -> datetime:
         if not _ISO_TIMESTAMP.match(text):
-            text = _usual_spelling(text)
-        if match := _NUMERIC_DATE.search(text):
-            day, month = (match[2], match[1]) if self.date_order == "mdy" else (match[1], match[2])
-            year = match[3] if len(match[3]) == 4 else f"20{match[3]}"
-            text = f"{year}-{month:0>2}-{day:0>2} {(text[: match.start()] + text[match.end() :]).strip(' ,T')}".strip()
-        if not _TIME_OF_DAY.search(text):
+            text = self._with_iso_date(_usual_spelling(text))
+        if not _HAS_TIME_OF_DAY.search(text):
             raise ValueError("is neither elapsed hours nor a date with a time of day")
         if "m" in text.casefold():
-            return _spelled_out(text)  # fromisoformat passes over a PM that stands before an offset
+            return _parse_freely(text)  # fromisoformat passes over a PM that stands before an offset
         try:
             return datetime.fromisoformat(text)
         except ValueError:
-            return _spelled_out(text)
+            return _parse_freely(text)
+
+    def _with_iso_date(self, text: str) -> str:
+        date = _NUMERIC_DATE.search(text)
+        if date is None:
+            return text
+        if self.date_order == "mdy":
+            month, day = date.group("first", "second")
+        else:
+            day, month = date.group("first", "second")
+        rest = (text[: date.start()] + text[date.end() :]).strip(" ,").removeprefix("T")
+        return f"{_full_year(date['year'])}-{month:0>2}-{day:0>2} {rest}".strip()
 
 
-def time_of_day(text: str) -> str | None:
-    """20:30 for each of `20:30`, `20.30`, `20h30` and `2030`. None for `20.3`, which could be 20:18 as well."""
-    match = _BARE_TIME_OF_DAY.fullmatch(text)
-    if match is None:
-        return None
-    hour = int(match["hour"] or match["packed_hour"])
-    minute = int(match["minute"] or match["packed_minute"] or 0)
-    if (hour, minute) > (24, 0):
-        return None
-    return f"{hour:02}:{minute:02}:{match['second']}" if match["second"] else f"{hour:02}:{minute:02}"
+def _date_order_of(texts: Iterable[str]) -> DateOrder | None:
+    """From the dates that can be read only one way. None if no date needs an order."""
+    dates = {}
+    for text in texts:
+        if not _ISO_TIMESTAMP.match(text) and (date := _NUMERIC_DATE.search(_usual_spelling(text))):
+            dates[int(date["first"]), int(date["second"])] = date[0]
+    day_first = [text for (first, second), text in dates.items() if first > 12 >= second]
+    month_first = [text for (first, second), text in dates.items() if second > 12 >= first]
+    if day_first and month_first:
+        raise ValueError(f"{day_first[0]} has the day first but {month_first[0]} has the month first")
+    if day_first:
+        return "dmy"
+    if month_first:
+        return "mdy"
+    if unclear := [text for (first, second), text in dates.items() if first != second]:
+        raise ValueError(f"{unclear[0]} is ambiguous: is the day or the month first? Give --date-order dmy or mdy")
+    return None
 
 
 def _usual_spelling(text: str) -> str:
     """With a database's date in ISO order, and colons in the time of day."""
-    if match := _DATABASE_DATE.match(text):
-        year = match[3] if len(match[3]) == 4 else f"20{match[3]}"
-        text = f"{year}-{_MONTHS.index(match[2].lower()) + 1:02}-{match[1]:0>2} {text[match.end() :]}"
-    if match := _DOTTED_TIME.match(text):
-        text = f"{match['date']} {match['hour']:0>2}:{match['minute']}:{match['second'] or '00'}{text[match.end() :]}"
+    if hl7 := HL7_TIMESTAMP.fullmatch(text):
+        day = f"{hl7['year']}-{hl7['month']}-{hl7['day']}"
+        return f"{day} {hl7['hour']}:{hl7['minute']}:{hl7['second'] or '00'}{hl7['offset'] or ''}"
+    if date := _DATABASE_DATE.match(text):
+        month = MONTHS.index(date["month"].lower()) + 1
+        text = f"{_full_year(date['year'])}-{month:02}-{date['day']:0>2} {text[date.end() :]}"
+    if time := _DOTTED_TIME.match(text) or _PACKED_TIME.match(text):
+        second = time.groupdict().get("second") or "00"
+        text = f"{time['date']} {time['hour']:0>2}:{time['minute']}:{second}{text[time.end() :]}"
     return text
+
+
+def _full_year(year: str) -> str:
+    return year if len(year) == 4 else f"20{year}"
 
 
 @cache
@@ -166,45 +221,28 @@ def _zone_named(name: str) -> ZoneInfo:
     raise ValueError("names a time zone that is not known")
 
 
-def _spelled_out(text: str) -> datetime:
+def _parse_freely(text: str) -> datetime:
+    """With dateutil, which is slow, and which must be kept from guessing."""
     from dateutil import parser
 
-    def offset(name: str | None, seconds: int | None) -> int | None:
-        if name and seconds is None and name not in _ZONES:
-            raise ValueError(name)
-        return _ZONES[name] * 3600 if name and seconds is None else seconds
-
-    # dateutil reads "UTC+2" the POSIX way, as two hours behind.
-    text, next_day = re.subn(r"(?<=[ T])24:00", "00:00", re.sub(r"(?:UTC|GMT)(?=[+-])", "", text))
+    text = re.sub(r"(?:UTC|GMT)(?=[+-])", "", text)  # dateutil reads "UTC+2" the POSIX way, as two hours behind
+    is_end_of_day = _END_OF_DAY.search(text) is not None
+    text = _END_OF_DAY.sub("00:00", text)
     try:
         # Whatever the text leaves out comes from the default, so two defaults expose it.
-        first, second = (
-            parser.parse(text, default=datetime(2000 + 4 * step, 1 + 2 * step, 1 + step), tzinfos=offset)
-            for step in (0, 1)
-        )
+        when = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_offset_seconds)
+        with_other_default = parser.parse(text, default=datetime(2004, 3, 2), tzinfos=_offset_seconds)
     except (ValueError, OverflowError) as error:
         raise ValueError("is not a date and time that could be understood") from error
-    if first != second:
+    if when != with_other_default:
         raise ValueError("lacks a full date; add one, or head the column `hours` if it is elapsed time")
-    return first + timedelta(days=next_day)
+    return when + timedelta(days=1) if is_end_of_day else when
 
 
-def may_span_clock_change(first: float, last: float) -> bool:
-    """Whether the clocks change between these local times in North America, Europe or Australia."""
-    start, end = _local(first), _local(last)
-    return any(zone.utcoffset(start) != zone.utcoffset(end) for zone in map(ZoneInfo, _CHANGING_CLOCKS))
-
-
-def is_repeated_hour(first: float, last: float) -> bool:
-    """Whether both local times lie in an hour that comes twice somewhere, as the clocks go back."""
-    if last % 24 >= _LATEST_CLOCK_CHANGE:
-        return False
-    times = (_local(first), _local(last))
-    return any(
-        all(when.replace(tzinfo=zone).dst() and not when.replace(tzinfo=zone, fold=1).dst() for when in times)
-        for zone in map(ZoneInfo, _CLOCKS_THAT_GO_BACK)
-    )
-
-
-def _local(hours: float) -> datetime:
-    return _EPOCH + timedelta(hours=hours)
+def _offset_seconds(name: str | None, seconds: int | None) -> int | None:
+    """For dateutil, which would otherwise drop a zone that it does not know."""
+    if not name or seconds is not None:
+        return seconds
+    if name not in _OFFSET_HOURS:
+        raise ValueError(name)
+    return _OFFSET_HOURS[name] * 3600

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from cervikit.core.tables.numerals import as_number, decimal_mark, doubtful_mark
 from cervikit.labor.birth import RANGES
+from cervikit.labor.reading.times import MONTHS
 
 Parser = Callable[[str], float]
 StationScale = Literal["fifths", "thirds"]
@@ -15,8 +16,17 @@ StationScale = Literal["fifths", "thirds"]
 _NUMBER = r"[0-9]*[.,]?[0-9]+"
 _WEEKS = "w|wks?|weeks?"
 _DAYS = "d|days?"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NOT_ASSESSED = ("?", "unknown", "unk", "not assessed", "not recorded", "unable to assess", "uta", "deferred")
+NOT_ASSESSED = ("?", "unknown", "unk", "missing", "not assessed", "not recorded", "unable to assess", "uta", "deferred")
+_AND_A_HALF = re.compile(r"(?<=[0-9])(?: ?½|(?: | ?& ?| and )1[/\u2044]2(?![0-9]))")
+_WEEKS_AND_DAYS = re.compile(
+    rf"(?P<weeks>[0-9]{{2}}) ?(?:\+|(?:{_WEEKS}),? ?(?:\+|and|&)?| and| ) ?"
+    rf"(?P<days>[0-6]) ?(?:{_DAYS}|/7)? ?(?:{_WEEKS})?"
+)
+_MAX_CERVICAL_LENGTH_CM = 5
+_WORKED_OUT_FRACTIONS = (0.2, 0.33, 0.4, 0.6, 0.67, 0.8)  # fifths and thirds
+_MIN_WEEKS = 15
+_MAX_WEEKS = 46
+_MAX_BARE_WEEKS = 100  # a larger number is days
 
 
 def _phrase(text: str) -> str:
@@ -25,11 +35,16 @@ def _phrase(text: str) -> str:
 
 
 def _tidy(text: str) -> str:
+    """In lower case, with single spaces, and a hyphen for every dash or minus."""
     return " ".join(re.sub("[\u2010-\u2015\u2212]", "-", text).casefold().split())
 
 
 def _words(meanings: Mapping[float, str]) -> dict[str, float]:
-    return {_phrase(word): value for value, words in meanings.items() for word in words.split(",") if word}
+    """The value of each phrase, from each value's phrases with commas between them."""
+    values = {}
+    for value, phrases in meanings.items():
+        values.update({_phrase(phrase): value for phrase in phrases.split(",") if phrase})
+    return values
 
 
 _DILATIONS = _words(
@@ -41,7 +56,7 @@ _DILATIONS = _words(
     }
 )
 _EFFACEMENTS = _words({0: "thick,long,uneffaced,not effaced", 100: "complete,completely,full,fully,fully effaced"})
-_STATIONS = _words({0: "zero,at spines", 5: "crowning"})
+_STATIONS = _words({0: "zero,at spines,spines,ischial spines", 5: "crowning"})
 _YES_NO = _words({1: "yes,y,true,t,x", 0: "no,n,false,f"})
 
 
@@ -51,15 +66,20 @@ class Habits:
 
     station: StationScale = "fifths"
     effacement_as_fraction: bool = False
-    signed_fifths: bool = False
+    signed_fifths: bool = False  # so that 0/5 is a station, and not abdominal descent
 
     @classmethod
     def of(cls, effacements: Collection[str], stations: Collection[str], station: StationScale) -> Self:
+        """From all of a table's cells. Raises ValueError if its effacements may be lengths."""
         bare = [number for number in map(as_number, effacements) if number is not None]
-        if 1 < max(bare, default=0) <= 5:
+        if 1 < max(bare, default=0) <= _MAX_CERVICAL_LENGTH_CM:
             raise ValueError("no effacement is above 5, so it may be cervical length in cm; give it in percent")
-        fractions = max(bare, default=2) <= 1 or any(0 < number < 1 for number in bare)
-        return cls(station, fractions, any(re.fullmatch(r"[+-][1-5]/5", _tidy(text)) for text in stations))
+        is_none_above_one = bool(bare) and max(bare) <= 1
+        return cls(
+            station=station,
+            effacement_as_fraction=is_none_above_one or any(0 < number < 1 for number in bare),
+            signed_fifths=any(re.fullmatch(r"[+-][1-5]/5", _tidy(text)) for text in stations),
+        )
 
     def parsers(self) -> dict[str, Parser]:
         return {"dilation": dilation, "effacement": self.effacement, "station": self.station_in_fifths}
@@ -80,25 +100,30 @@ class Habits:
         if (known := _STATIONS.get(_phrase(text))) is not None:
             return known
         steps = 3 if self.station == "thirds" else 5
-        if match := re.fullmatch(rf"([+-]?) ?({_NUMBER}) ?/ ?([35])", text):
-            text, steps = match[1] + match[2], int(match[3])
-            if steps == 5 and not match[1] and not (as_number(text) == 0 and self.signed_fifths):
+        if match := re.fullmatch(rf"(?P<sign>[+-]?) ?(?P<number>{_NUMBER}) ?/ ?(?P<steps>[35])", text):
+            text = match["sign"] + match["number"]
+            steps = int(match["steps"])
+            is_zero_station = as_number(text) == 0 and self.signed_fifths
+            if steps == 5 and not match["sign"] and not is_zero_station:
                 raise ValueError("may be abdominal descent, which is another measurement; a station needs its sign")
         value = _number_or_range(re.sub(r"(?<=[+-]) ", "", text), "cm", widest=2)
-        if 0 < abs(value) < 1 and round(abs(value), 2) in (0.2, 0.33, 0.4, 0.6, 0.67, 0.8):
+        if 0 < abs(value) < 1 and round(abs(value), 2) in _WORKED_OUT_FRACTIONS:
             raise ValueError("looks like a fraction such as -1/3 that a spreadsheet worked out; store it as text")
-        return round(_within(value, -steps, steps) * 5 / steps, 2) + 0.0
+        fifths = round(_within(value, -steps, steps) * 5 / steps, 2)
+        return 0.0 if fifths == 0 else fifths  # never -0
 
 
 def dilation(text: str) -> float:
+    """In cm."""
     text = _tidy(text)
     if (known := _DILATIONS.get(_phrase(text))) is not None:
         return known
     if day_and_month := _as_date(text):
         # "4-5" gives the same two numbers in either order. 6 May is also what 6.5 becomes where dates have dots.
-        if abs(day_and_month[0] - day_and_month[1]) != 1 or max(day_and_month) > 10 or day_and_month == (6, 5):
+        day, month = day_and_month
+        if abs(day - month) != 1 or max(day, month) > 10 or (day, month) == (6, 5):
             raise ValueError("is a date, which a spreadsheet may have made of a range or decimal; retype it")
-        return sum(day_and_month) / 2
+        return (day + month) / 2
     return _within(_number_or_range(text, "cms?", widest=2), *RANGES["dilation"], " cm")
 
 
@@ -121,18 +146,20 @@ def count(column: Collection[str] = ()) -> Parser:
 
 
 def number(low: float, high: float) -> Parser:
+    """For a number in this range."""
     return lambda text: _within(_number_or_range(_tidy(text), "", widest=0), low, high)
 
 
 def choice(*, yes: str = "", no: str = "", unclear: Collection[str] = ()) -> Parser:
-    """Yes or no, in these words or in any usual spelling but the `unclear` ones."""
+    """Yes or no: in these phrases, with commas between them, or in any usual spelling but the `unclear` ones."""
     meanings = {word: value for word, value in _YES_NO.items() if word not in unclear} | _words({1: yes, 0: no})
 
     def parse(text: str) -> float:
         value = as_number(text)
         found = meanings.get(_phrase(text)) if value is None else value
         if found not in (0, 1):
-            raise ValueError(f"is not yes or no{', nor a word such as ' + yes.split(',')[0] if yes else ''}")
+            example = yes.split(",")[0]
+            raise ValueError(f"is not yes or no, nor a word such as {example}" if example else "is not yes or no")
         return float(found)
 
     return parse
@@ -141,27 +168,31 @@ def choice(*, yes: str = "", no: str = "", unclear: Collection[str] = ()) -> Par
 def weeks(text: str) -> float:
     """39, 39.3, 39+2, 39w2d, 39 2/7, or days."""
     text = _tidy(text)
-    if match := re.fullmatch(rf"([0-9]{{2}}) ?(?:\+|(?:{_WEEKS}),? ?\+?| ) ?([0-6]) ?(?:{_DAYS}|/7)?", text):
-        return _within(int(match[1]) + int(match[2]) / 7, 15, 46, " weeks")
-    value = _number_or_range(text, f"{_WEEKS}|{_DAYS}", widest=0)
-    in_days = "d" in text or (value > 100 and "w" not in text)
-    return _within(value / 7 if in_days else value, 15, 46, " weeks")
+    if match := _WEEKS_AND_DAYS.fullmatch(text):
+        value = int(match["weeks"]) + int(match["days"]) / 7
+    else:
+        value = _number_or_range(text, f"{_WEEKS}|{_DAYS}", widest=0)
+        if "d" in text or (value > _MAX_BARE_WEEKS and "w" not in text):
+            value /= 7
+    return _within(value, _MIN_WEEKS, _MAX_WEEKS, " weeks")
 
 
 def parse_cell(parser: Parser, text: str) -> float:
-    return nan if not text or text.casefold() in _NOT_ASSESSED else parser(text)
+    """NaN for a cell that is empty, or says that nothing was found out."""
+    return nan if not text or text.casefold() in NOT_ASSESSED else parser(text)
 
 
 def _number_or_range(text: str, unit: str, *, widest: float) -> float:
-    """A range stands for its middle."""
+    """A range stands for its middle, if it spans no more than `widest`."""
+    text = _AND_A_HALF.sub(".5", text).replace("½", "0.5")
     if (value := as_number(text, unit)) is not None:
         return value
     if match := re.fullmatch(
         rf"([+-]?{_NUMBER}) ?(?:{unit})? ?(?:-|to|/(?=[+-]|0$)) ?([+-]?{_NUMBER}) ?(?:{unit})?", text
     ):
         first, second = (float(end.replace(",", ".")) for end in match.groups())
-        # "-2-1" could end at -1 or at +1.
-        if abs(first - second) <= widest and not (first < 0 < second and "+" not in text):
+        is_sign_unclear = first < 0 < second and "+" not in text  # "-2-1" could end at -1 or at +1
+        if abs(first - second) <= widest and not is_sign_unclear:
             return (first + second) / 2
     if _as_date(text):
         raise ValueError("is a date, which a spreadsheet may have made of a range or fraction; retype it")
@@ -169,14 +200,16 @@ def _number_or_range(text: str, unit: str, *, widest: float) -> float:
 
 
 def _as_date(text: str) -> tuple[int, int] | None:
+    """Its day and month, if it is a date. Those of 4/5/26 are as they stand."""
     if match := re.fullmatch(r"[0-9]{4}-([0-9]{2})-([0-9]{2})([ t]00:00:00)?", text):
         return int(match[2]), int(match[1])
     if match := re.fullmatch(r"([0-9]{1,2})[/.]([0-9]{1,2})[/.][0-9]{2,4}", text):
         return int(match[1]), int(match[2])
     if not re.fullmatch(r"[0-9]+[ ./-]*[a-z]+|[a-z]+[ ./-]*[0-9]+", text):
         return None
-    day, month = re.findall("[0-9]+", text), re.findall("[a-z]+", text)
-    return (int(day[0]), _MONTHS.index(month[0]) + 1) if month[0] in _MONTHS else None
+    (day,) = re.findall("[0-9]+", text)
+    (month,) = re.findall("[a-z]+", text)
+    return (int(day), MONTHS.index(month) + 1) if month in MONTHS else None
 
 
 def _within(value: float, low: float, high: float, unit: str = "") -> float:
