@@ -1,6 +1,7 @@
 """A trace is read in its own units or refused, and a recording counts once."""
 
 import json
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -70,6 +71,8 @@ def test_a_stated_unit_is_used(tmp_path, heading, per_second, per_mmhg, columns)
         ("time,pressure", SECONDS * 4, MMHG, "count samples"),
         ("time,pressure", np.arange(40000), MMHG.repeat(5), "count samples"),
         ("time,pressure", SECONDS % 1000, MMHG, "starts again"),
+        ("time,pressure", SECONDS // 60 * 100 + SECONDS % 60, MMHG, "a clock's"),
+        ("time,pressure", np.r_[SECONDS, SECONDS + 600], np.r_[MMHG, MMHG], "two different signals"),
         ("time_s,pressure_mmhg", SECONDS, np.where(SECONDS < 60, MMHG, np.nan), "seconds of signal, too few"),
     ],
 )
@@ -88,6 +91,31 @@ def test_a_uterus_at_rest_still_has_a_count_of_none(tmp_path, heading, values):
     path = write(tmp_path / "a.csv", heading, SECONDS[::4], values[::4])
     (recording,) = labor.contractions(path, tmp_path / "out").recordings
     assert (recording["status"], recording["contractions"]) == ("measured", 0)
+
+
+@pytest.mark.parametrize(
+    ("heading", "spelling"),
+    [
+        ("date,time", "%Y-%m-%d,%H:%M:%S.%f"),
+        ("date,time,AM/PM", "%m/%d/%Y,%I:%M:%S,%p"),
+        ("time", "%Y%m%d%H%M%S"),
+    ],
+)
+def test_a_trace_across_midnight(tmp_path, heading, spelling):
+    times = [datetime(2026, 3, 14, 23, 50) + timedelta(seconds=second) for second in SECONDS[::4]]
+    rows = [f"{time:{spelling}},{value:.1f}" for time, value in zip(times, MMHG[::4], strict=True)]
+    (tmp_path / "a.csv").write_text("\n".join([f"{heading},pressure", *rows]))
+    assert peaks_of(labor.contractions(tmp_path / "a.csv", tmp_path / "out")) == pytest.approx(PEAKS, abs=2)
+
+
+@pytest.mark.parametrize(("second_id", "count"), [("A", 10), ("B", None)])
+def test_a_table_may_hold_only_one_patients_trace(tmp_path, second_id, count):
+    ids = np.where(SECONDS < 1000, "A", second_id)
+    rows = [f"{birth},{time},{value:.1f}" for birth, time, value in zip(ids, SECONDS, MMHG, strict=True)]
+    (tmp_path / "a.csv").write_text("\n".join(["Patient ID,time,pressure", *rows]))
+    (recording,) = labor.contractions(tmp_path / "a.csv", tmp_path / "out").recordings
+    assert recording["contractions"] == count
+    assert ("Patient ID changes" in recording["reason"]) == (count is None)
 
 
 def test_wfdb_units(tmp_path):

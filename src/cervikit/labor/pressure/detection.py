@@ -4,8 +4,8 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
-from cervikit.labor.pressure.traces import NAME_THE_TIME_UNIT, Trace, per_second
-from cervikit.labor.pressure.units import MMHG_PER_UNIT, mmhg_per
+from cervikit.labor.pressure.traces import Trace, per_second
+from cervikit.labor.pressure.units import MMHG_PER_UNIT, NAME_THE_TIME_UNIT, mmhg_per
 from cervikit.labor.pressure.waves import DELAY_S, MIN_RISE, Detection, Waves, find_waves
 
 __all__ = ["DELAY_S", "Detection", "detect_contractions", "detect_in_trace"]

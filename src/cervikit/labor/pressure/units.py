@@ -23,10 +23,11 @@ SECONDS_PER_UNIT = {
     **dict.fromkeys(("min", "mins", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hrs", "hours"), 3600.0),
 }
+NAME_THE_TIME_UNIT = "head the column time_s, time_ms, time_min or time_h, in that unit"
 
 
 def mmhg_per(unit: str | None) -> float | None:
-    """None for a unit that says nothing of the scale, such as a monitor's "nd"."""
+    """None for a unit that says nothing of the scale, such as a monitor's "nd". Raises Refusal for a voltage."""
     if plain(unit or "") in VOLTAGES:
         raise Refusal(
             "the signal is a voltage, and without the transducer's gain a contraction can't be told from a ripple; "
