@@ -18,6 +18,18 @@ _DIMMEST_ECHO = 12
 _LIT_LEVEL = 0.3  # of the bright end
 _MIN_LIT_PIXELS = 50
 _MAX_GREY_CHROMA = 15
+_CHROMA_STRIDE = 8
+# The Gaussians, in working pixels. Each kind of detail is the difference between two of them.
+_BRIGHTNESS_SIGMA = 4
+_FINE_SIGMAS = (0.8, 2.5)
+_COARSE_SIGMAS = (3, 9)
+_DARK_PERCENTILE = 10
+_BRIGHT_PERCENTILE = 95
+_SPECKLE_PERCENTILE = 30
+_STRONG_EDGE_PERCENTILE = 99
+# Grey levels added to a divisor, so that noise in a dark or blank area makes no contrast.
+_BRIGHTNESS_FLOOR = 5
+_DETAIL_FLOOR = 0.1
 # Scans are often filed as secondary captures ("OT", "SC"), so a missing "US" proves nothing.
 _OTHER_MODALITIES = ("CR", "CT", "DX", "ES", "MG", "MR", "NM", "PT", "RF", "XA")
 
@@ -38,7 +50,7 @@ _MAX_TEXT_SHARE = 0.12
 
 @dataclass(frozen=True)
 class Texture:
-    """Contrasts are shares of the local brightness, so that the gain does not matter."""
+    """What tells echoes from photos and paper. Contrasts are shares of the local brightness, whatever the gain."""
 
     lit_share: float = 0.0  # around a dark page, only the desk is lit
     speckle: float = 0.0  # the fine contrast that most of the lit area exceeds; paper and skin are smooth
@@ -72,15 +84,17 @@ def is_colourful(image: Image, area: ScanArea) -> bool:
     """True of a photo, and of a scan on a tinted display."""
     if image.pixels.ndim == 2:
         return False
-    sample = image.pixels[area.box.slices][::8, ::8]
+    sample = image.pixels[area.box.slices][::_CHROMA_STRIDE, ::_CHROMA_STRIDE]
     return bool(np.ptp(sample, axis=2).mean() > _MAX_GREY_CHROMA)
 
 
 def shows_ultrasound(image: Image, area: ScanArea) -> bool:
+    """False for another modality, and for an area without the texture of echoes."""
     return image.modality not in _OTHER_MODALITIES and measure_texture(area).is_ultrasound
 
 
 def measure_texture(area: ScanArea) -> Texture:
+    """An area with next to nothing lit gets zeros, which are not ultrasound."""
     shrink = min(1, _WORKING_SIDE / max(area.box.size))
     width, height = (max(round(side * shrink), 1) for side in area.box.size)
     echoes = area.resized((width, height)).astype(np.float32)
@@ -88,33 +102,37 @@ def measure_texture(area: ScanArea) -> Texture:
     inside = cv2.erode(outline, _MARGIN, borderValue=(0,)) > 0
     if not inside.any():
         return Texture()
-    brightness = _blurred(echoes, 4)
-    dark_end, bright_end = np.percentile(brightness[inside], (10, 95))
+    brightness = _blurred(echoes, _BRIGHTNESS_SIGMA)
+    dark_end, bright_end = np.percentile(brightness[inside], (_DARK_PERCENTILE, _BRIGHT_PERCENTILE))
     lit = inside & (brightness >= max(_DIMMEST_ECHO, _LIT_LEVEL * bright_end))
     if np.count_nonzero(lit) < _MIN_LIT_PIXELS:
         return Texture()
 
-    detail = _blurred(echoes, 0.8) - _blurred(echoes, 2.5)
+    detail = _band_pass(echoes, *_FINE_SIGMAS)
     fine = np.abs(detail[lit])
-    coarse = np.abs(_blurred(echoes, 3) - _blurred(echoes, 9))[lit]
-    level = brightness[lit] + 5
+    coarse = np.abs(_band_pass(echoes, *_COARSE_SIGMAS)[lit])
+    level = brightness[lit] + _BRIGHTNESS_FLOOR
     grain = _Grain(detail)
     return Texture(
         lit_share=float(lit[inside].mean()),
-        speckle=float(np.percentile(fine / level, 30)),
+        speckle=float(np.percentile(fine / level, _SPECKLE_PERCENTILE)),
         structure=float(np.median(coarse / level)),
         grain_alignment=grain.alignment(lit),
         grain_levelness=grain.levelness(lit),
         fan=grain.fan(inside),
-        edge_excess=float(np.percentile(fine, 99) / (np.median(fine) + 0.1)),
+        edge_excess=float(np.percentile(fine, _STRONG_EDGE_PERCENTILE) / (np.median(fine) + _DETAIL_FLOOR)),
         dark_end=float(dark_end / bright_end),
         text_share=area.text_share,
-        periodicity=_periodicity(detail * inside),
+        periodicity=_periodicity(np.where(inside, detail, 0)),
     )
 
 
 class _Grain:
-    """The direction of the fine detail at each pixel. Angles are doubled, so that opposite gradients agree."""
+    """The direction of the fine detail at each pixel.
+
+    With θ the gradient's angle from the vertical, `cosine` and `sine` are those of 2θ, so that opposite gradients
+    agree. Both fade to 0 where the gradient is weak.
+    """
 
     def __init__(self, detail: Array) -> None:
         dx = cv2.Sobel(detail, cv2.CV_32F, 1, 0)
@@ -124,9 +142,11 @@ class _Grain:
         self.sine = 2 * dx * dy / strength
 
     def alignment(self, within: Array) -> float:
-        cosine = cv2.blur(self.cosine * within, _NEIGHBOURHOOD)[within]
-        sine = cv2.blur(self.sine * within, _NEIGHBOURHOOD)[within]
-        share = cv2.blur(within.astype(np.float32), _NEIGHBOURHOOD)[within]
+        """How far neighbouring pixels share one direction: the median length of their mean (cosine, sine)."""
+        weight = within.astype(np.float32)
+        cosine = cv2.blur(self.cosine * weight, _NEIGHBOURHOOD)[within]
+        sine = cv2.blur(self.sine * weight, _NEIGHBOURHOOD)[within]
+        share = cv2.blur(weight, _NEIGHBOURHOOD)[within]
         return float(np.median(np.hypot(cosine, sine) / share))
 
     def levelness(self, within: Array) -> float:
@@ -135,18 +155,28 @@ class _Grain:
     def fan(self, within: Array) -> float:
         """The least tilt towards a probe above the middle, among the four quarters. A tilted page fails on one side."""
         height, width = within.shape
+        left = slice(None, 2 * width // 5)  # the middle fifth lies level, straight below the probe
+        right = slice(3 * width // 5, None)
         tilts = []
-        for rows in (np.s_[: height // 2], np.s_[height // 2 :]):
-            for columns, sign in ((np.s_[: 2 * width // 5], -1), (np.s_[3 * width // 5 :], 1)):
-                sines = self.sine[rows, columns][within[rows, columns]]
-                tilts.append(sign * float(sines.mean()) if len(sines) >= _MIN_LIT_PIXELS else 0.0)
+        for rows in (slice(None, height // 2), slice(height // 2, None)):
+            tilts.append(-self._mean_sine(within, rows, left))
+            tilts.append(self._mean_sine(within, rows, right))
         return min(tilts)
+
+    def _mean_sine(self, within: Array, rows: slice, columns: slice) -> float:
+        sines = self.sine[rows, columns][within[rows, columns]]
+        return float(sines.mean()) if len(sines) >= _MIN_LIT_PIXELS else 0.0
 
 
 def _periodicity(detail: Array) -> float:
     """The share of the detail's power that lies in its strongest wave."""
     power = np.abs(np.fft.rfft2(detail, (_WORKING_SIDE, _WORKING_SIDE))) ** 2
-    return float(cv2.boxFilter(power, -1, (3, 3), normalize=False).max() / (power.sum() + 1))
+    with_neighbours = cv2.boxFilter(power, -1, (3, 3), normalize=False)  # a wave seldom falls on one frequency
+    return float(with_neighbours.max() / (power.sum() + 1))
+
+
+def _band_pass(values: Array, fine_sigma: float, coarse_sigma: float) -> Array:
+    return _blurred(values, fine_sigma) - _blurred(values, coarse_sigma)
 
 
 def _blurred(values: Array, sigma: float) -> Array:

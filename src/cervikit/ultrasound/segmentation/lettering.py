@@ -18,8 +18,9 @@ NETWORK = "network.onnx"
 CELL = 8  # pixels along each side of one of the network's outputs
 _SIZE_MULTIPLE = 16
 _MAX_WORKING_SIDE = 1100
-_SURE = 0.9
-_POSSIBLE = 0.25
+_HALF_RESPONSE_DETAIL = 16  # grey levels
+_SURE_PROBABILITY = 0.9
+_POSSIBLE_PROBABILITY = 0.25
 _MIN_SURE_CELLS = 3
 
 
@@ -27,25 +28,40 @@ def network_input(grey: Array) -> Array:
     """(2, H, W): the fine detail, compressed so that faint text counts too, and the brightness."""
     values = grey.astype(np.float32)
     detail = values - cv2.blur(values, (5, 5))
-    return np.stack([2 * detail / (np.abs(detail) + 16), values / 128 - 0.5])
+    compressed_detail = 2 * detail / (np.abs(detail) + _HALF_RESPONSE_DETAIL)
+    brightness = values / 128 - 0.5
+    return np.stack([compressed_detail, brightness])
 
 
 def find_text(grey: Array) -> Array:
     """A 0/255 mask of whole lines of text. Filling in only the strokes would leave their shapes to be read."""
     shrink = 1 + (max(grey.shape) - 1) // _MAX_WORKING_SIDE
-    below, beside = (-side % (_SIZE_MULTIPLE * shrink) for side in grey.shape)
-    padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    small = cv2.resize(padded, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-    probabilities = _network()(network_input(small)[None])[0][0, 0]
+    probabilities = _cell_probabilities(grey, shrink)
 
     # A line is followed from its clearest letters into those that barely stand out.
-    count, lines = cv2.connectedComponents((probabilities > _POSSIBLE).view(np.uint8))
-    is_text = np.bincount(lines[probabilities > _SURE], minlength=count) >= _MIN_SURE_CELLS
+    line_count, line_of_cell = cv2.connectedComponents((probabilities > _POSSIBLE_PROBABILITY).view(np.uint8))
+    sure_cells = np.bincount(line_of_cell[probabilities > _SURE_PROBABILITY], minlength=line_count)
+    is_text = sure_cells >= _MIN_SURE_CELLS
     if not is_text.any():
         return np.zeros_like(grey)
-    enlarged = cv2.resize(probabilities * is_text[lines], None, fx=CELL * shrink, fy=CELL * shrink)
-    text = (enlarged[Box.of(grey).slices] > _POSSIBLE).view(np.uint8) * np.uint8(255)
-    return cv2.dilate(text, np.ones((1, CELL * shrink + 1), np.uint8))
+
+    cell_pixels = CELL * shrink
+    in_text_lines = np.where(is_text[line_of_cell], probabilities, 0)
+    enlarged = cv2.resize(in_text_lines, None, fx=cell_pixels, fy=cell_pixels)[Box.of(grey).slices]
+    text = (enlarged > _POSSIBLE_PROBABILITY).view(np.uint8) * np.uint8(255)
+    half_a_cell_sideways = np.ones((1, cell_pixels + 1), np.uint8)
+    return cv2.dilate(text, half_a_cell_sideways)
+
+
+def _cell_probabilities(grey: Array, shrink: int) -> Array:
+    """That each cell holds text, once the image is padded to the network's sizes and made `shrink` times smaller."""
+    height, width = grey.shape
+    multiple = _SIZE_MULTIPLE * shrink
+    padded = cv2.copyMakeBorder(grey, 0, -height % multiple, 0, -width % multiple, cv2.BORDER_REPLICATE)
+    small = cv2.resize(padded, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    batch = network_input(small)[None]
+    (probabilities,) = _network()(batch)
+    return probabilities[0, 0]
 
 
 @cache

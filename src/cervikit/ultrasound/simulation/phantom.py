@@ -1,8 +1,12 @@
-"""A simulated cervix whose measures are known exactly."""
+"""A simulated cervix whose measures are known exactly.
+
+It is built in its own frame, in mm: the canal is an arc through the origin, level there, running towards +x, with the
+anterior lip towards -y. That frame is then turned, mirrored and placed on the screen.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -11,11 +15,23 @@ from cervikit.core.errors import CervikitError
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.classes import ANTERIOR, BLADDER, CANAL, POSTERIOR
 
+_TRACE_POINTS = 101
+_STRAIGHT_BEND_DEGREES = 1e-4  # a straight canal is an arc with a huge radius
+_MAX_CORNER_RADIUS_MM = 6.0
+_PLUG_HALF_LENGTH_SHARE = 0.3  # of the closed canal
+# A funnel first thins the lips, and then pushes their outer walls apart by a share of its further width.
+_ABSORBED_FUNNEL_MM = 2
+_FUNNEL_PUSH_SHARE = 0.7
 _SEGMENT_LENGTH_MM = 42.0
+# The bladder is a parabolic dome on the lower segment, cut off flat at its depth.
+_BLADDER_CENTRE_MM = 30
+_BLADDER_HALF_WIDTH_MM = 17
+_BLADDER_DOME_DEPTHS = 1.2
 
 
-class Layout(NamedTuple):
-    """Where each pixel lies in the anatomy, in mm."""
+@dataclass(frozen=True)
+class Layout:
+    """Where each pixel lies in the anatomy: four (H, W) arrays, in mm."""
 
     along: Array  # along the canal, from the funnel's mouth
     above: Array  # from the canal towards the anterior lip
@@ -29,7 +45,7 @@ class Phantom:
 
     length: float = 34.0
     bend: float = 20.0  # the canal's change of direction, end to end
-    anterior: float = 14.0
+    anterior: float = 14.0  # the lip's thickness
     posterior: float = 15.0
     funnel_length: float = 0.0
     funnel_width: float = 0.0
@@ -43,7 +59,7 @@ class Phantom:
     turn: float = 0.0  # anticlockwise on screen, before mirroring
     mirrored: bool = False
     mm_per_pixel: tuple[float, float] = (0.2, 0.2)
-    size: tuple[int, int] = (640, 480)
+    size: tuple[int, int] = (640, 480)  # the image's width and height
     centre: tuple[float, float] = (0.53, 0.5)  # the canal's middle, as shares of the width and height
 
     def __post_init__(self) -> None:
@@ -52,73 +68,117 @@ class Phantom:
 
     @property
     def total(self) -> float:
+        """The length of the funnel and the closed canal together."""
         return self.funnel_length + self.length
 
     @property
     def curvature(self) -> float:
-        return math.radians(self.bend or 1e-4) / self.total
+        """1 / the canal's radius, per mm."""
+        return math.radians(self.bend or _STRAIGHT_BEND_DEGREES) / self.total
 
     def trace(self) -> Array:
-        """The closed canal in pixels, from the internal os."""
-        local = self._local(np.linspace(self.funnel_length, self.total, 101), 0.0)
-        return (local @ self._to_screen + self._origin) / self.mm_per_pixel
+        """The closed canal as (N, 2) pixels, from the internal os."""
+        points = self._point_at(np.linspace(self.funnel_length, self.total, _TRACE_POINTS))
+        return (points @ self._to_screen + self._origin_on_screen) / self.mm_per_pixel
 
     def layout(self) -> Layout:
-        grid = np.stack(np.meshgrid(*map(np.arange, self.size)), axis=-1)
-        local = (grid * self.mm_per_pixel - self._origin) @ self._to_screen.T
-        across, down = self.curvature * local[..., 0], 1 + self.curvature * local[..., 1]
-        along = np.arctan2(across, down) / self.curvature + self.total / 2
-        above = (1 - np.hypot(across, down)) / self.curvature
-        chord = self._local(np.array(self.total), 0.0) - self._local(np.array(self.funnel_length), 0.0)
-        heading = math.atan2(chord[1], chord[0]) - math.radians(self.uterocervical_angle)
-        wall = np.array([math.cos(heading), math.sin(heading)])
-        from_shoulder = local - self._local(np.array(0.0), max(self.funnel_width, self.canal_width, self.gap) / 2)
-        return Layout(along, above, from_shoulder @ wall, from_shoulder @ curves.perpendicular(wall))
+        width, height = self.size
+        pixels = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)
+        points = (pixels * self.mm_per_pixel - self._origin_on_screen) @ self._to_screen.T
+
+        # Polar coordinates about the arc's centre, counted in radii.
+        x = self.curvature * points[..., 0]
+        y = 1 + self.curvature * points[..., 1]
+        along = np.arctan2(x, y) / self.curvature + self.total / 2
+        above = (1 - np.hypot(x, y)) / self.curvature
+
+        between_ora = self._point_at(self.total) - self._point_at(self.funnel_length)
+        wall_heading = math.atan2(between_ora[1], between_ora[0]) - math.radians(self.uterocervical_angle)
+        up_wall = np.array([math.cos(wall_heading), math.sin(wall_heading)])
+        mouth_width = max(self.funnel_width, self.canal_width, self.gap)
+        from_rim = points - self._point_at(0.0, above=mouth_width / 2)
+        return Layout(along, above, up_wall=from_rim @ up_wall, in_wall=from_rim @ curves.perpendicular(up_wall))
 
     def mask(self, layout: Layout | None = None) -> Array:
-        along, above, up_wall, in_wall = layout or self.layout()
-        alongside = (along >= 0) & (along <= self.total)
-        half_lumen = self._lumen(along) / 2
-        parted = np.maximum(half_lumen, self.gap / 2)
-        # Only the outer corners are rounded, so that the lips meet all the way to the external os.
-        rounding = min(6.0, self.total / 4)
-        corner = rounding - np.sqrt(np.maximum(rounding**2 - np.maximum(along - self.total + rounding, 0) ** 2, 0))
-        spread = max(self.canal_width, self.gap) / 2 + np.maximum(self._funnel(along) / 2 - 2, 0) * 0.7
-        anterior = alongside & (above >= parted) & (above <= self.anterior + spread - corner)
+        """The (H, W) classes. Pass this phantom's `layout` if you have it, to save computing it again."""
+        layout = layout or self.layout()
+        along = layout.along
+        above = layout.above
+        is_alongside = (along >= 0) & (along <= self.total)
+        half_lumen = self._lumen_width(along) / 2
+        inner_wall = np.maximum(half_lumen, self.gap / 2)
+        pushed_out = self._outer_walls_pushed_out(along)
+        rounded_off = self._outer_corners_rounded_off(along)
+        is_anterior = is_alongside & (above >= inner_wall) & (above <= self.anterior + pushed_out - rounded_off)
+        is_posterior = is_alongside & (-above > inner_wall) & (-above <= self.posterior + pushed_out - rounded_off)
+
         mask = np.zeros(along.shape, np.uint8)
         if self.lower_segment:
+            is_anterior = self._with_lower_segment(is_anterior, layout, inner_wall)
             if self.bladder:
-                depth = (in_wall - self.lower_segment) / self.bladder
-                mask[(depth > 0) & (depth < 1.2 * (1 - ((up_wall - 30) / 17) ** 2)) & (depth < 1)] = BLADDER
-            segment = (up_wall >= 0) & (up_wall <= _SEGMENT_LENGTH_MM) & (in_wall <= self.lower_segment)
-            anterior = (anterior | segment & ((above >= parted) | (along < 0))) & ((in_wall >= 0) | (up_wall < 0))
-        mask[anterior] = ANTERIOR
-        mask[alongside & (-above > parted) & (-above <= self.posterior + spread - corner)] = POSTERIOR
-        mask[alongside & (np.abs(above) < half_lumen)] = CANAL
+                mask[self._is_bladder(layout)] = BLADDER
+        mask[is_anterior] = ANTERIOR
+        mask[is_posterior] = POSTERIOR
+        mask[is_alongside & (np.abs(above) < half_lumen)] = CANAL
         return mask
 
-    def _funnel(self, along: Array) -> Array:
+    def _funnel_width_at(self, along: Array) -> Array:
         depth = np.clip(along / max(self.funnel_length, 1e-9), 0, 1)
-        return self.funnel_width * (1 - depth if self.funnel_shape == "V" else np.sqrt(1 - depth**2))
+        profile = 1 - depth if self.funnel_shape == "V" else np.sqrt(1 - depth**2)
+        return self.funnel_width * profile
 
-    def _lumen(self, along: Array) -> Array:
-        from_middle = np.clip((along - self.funnel_length - self.length / 2) / (0.3 * self.length), -1, 1)
-        plug = self.plug_width * (1 - from_middle**2)
-        level = np.maximum(plug, self.canal_width)
+    def _lumen_width(self, along: Array) -> Array:
+        from_middle = (along - self.funnel_length - self.length / 2) / (_PLUG_HALF_LENGTH_SHARE * self.length)
+        plug = self.plug_width * (1 - np.clip(from_middle, -1, 1) ** 2)
+        closed = np.maximum(plug, self.canal_width)
         if not self.funnel_width:
-            return level
-        return level + self._funnel(along) * (1 - self.canal_width / self.funnel_width)
+            return closed
+        # The funnel narrows from its own width to the canal's.
+        return closed + self._funnel_width_at(along) * (1 - self.canal_width / self.funnel_width)
 
-    def _local(self, along: Array, above: float) -> Array:
-        angle, radius = (along - self.total / 2) * self.curvature, 1 / self.curvature
-        return np.stack([(radius - above) * np.sin(angle), (radius - above) * np.cos(angle) - radius], axis=-1)
+    def _outer_walls_pushed_out(self, along: Array) -> Array:
+        by_canal = max(self.canal_width, self.gap) / 2
+        by_funnel = np.maximum(self._funnel_width_at(along) / 2 - _ABSORBED_FUNNEL_MM, 0) * _FUNNEL_PUSH_SHARE
+        return by_canal + by_funnel
+
+    def _outer_corners_rounded_off(self, along: Array) -> Array:
+        """The inner corners stay square, so that the lips meet all the way to the external os."""
+        radius = min(_MAX_CORNER_RADIUS_MM, self.total / 4)
+        into_corner = np.maximum(along - self.total + radius, 0)
+        return radius - np.sqrt(np.maximum(radius**2 - into_corner**2, 0))
+
+    def _with_lower_segment(self, is_lip: Array, layout: Layout, inner_wall: Array) -> Array:
+        is_up_wall = (layout.up_wall >= 0) & (layout.up_wall <= _SEGMENT_LENGTH_MM)
+        is_clear_of_canal = (layout.above >= inner_wall) | (layout.along < 0)
+        is_segment = is_up_wall & (layout.in_wall <= self.lower_segment) & is_clear_of_canal
+        is_in_uterus = (layout.in_wall < 0) & (layout.up_wall >= 0)
+        return (is_lip | is_segment) & ~is_in_uterus
+
+    def _is_bladder(self, layout: Layout) -> Array:
+        depth = (layout.in_wall - self.lower_segment) / self.bladder
+        from_centre = (layout.up_wall - _BLADDER_CENTRE_MM) / _BLADDER_HALF_WIDTH_MM
+        dome = _BLADDER_DOME_DEPTHS * (1 - from_centre**2)
+        return (depth > 0) & (depth < np.minimum(dome, 1))
+
+    def _point_at(self, along: Array | float, above: float = 0.0) -> Array:
+        """(..., 2) points in the phantom's own frame."""
+        angle = (along - self.total / 2) * self.curvature
+        radius = 1 / self.curvature
+        x = (radius - above) * np.sin(angle)
+        y = (radius - above) * np.cos(angle) - radius
+        return np.stack([x, y], axis=-1)
 
     @property
     def _to_screen(self) -> Array:
-        cos, sin = math.cos(math.radians(self.turn)), math.sin(math.radians(self.turn))
-        return np.array([[cos, -sin], [sin, cos]]) * (-1 if self.mirrored else 1, 1)
+        """The (2, 2) matrix that turns and mirrors a row of (x, y)."""
+        cos = math.cos(math.radians(self.turn))
+        sin = math.sin(math.radians(self.turn))
+        rotation = np.array([[cos, -sin], [sin, cos]])
+        return rotation * (-1, 1) if self.mirrored else rotation
 
     @property
-    def _origin(self) -> Array:
-        share = (1 - self.centre[0] if self.mirrored else self.centre[0], self.centre[1])
-        return (np.array(self.size) - 1) * share * self.mm_per_pixel
+    def _origin_on_screen(self) -> Array:
+        share_x, share_y = self.centre
+        if self.mirrored:
+            share_x = 1 - share_x
+        return (np.array(self.size) - 1) * (share_x, share_y) * self.mm_per_pixel
