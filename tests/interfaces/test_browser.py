@@ -101,7 +101,8 @@ def test_dropped_files_start_a_job_that_is_cancelled_and_continued(server, page,
     page.locator("section > .status").get_by_role("button", name="Cancel").click()
     expect(page.locator(".note")).to_contain_text("not finished")
     page.get_by_role("button", name="Continue").click()
-    expect(page.locator(".side")).to_contain_text("0 of 300 reviewed")
+    # This waits for the whole job, which on a busy machine takes longer than the page is otherwise given.
+    expect(page.locator(".side")).to_contain_text("0 of 300 reviewed", timeout=180_000)
 
 
 def test_a_labor_is_typed_and_loaded(server, page, tmp_path):
