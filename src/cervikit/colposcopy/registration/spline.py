@@ -1,6 +1,24 @@
 """A smooth warp between two working images: a cubic B-spline of small displacements, and then an affine map.
 
-Coordinates here are working pixels from the image's corner, so that every grid laid over it shares them.
+A point p = (x, y) of the reference lies in the other image at
+
+    T(p) = A (p + d(p)) + t          d(p) = Σ_ij B_i(y) B_j(x) c_ij
+
+where [A | t] is the affine map, B are uniform cubic B-splines, and c_ij is the displacement at the knot in row i and
+column j. Given displacements o_k observed at points p_k, each with a 2 × 2 weight W_k, the knots minimise
+
+    Σ_k (d(p_k) - o_k)ᵀ W_k (d(p_k) - o_k)  +  stiffness * cᵀ R c
+
+    cᵀ R c = |c_xx|² + 2 |c_xy|² + |c_yy|²  +  STRETCH (|c_x|² + |c_y|²)  +  RIDGE |c|²
+
+with subscripts for finite differences between knots. With B the splines' values at the points, the minimum solves
+
+    (Bᵀ W B + stiffness * R) c = Bᵀ W o
+
+Each spline overlaps only three neighbours on either side, so that matrix is banded.
+
+Coordinates here are working pixels from the image's corner, so that every grid laid over it shares them. An `extent`
+is an image's (width, height) in those pixels, and a `grid` the (columns, rows) of equal cells that cover it.
 """
 
 from dataclasses import dataclass, replace
@@ -13,34 +31,37 @@ from scipy.linalg import solveh_banded
 from cervikit.colposcopy.photo import Size
 from cervikit.core.arrays import Array
 
-_KNOT_SPACING = 32
-_REACH = np.arange(-3, 4)  # the knots whose splines overlap a knot's own
-_STRETCH = 0.008  # a little resistance to stretching too, so that the warp stays tame where there is no evidence
+KNOT_SPACING = 32  # working pixels, as nearly as the extent allows
+STRETCH = 0.008  # a little resistance to stretching too, so that the warp stays tame where nothing is observed
+RIDGE = 1e-4  # makes the solution unique even if nothing is observed at all
+MIN_AREA_RATIO = 0.3  # a patch that the spline shrinks to less than this is close to folding over
+_UNFOLDING_FACTOR = 0.9
+_FOLD_CHECK_CELL = 8  # working pixels
 
-
-def centres(extent: float, count: int) -> Array:
-    return (np.arange(count) + 0.5) * extent / count
+_EXTRA_KNOTS = 3  # a cubic spline has this many more knots than intervals; the first lies one interval outside
+_REACH = 3
+_NEIGHBOUR_OFFSETS = np.arange(-_REACH, _REACH + 1)  # the knots whose splines overlap a knot's own
+_NEIGHBOURS = len(_NEIGHBOUR_OFFSETS)
 
 
 def grid_points(extent: Size, grid: Size) -> Array:
     """(rows, columns, 2): the middle of each cell."""
-    return np.stack(np.meshgrid(*map(centres, extent, grid)), axis=-1)
+    x = _cell_centres(extent[0], grid[0])
+    y = _cell_centres(extent[1], grid[1])
+    return np.stack(np.meshgrid(x, y), axis=-1)
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """The normal equations of some observations of the displacement.
+class NormalEquations:
+    """What a set of observations adds to each side of the equation for the knots."""
 
-    `matrix` is (2, 2, rows, 7, columns, 7), between each knot and those within reach; `pull` is (2, rows, columns).
-    """
-
-    matrix: Array
-    pull: Array
+    matrix: Array  # Bᵀ W B, as (axis, other axis, knot row, its 7 neighbours, knot column, its 7 neighbours)
+    right_side: Array  # Bᵀ W o, as (axis, knot row, knot column)
 
 
 @dataclass(frozen=True)
 class Warp:
-    """A point p lies at `affine` (2, 3) applied to p + displacement(p). `knots` are (2, rows, columns)."""
+    """The map T, for a reference of this `extent`. `affine` is [A | t], (2, 3). `knots` is c, (2, rows, columns)."""
 
     extent: Size
     affine: Array
@@ -48,114 +69,165 @@ class Warp:
 
     @classmethod
     def of(cls, extent: Size, affine: Array) -> Self:
-        return cls(extent, affine, np.zeros((2, _knot_count(extent[1]), _knot_count(extent[0]))))
+        """The affine map alone."""
+        width, height = extent
+        return cls(extent, affine, np.zeros((2, _knot_count(height), _knot_count(width))))
 
     @property
     def zoom(self) -> float:
+        """How many times larger things are in the other image."""
         return float(np.sqrt(abs(np.linalg.det(self.affine[:, :2]))))
 
     def displacement(self, grid: Size) -> Array:
-        """(2, rows, columns)"""
-        return self._on(grid, self.knots)
+        """d at the middle of each cell, (2, rows, columns)."""
+        return self._evaluate(self.knots, grid)
 
     def at(self, points: Array) -> Array:
-        """Where points (N, 2) of the reference lie in the other image."""
-        across, down = (_splines(side, values) for side, values in zip(self.extent, points.T, strict=True))
-        return (points + np.vecdot(down @ self.knots, across).T) @ self.affine[:, :2].T + self.affine[:, 2]
+        """T at (N, 2) points."""
+        width, height = self.extent
+        splines_x = _splines(width, points[:, 0])
+        splines_y = _splines(height, points[:, 1])
+        displacement = np.vecdot(splines_y @ self.knots, splines_x).T
+        return (points + displacement) @ self.affine[:, :2].T + self.affine[:, 2]
 
     def pixel_positions(self, grid: Size, scale: tuple[float, float]) -> Array:
-        """(2, rows, columns) float32: each cell's place, as pixel indices of the other image enlarged by `scale`."""
-        rows, columns = self.knots.shape[1:]
-        # A B-spline reproduces a straight line from its knots' own places, so the affine map is applied to those.
-        places = np.meshgrid(
-            *(
-                (np.arange(count) - 1) * side / (count - 3)
-                for count, side in zip((columns, rows), self.extent, strict=True)
-            )
+        """T at each cell, as pixel indices of the other image enlarged by `scale`: (2, rows, columns) of float32."""
+        # B-splines reproduce a straight line from their knots' own places. So T is a spline too, whose coefficients
+        # are T's formula applied to the knots, and that is far less work than applying it to every pixel.
+        width, height = self.extent
+        knot_places = np.meshgrid(_knot_places(width), _knot_places(height))
+        moved = np.tensordot(self.affine[:, :2], self.knots + knot_places, axes=1) + self.affine[:, 2, None, None]
+        as_indices = moved * np.reshape(scale, (2, 1, 1)) - 0.5
+        return self._evaluate(as_indices.astype(np.float32), grid)
+
+    def normal_equations(self, weights: Array, weighted_observations: Array) -> NormalEquations:
+        """From W, (2, 2, rows, columns), and W o, (2, rows, columns), at the cells of any grid."""
+        width, height = self.extent
+        rows, columns = weights.shape[2:]
+        knot_rows, knot_columns = self.knots.shape[1:]
+        # The splines are products of one in x and one in y, so each sum over the cells is two matrix products.
+        weights = weights.astype(np.float32, copy=False)
+        matrix = _basis_products(height, rows).T @ weights @ _basis_products(width, columns)
+        return NormalEquations(
+            matrix=matrix.reshape(2, 2, knot_rows, _NEIGHBOURS, knot_columns, _NEIGHBOURS),
+            right_side=_basis(height, rows).T @ weighted_observations @ _basis(width, columns),
         )
-        moved = np.tensordot(self.affine[:, :2], self.knots + places, 1) + self.affine[:, 2, None, None]
-        return self._on(grid, (moved * np.reshape(scale, (2, 1, 1)) - 0.5).astype(np.float32))
 
-    def evidence(self, xx: Array, xy: Array, yy: Array, pull: Array) -> Evidence:
-        """From a grid of 2 × 2 weights W and of W·d, (2, rows, columns), where d is the displacement observed."""
-        across, down = (_basis(side, count) for side, count in zip(self.extent, xx.shape[::-1], strict=True))
-        pairs_across, pairs_down = (
-            _pairs(side, count) for side, count in zip(self.extent, xx.shape[::-1], strict=True)
-        )
-        matrix = pairs_down.T @ np.array([[xx, xy], [xy, yy]], np.float32) @ pairs_across
-        return Evidence(matrix.reshape(2, 2, down.shape[1], len(_REACH), -1, len(_REACH)), down.T @ pull @ across)
-
-    def fitted(self, stiffness: float, *evidence: Evidence) -> Self:
+    def fitted(self, stiffness: float, *equations: NormalEquations) -> Self:
+        """The same affine map, with the knots that best fit all these observations together."""
         rows, columns = self.knots.shape[1:]
-        entries, places, bending = _band(rows, columns)
-        band = stiffness * bending
-        band.reshape(-1)[places] += sum(part.matrix.reshape(-1)[entries] for part in evidence)
-        pull = np.sum([part.pull for part in evidence], axis=0).T.ravel()
-        solved = solveh_banded(band.T, pull, overwrite_ab=True, lower=True, check_finite=False)
-        return replace(self, knots=solved.reshape(columns, rows, 2).T)
+        layout = _band_layout(rows, columns)
+        band = stiffness * layout.roughness
+        band.reshape(-1)[layout.targets] += sum(part.matrix.reshape(-1)[layout.sources] for part in equations)
+        right_side = np.sum([part.right_side for part in equations], axis=0)
+        solution = solveh_banded(band.T, right_side.T.ravel(), overwrite_ab=True, lower=True, check_finite=False)
+        return replace(self, knots=solution.reshape(columns, rows, 2).T)
 
-    def unfolded(self, least: float = 0.3) -> Self:
-        """Drawn back toward the affine map until no patch shrinks below this share of its area."""
-        grid, warp = (self.extent[0] // 8, self.extent[1] // 8), self
-        while True:
-            (x_down, x_across), (y_down, y_across) = (np.gradient(part, 8) for part in warp.displacement(grid))
-            if ((1 + x_across) * (1 + y_down) - x_down * y_across).min() >= least:
-                return warp
-            warp = replace(warp, knots=0.9 * warp.knots)
+    def unfolded(self) -> Self:
+        """Drawn back toward the affine map until no patch shrinks below MIN_AREA_RATIO."""
+        warp = self
+        while warp._min_area_ratio() < MIN_AREA_RATIO:
+            warp = replace(warp, knots=_UNFOLDING_FACTOR * warp.knots)
+        return warp
 
-    def _on(self, grid: Size, knots: Array) -> Array:
-        return _basis(self.extent[1], grid[1]) @ knots @ _basis(self.extent[0], grid[0]).T
+    def _min_area_ratio(self) -> float:
+        """The least determinant of the Jacobian of p + d(p)."""
+        width, height = self.extent
+        shift_x, shift_y = self.displacement((width // _FOLD_CHECK_CELL, height // _FOLD_CHECK_CELL))
+        x_by_y, x_by_x = np.gradient(shift_x, _FOLD_CHECK_CELL)
+        y_by_y, y_by_x = np.gradient(shift_y, _FOLD_CHECK_CELL)
+        return float(((1 + x_by_x) * (1 + y_by_y) - x_by_y * y_by_x).min())
+
+    def _evaluate(self, coefficients: Array, grid: Size) -> Array:
+        width, height = self.extent
+        columns, rows = grid
+        return _basis(height, rows) @ coefficients @ _basis(width, columns).T
 
 
-def _knot_count(extent: int) -> int:
-    return max(round(extent / _KNOT_SPACING), 1) + 3
+def _cell_centres(side: float, cell_count: int) -> Array:
+    return (np.arange(cell_count) + 0.5) * side / cell_count
 
 
-def _splines(extent: int, places: Array) -> Array:
-    """(places, knots)"""
-    knots = _knot_count(extent)
-    distance = np.abs(places[:, None] * (knots - 3) / extent + 1 - np.arange(knots))
+def _interval_count(side: int) -> int:
+    return max(round(side / KNOT_SPACING), 1)
+
+
+def _knot_count(side: int) -> int:
+    return _interval_count(side) + _EXTRA_KNOTS
+
+
+def _knot_places(side: int) -> Array:
+    return (np.arange(_knot_count(side)) - 1) * side / _interval_count(side)
+
+
+def _splines(side: int, places: Array) -> Array:
+    """(places, knots): each knot's spline at each place along one side.
+
+    At u intervals from its knot, a cubic B-spline is (max(2 - u, 0)³ - 4 max(1 - u, 0)³) / 6.
+    """
+    as_knot_index = places[:, None] * _interval_count(side) / side + 1
+    distance = np.abs(as_knot_index - np.arange(_knot_count(side)))
     return (np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
 
 
 @lru_cache(64)
-def _basis(extent: int, count: int) -> Array:
-    return _splines(extent, centres(extent, count)).astype(np.float32)
+def _basis(side: int, cell_count: int) -> Array:
+    """(cells, knots): each knot's spline at the middle of each cell along one side."""
+    return _splines(side, _cell_centres(side, cell_count)).astype(np.float32)
 
 
 @lru_cache(64)
-def _pairs(extent: int, count: int) -> Array:
-    basis = _basis(extent, count)
-    neighbours = np.pad(basis, ((0, 0), (3, 3)))[:, np.arange(basis.shape[1])[:, None] + _REACH + 3]
-    return (basis[:, :, None] * neighbours).reshape(count, -1)
+def _basis_products(side: int, cell_count: int) -> Array:
+    """(cells, knots × 7): each knot's spline times that of each neighbour, which is 0 past the last knot."""
+    basis = _basis(side, cell_count)
+    padded = np.pad(basis, ((0, 0), (_REACH, _REACH)))
+    neighbour_columns = np.arange(basis.shape[1])[:, None] + _NEIGHBOUR_OFFSETS + _REACH
+    return (basis[:, :, None] * padded[:, neighbour_columns]).reshape(cell_count, -1)
+
+
+@dataclass(frozen=True)
+class _BandLayout:
+    """How the equations are stored for the solver, whose unknowns run by knot column, then knot row, then axis.
+
+    The band is (unknowns, diagonals): its entry [i, k] is the whole matrix's [i + k, i].
+    """
+
+    sources: Array  # flat indices of the entries of `NormalEquations.matrix` that lie on or below the diagonal
+    targets: Array  # the flat index in the band of each
+    roughness: Array  # R, as such a band
 
 
 @lru_cache(8)
-def _band(rows: int, columns: int) -> tuple[Array, Array, Array]:
-    """Which entries of `Evidence.matrix` go where in the lower band of the whole matrix, and that band for bending.
+def _band_layout(rows: int, columns: int) -> _BandLayout:
+    entries = np.indices((2, 2, rows, _NEIGHBOURS, columns, _NEIGHBOURS)).reshape(6, -1)
+    axis, other_axis, row, row_neighbour, column, column_neighbour = entries
+    other_row = row + _NEIGHBOUR_OFFSETS[row_neighbour]
+    other_column = column + _NEIGHBOUR_OFFSETS[column_neighbour]
+    unknown = (column * rows + row) * 2 + axis
+    other_unknown = (other_column * rows + other_row) * 2 + other_axis
+    diagonal = other_unknown - unknown
+    has_other_knot = (other_row >= 0) & (other_row < rows) & (other_column >= 0) & (other_column < columns)
+    sources = np.flatnonzero(has_other_knot & (diagonal >= 0))
 
-    The unknowns run by column, then row, then axis.
-    """
-    axis, other_axis, row, down, column, across = np.indices((2, 2, rows, len(_REACH), columns, len(_REACH))).reshape(
-        6, -1
-    )
-    other_row, other_column = row + _REACH[down], column + _REACH[across]
-    own = (column * rows + row) * 2 + axis
-    below = (other_column * rows + other_row) * 2 + other_axis - own
-    entries = np.flatnonzero(
-        (other_row >= 0) & (other_row < rows) & (other_column >= 0) & (other_column < columns) & (below >= 0)
-    )
+    def penalty(order_x: int, order_y: int) -> Array:
+        """The sources' entries in the matrix of the summed squares of this finite difference."""
+        in_x = _difference_penalty(columns, order_x)[column[sources], other_column[sources]]
+        in_y = _difference_penalty(rows, order_y)[row[sources], other_row[sources]]
+        return in_x * in_y
 
-    def roughness(order_down: int, order_across: int) -> Array:
-        vertical, horizontal = (
-            np.diff(np.eye(count), order, axis=0) for count, order in ((rows, order_down), (columns, order_across))
-        )
-        return (vertical.T @ vertical)[row[entries], other_row[entries]] * (horizontal.T @ horizontal)[
-            column[entries], other_column[entries]
-        ]
+    bending = penalty(2, 0) + 2 * penalty(1, 1) + penalty(0, 2)
+    stretching = penalty(1, 0) + penalty(0, 1)
+    roughness = bending + STRETCH * stretching + RIDGE * penalty(0, 0)
 
-    bending = roughness(2, 0) + 2 * roughness(1, 1) + roughness(0, 2) + _STRETCH * (roughness(1, 0) + roughness(0, 1))
-    band = np.zeros((2 * rows * columns, below[entries].max() + 1))
-    places = own[entries] * band.shape[1] + below[entries]
-    band.reshape(-1)[places] = (bending + 1e-4 * roughness(0, 0)) * (axis == other_axis)[entries]
-    return entries, places, band
+    diagonal_count = diagonal[sources].max() + 1
+    targets = unknown[sources] * diagonal_count + diagonal[sources]
+    band = np.zeros((2 * rows * columns, diagonal_count))
+    is_same_axis = axis[sources] == other_axis[sources]  # R does not couple the x and y displacements
+    band.reshape(-1)[targets[is_same_axis]] = roughness[is_same_axis]
+    return _BandLayout(sources, targets, band)
+
+
+def _difference_penalty(count: int, order: int) -> Array:
+    """Dᵀ D, where D takes the differences of this order along `count` knots."""
+    differences = np.diff(np.eye(count), order, axis=0)
+    return differences.T @ differences
