@@ -11,12 +11,14 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-_lock, _limit, _users = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()
+_limit = ExitStack()  # holds the limit while it has users
+_users = 0
 
 
 @cache
 def _controller(_with_scipy: bool) -> ThreadpoolController:
-    """Finding the libraries takes a millisecond. SciPy brings its own when it is first imported."""
+    """Cached, because finding the libraries takes a millisecond. The argument renews it once SciPy loads its own."""
     return ThreadpoolController()
 
 
@@ -26,7 +28,8 @@ def one_blas_thread() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(_controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"))
+            controller = _controller("scipy.linalg" in sys.modules)
+            _limit.enter_context(controller.limit(limits=1, user_api="blas"))
         _users += 1
     try:
         yield

@@ -5,17 +5,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
+from cervikit.core.arguments import as_array
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError, Refusal
+from cervikit.core.images.depth import as_displayed
 
 _SQUARE_TOLERANCE = 0.005  # rounding, as in a video that was resized to 1281:1280
-_OVERSHOOT = 0.25  # of the range: how far interpolation or sharpening may carry floats past black and white
-_DIMMEST_WHITE = 32  # fractions that end between 1 and this are neither 0 to 1 nor grey levels
+_MIN_SHARE_IN_REGION = 0.7  # of a box's area, for the region's scale to apply to it
 
 
 class Box(NamedTuple):
@@ -28,6 +29,7 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, pixels: Array) -> Self:
+        """The whole of an image (H, W, ...)."""
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @classmethod
@@ -38,6 +40,7 @@ class Box(NamedTuple):
 
     @property
     def size(self) -> tuple[int, int]:
+        """Width and height, which are 0 for an empty box."""
         return max(self.right - self.left, 0), max(self.bottom - self.top, 0)
 
     @property
@@ -46,6 +49,7 @@ class Box(NamedTuple):
 
     @property
     def slices(self) -> tuple[slice, slice]:
+        """The index that cuts the box out of an image."""
         return np.s_[self.top : self.bottom, self.left : self.right]
 
     def shifted(self, x: int, y: int) -> "Box":
@@ -55,32 +59,40 @@ class Box(NamedTuple):
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
     def overlap(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        """The part that both cover. Its area is 0 if there is none."""
+        return Box(
+            left=max(self.left, other.left),
+            top=max(self.top, other.top),
+            right=min(self.right, other.right),
+            bottom=min(self.bottom, other.bottom),
+        )
 
 
 @dataclass(frozen=True)
 class Scale:
-    """Millimetres per pixel along x and y, and where the figures came from."""
+    """Millimetres per pixel along x and y, and where the figures came from, such as "user", "dicom" or "header".
+
+    Raises CervikitError unless both are finite and above 0.
+    """
 
     x: float
     y: float
     source: str = "user"
 
     def __post_init__(self) -> None:
-        if not all(isinstance(side, Real) and 0 < side < math.inf for side in (self.x, self.y)):
+        if not _is_positive(self.x) or not _is_positive(self.y):
             raise CervikitError(f"a scale must be above 0 mm per pixel, not {self.x!r} by {self.y!r}")
 
     @classmethod
     def of(cls, value: "ScaleLike", source: str = "user") -> "Scale":
-        """From one number or an (x, y) pair, which may be text such as "0.15" or "0.15x0.2"."""
+        """From one number or an (x, y) pair, which may be text such as "0.15" or "0.15x0.2".
+
+        A Scale is returned as it is. Raises CervikitError for anything else.
+        """
         if isinstance(value, Scale):
             return value
         try:
-            given = np.ravel(re.split("[x×]", value.lower().replace(",", ".")) if isinstance(value, str) else value)
-            if given.dtype.kind in "bcS":
-                raise TypeError("not a length")
-            # Through text, so that a 32-bit 0.17 stays 0.17.
-            x, y = (float(str(side)) for side in np.broadcast_to(given, 2))
+            x, y = _x_and_y(value)
         except (TypeError, ValueError) as error:
             raise CervikitError(f"expected a scale in mm per pixel, as one number or x and y, not {value!r}") from error
         return cls(x, y, source)
@@ -91,7 +103,10 @@ class Scale:
         return self.x / self.y
 
     def shaped(self, pixel_aspect: float) -> "Scale":
-        """One number is a pixel's height, and its width follows from its shape. Two different ones stay."""
+        """This scale for pixels whose width over height is `pixel_aspect`.
+
+        A scale of one number is taken as the pixel's height, and gets its width. One of two different numbers is kept.
+        """
         return replace(self, x=self.y * pixel_aspect) if self.x == self.y else self
 
 
@@ -112,6 +127,8 @@ class Image:
     `regions` are the scanner's calibration, and `scale` is the user's, for wherever no region applies.
     `scale_note` says why a calibration in the file was not trusted. `pixel_aspect` is a pixel's width over its
     height, and `aspect_doubt` says why it is unknown. A scale of one number is the pixel's height.
+
+    Pixels of any other depth, or with alpha, are converted. Raises CervikitError for an array that is not one image.
     """
 
     pixels: Array
@@ -123,7 +140,7 @@ class Image:
     modality: str = ""  # a DICOM file's code, such as US
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "pixels", _displayed(as_array(self.pixels)))
+        object.__setattr__(self, "pixels", as_displayed(as_array(self.pixels, "the image")))
         check_aspect(self.pixel_aspect)
         if self.scale is not None:
             object.__setattr__(self, "scale", Scale.of(self.scale).shaped(self.pixel_aspect))
@@ -135,16 +152,19 @@ class Image:
 
     def region_of(self, box: Box) -> Region | None:
         """The calibrated region that holds most of `box`, if one does."""
-        return next((region for region in self.regions if region.box.overlap(box).area >= 0.7 * box.area), None)
+        for region in self.regions:
+            if region.box.overlap(box).area >= _MIN_SHARE_IN_REGION * box.area:
+                return region
+        return None
 
     def with_scale(self, scale: ScaleLike | None, *, override: bool = False) -> Self:
-        """Fill in a missing scale or, with `override`, replace the file's."""
+        """A copy with `scale`, in mm per pixel, wherever it has none or, with `override`, in place of the file's."""
         if scale is None or (self.scale and not override):
             return self
         given = Scale.of(scale)
         regions = self.regions
         if override:
-            regions = tuple(Region(box, given.shaped(own.aspect)) for box, own in regions)
+            regions = tuple(Region(region.box, given.shaped(region.scale.aspect)) for region in regions)
         return replace(self, scale=given, regions=regions)
 
 
@@ -156,64 +176,32 @@ def aspect_ratio(width: float, height: float) -> float:
 
 
 def check_aspect(pixel_aspect: float) -> None:
-    if not isinstance(pixel_aspect, Real) or not 0 < pixel_aspect < math.inf:
+    """Raise CervikitError unless a caller's pixel width over height is a finite number above 0."""
+    if not _is_positive(pixel_aspect):
         raise CervikitError(f"expected pixel_aspect to be a number above 0, not {pixel_aspect!r}")
 
 
-def as_array(values: Any) -> Array:
-    try:
-        return np.asarray(values)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise CervikitError(f"expected an array of pixels, got a {type(values).__name__} that is none") from error
-
-
 def to_grey(pixels: Array) -> Array:
+    """(H, W), from grey or RGB."""
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def encode_png(pixels: Array) -> bytes:
-    """Grey or RGB."""
-    return cv2.imencode(".png", pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+    """A PNG file's content, from grey or RGB."""
+    in_opencv_order = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    _, encoded = cv2.imencode(".png", in_opencv_order)
+    return encoded.tobytes()
 
 
-def _displayed(pixels: Array) -> Array:
-    """8-bit grey or RGB, from any depth, with transparent parts shown as black."""
-    if pixels.ndim not in (2, 3) or not pixels.size or pixels.dtype.kind not in "biuf" or pixels.shape[2:] > (4,):
-        raise CervikitError(f"expected one image of shape (H, W) or (H, W, 1 to 4), got {pixels.dtype} {pixels.shape}")
-    if pixels.ndim == 3 and pixels.shape[2] in (2, 4):
-        colour, alpha = pixels[..., :-1], pixels[..., -1:]
-        # Some exporters leave the alpha channel at 0 throughout, meaning nothing by it.
-        pixels = colour if alpha.min() == alpha.max() else (colour * (alpha / alpha.max())).astype(pixels.dtype)
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    if pixels.dtype != np.uint8:
-        if not np.isfinite(pixels).all():
-            raise CervikitError("the image has pixels that are not finite numbers")
-        values = pixels.astype(np.float32)
-        pixels = (
-            _fractions_as_eight_bit(values) if pixels.dtype.kind == "f" and (values % 1).any() else _eight_bit(values)
-        )
-    return np.ascontiguousarray(pixels)
+def _is_positive(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf
 
 
-def _fractions_as_eight_bit(values: Array) -> Array:
-    """Floats run from 0 to 1 or are grey levels. Standardised ones, or decibels, don't say where black is."""
-    low, top = float(values.min()), float(values.max())
-    if low >= -_OVERSHOOT * top:
-        for white, dimmest in ((1, 0), (255, _DIMMEST_WHITE)):
-            if dimmest <= top <= white * (1 + _OVERSHOOT):
-                return np.rint(values.clip(0, white) * (255 / white)).astype(np.uint8)
-        if top > 255:
-            return _eight_bit(values.clip(0))
-    raise CervikitError(
-        f"the image's values run from {low:.3g} to {top:.3g}, so black and white are unknown; "
-        "give it as 0 to 1 or as 0 to 255"
-    )
-
-
-def _eight_bit(values: Array) -> Array:
-    """Scale by the bits in use: 16-bit files often hold 8, 10 or 12."""
-    values -= min(values.min(), 0)
-    top = float(values.max())
-    full_range = 1.0 if top <= 1 else max(2 ** math.ceil(math.log2(top + 1)) - 1, 255)
-    return np.rint(values * (255 / full_range)).astype(np.uint8)
+def _x_and_y(value: float | str | Sequence[float] | Array) -> tuple[float, float]:
+    """Raises TypeError or ValueError unless `value` holds one number or two."""
+    parts = re.split("[x×]", value.lower().replace(",", ".")) if isinstance(value, str) else value
+    sides = np.ravel(parts)
+    if sides.dtype.kind in "bcS":  # booleans, complex numbers and bytes
+        raise TypeError("not a length")
+    x, y = np.broadcast_to(sides, 2)
+    return float(str(x)), float(str(y))  # through text, so that a 32-bit 0.17 stays 0.17

@@ -11,8 +11,9 @@ def segmentation_nrrd(mask: Array, scale: Scale | None) -> bytes:
     height, width = mask.shape
     x = scale.x if scale else 1
     y = scale.y if scale else 1
-    fields = {"space": "left-posterior-superior", "space directions": f"({x},0,0) (0,{y},0) (0,0,1)"}
-    fields |= {"kinds": "domain domain domain", "space origin": "(0,0,0)"}
+    directions = [(x, 0, 0), (0, y, 0), (0, 0, 1)]
+    fields: dict[str, object] = {"space": "left-posterior-superior", "space directions": directions}
+    fields |= {"kinds": ["domain", "domain", "domain"], "space origin": (0, 0, 0)}
     extra = {"Segmentation_MasterRepresentation": "Binary labelmap", "Segmentation_ReferenceImageExtentOffset": "0 0 0"}
     extra["cervikit_units"] = "mm" if scale else "pixels"
     for index, (name, colour) in enumerate(zip(NAMES[1:], COLOURS[1:], strict=True)):

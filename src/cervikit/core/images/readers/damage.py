@@ -9,6 +9,7 @@ from cervikit.core.errors import CervikitError
 
 @contextmanager
 def damage_means(cause: str) -> Iterator[None]:
+    """Within it, warnings are silenced, and any failure but a CervikitError becomes one that says `cause`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

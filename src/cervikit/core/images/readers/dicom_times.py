@@ -14,7 +14,9 @@ _MOMENT_TAGS = (("AcquisitionDateTime",), ("AcquisitionDate", "AcquisitionTime")
 def raw_value(dataset: pydicom.Dataset, keyword: str) -> bytes:
     """A text element's bytes. Undecoded, because pydicom logs a value that it finds invalid."""
     element = dataset.get_item(keyword)
-    return element.value.strip(b" \0") if element is not None and isinstance(element.value, bytes) else b""
+    if element is None or not isinstance(element.value, bytes):
+        return b""
+    return element.value.strip(b" \0")
 
 
 def instance_number(dataset: pydicom.Dataset) -> int | None:
@@ -28,7 +30,8 @@ def taken_s(dataset: pydicom.Dataset) -> float | None:
     for keywords in _MOMENT_TAGS:
         parts = [raw_value(dataset, keyword) for keyword in keywords]
         digits = b"".join(parts).replace(b":", b"")  # older devices write 10:30:00
-        if not all(parts) or len(digits) < _DIGITS_TO_THE_MINUTE or not digits[:_DIGITS_TO_THE_MINUTE].isdigit():
+        has_minute = len(digits) >= _DIGITS_TO_THE_MINUTE and digits[:_DIGITS_TO_THE_MINUTE].isdigit()
+        if not all(parts) or not has_minute:
             continue
         with suppress(ValueError):
             moment = DT(digits.decode())
@@ -37,9 +40,12 @@ def taken_s(dataset: pydicom.Dataset) -> float | None:
 
 
 def frame_times(dataset: pydicom.Dataset, count: int) -> list[float | None]:
-    """Seconds since the first frame."""
-    intervals = dataset.get("FrameTimeVector") if count > 1 else None
-    if intervals and len(intervals) == count:
-        return [milliseconds / 1000 for milliseconds in accumulate(map(float, intervals))]
-    interval = dataset.get("FrameTime") if count > 1 else None
-    return [index * float(interval) / 1000 if interval else None for index in range(count)]
+    """Seconds since the first frame, or None for each where the file does not say."""
+    if count > 1:
+        intervals_ms = dataset.get("FrameTimeVector")
+        if intervals_ms and len(intervals_ms) == count:
+            return [elapsed_ms / 1000 for elapsed_ms in accumulate(map(float, intervals_ms))]
+        interval_ms = dataset.get("FrameTime")
+        if interval_ms:
+            return [index * float(interval_ms) / 1000 for index in range(count)]
+    return [None] * count

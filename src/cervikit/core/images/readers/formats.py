@@ -36,6 +36,7 @@ SUFFIXES: frozenset[str] = frozenset().union(*_SUFFIXES_BY_FORMAT.values())
 PREVIEW_SUFFIXES = frozenset({".arw", ".cr2", ".dng", ".lrv", ".nef", ".nrw", ".pef", ".srw", ".thm"})
 
 GZIP_SIGNATURE = b"\x1f\x8b"
+_GZIP_WINDOW = zlib.MAX_WBITS | 16  # tells zlib to expect gzip's header
 _START_BYTES = 2048
 _NIFTI_SIGNATURE = rb".{344}n\+1\0|.{4}n\+2\0"
 # In order of precedence: a DICOM file's preamble may be a TIFF header.
@@ -61,11 +62,12 @@ _SIGNATURES = (
 
 
 def format_by_content(path: Path) -> Format | None:
+    """From the file's first bytes. None if they are of no format that cervikit reads."""
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
     if start.startswith(GZIP_SIGNATURE):
         with suppress(zlib.error):
-            inflated = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start, _START_BYTES)
+            inflated = zlib.decompressobj(_GZIP_WINDOW).decompress(start, _START_BYTES)
             if re.match(_NIFTI_SIGNATURE, inflated, re.DOTALL):
                 return Format.NIFTI
     return next((kind for kind, signature in _SIGNATURES if re.match(signature, start, re.DOTALL)), None)

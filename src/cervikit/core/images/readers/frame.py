@@ -16,20 +16,24 @@ class Segment:
 
     @property
     def pixels(self) -> Array:
+        """(H, W), true within the segment."""
         return self.layer == self.label_value
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`values` are as stored: grey levels, colours, or indices into `palette`."""
+    """One picture of a file, with what the file says of it.
+
+    `values` are (H, W) or (H, W, channels), as stored: grey levels, colours, or indices into `palette`.
+    """
 
     values: Array
     index: int = 0
-    in_sequence: bool = False
-    time_s: float | None = None
-    palette: Array | None = None
+    in_sequence: bool = False  # whether the file is a cine or a video
+    time_s: float | None = None  # since the file's first frame
+    palette: Array | None = None  # (colours, 4), RGBA
     regions: tuple[Region, ...] = ()
-    scale_note: str = ""
+    scale_note: str = ""  # why the file's calibration is not trusted
     # Identifiers, for salted keys only.
     patient: bytes = field(default=b"", repr=False)
     study: bytes = field(default=b"", repr=False)
@@ -38,9 +42,10 @@ class Frame:
     pixel_aspect: float = 1.0  # a pixel's width over its height
     aspect_doubt: str = ""  # why the shape of pixels that are not square is unknown
     segments: tuple[Segment, ...] = ()
-    modality: str = ""
+    modality: str = ""  # a DICOM file's code, such as US
 
     def image(self) -> Image:
+        """The frame as it is displayed, in 8 bits."""
         pixels = self.values if self.palette is None else self.palette.take(self.values, axis=0, mode="clip")
         return Image(
             pixels,

@@ -34,13 +34,18 @@ def read(path: Path) -> Iterator[Frame]:
 
 
 def _header(start: bytes) -> Any:
-    kind: Any = Nifti2Header if Nifti2Header.may_contain_header(start) else Nifti1Header
-    return kind(start[: kind.sizeof_hdr], check=False)
+    """A NIfTI-1 or NIfTI-2 header, from the start of the file."""
+    header_class: Any = Nifti2Header if Nifti2Header.may_contain_header(start) else Nifti1Header
+    return header_class(start[: header_class.sizeof_hdr], check=False)
 
 
 def _placement(header: Any, axes: list[int]) -> Placement:
-    mm_per_unit = _MM_PER_UNIT[header.get_xyzt_units()[0]]
-    if not (header["sform_code"] or header["qform_code"]):
-        return Placement(np.diag(np.take(header.get_zooms(), axes)).astype(float), np.zeros(2), mm_per_unit)
-    affine = header.get_best_affine()[:3].T * _RAS_TO_ITK
-    return Placement(affine[axes], affine[3], mm_per_unit)
+    space_unit, _ = header.get_xyzt_units()
+    mm_per_unit = _MM_PER_UNIT[space_unit]
+    has_orientation = header["sform_code"] or header["qform_code"]
+    if not has_orientation:
+        spacings = np.take(header.get_zooms(), axes).astype(float)
+        return Placement(np.diag(spacings), np.zeros(2), mm_per_unit)
+    # The affine's first three columns are the steps along the stored axes, and its last is the origin.
+    columns = header.get_best_affine()[:3].T * _RAS_TO_ITK
+    return Placement(steps=columns[axes], origin=columns[3], mm_per_unit=mm_per_unit)

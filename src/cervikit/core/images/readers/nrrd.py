@@ -2,9 +2,7 @@
 
 import bz2
 import gzip
-import re
-from collections.abc import Iterator, Mapping
-from itertools import count, takewhile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,17 +12,17 @@ import numpy as np
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.images.readers.damage import damage_means
-from cervikit.core.images.readers.frame import Frame, Segment
+from cervikit.core.images.readers.frame import Frame
 from cervikit.core.images.readers.plane import Placement, plane_axes
-from cervikit.core.limits import MAX_INFLATED_BYTES, check_limit, check_size
-
-Header = Mapping[str, Any]
+from cervikit.core.images.readers.slicer import NrrdHeader, named_segments, uncropped
+from cervikit.core.limits import MAX_INFLATED_BYTES, check_limit
 
 _SPATIAL_KINDS = ("domain", "space", "time", "???", "none")
 _MM_PER_UNIT = {"m": 1000.0, "cm": 10.0, "mm": 1.0, "": 1.0, "um": 0.001, "micron": 0.001, "microns": 0.001}
 _INFLATERS: dict[str, Any] = {"gzip": gzip.open, "gz": gzip.open, "bzip2": bz2.open, "bz2": bz2.open}
 # The signs that turn a space's first two coordinates into ITK's.
 _SIGNS = {"right-anterior-superior": (-1, -1), "ras": (-1, -1), "left-anterior-superior": (1, -1), "las": (1, -1)}
+_COLOUR_CHANNELS = (3, 4)
 _CHUNK_BYTES = 1 << 20
 
 
@@ -33,23 +31,36 @@ def read(path: Path) -> Iterator[Frame]:
         header = nrrd.read_header(file)
         if "data file" in header or "datafile" in header:
             raise CervikitError("the NRRD header keeps its pixels in another file; save it as one .nrrd file")
-        sizes = header["sizes"].tolist()
-        kinds = header.get("kinds", ["domain"] * len(sizes))
-        # The other axis, if there is one, holds colours or layers.
-        axes = plane_axes([size if kind in _SPATIAL_KINDS else 1 for size, kind in zip(sizes, kinds, strict=True)])
+        axes = plane_axes(_spatial_sizes(header))
         _check_inflated_size(file, header)
         stored = np.moveaxis(nrrd.read_data(header, file), axes, (0, 1))
+        stored = stored.reshape(*stored.shape[:2], -1)  # the last axis holds colours or layers
         placement = _placement(header, axes)
-        layers = _uncropped(placement.rows_and_columns(stored.reshape(*stored.shape[:2], -1)), header)
-        segments = _segments(header, layers)
-        if layers.shape[2] > 1 and not segments and ("list" in kinds or layers.shape[2] not in (3, 4)):
-            raise CervikitError(f"the NRRD file holds {layers.shape[2]} values a pixel, and is no image or mask")
-        values = layers.max(axis=2) if segments or layers.shape[2] == 1 else layers
+        layers = uncropped(placement.rows_and_columns(stored), header)
+        segments = named_segments(layers, header)
+        values = layers.max(axis=2) if segments else _grey_or_colour(layers, header)
         frame = placement.frame(values, segments, calibrated=header.get("cervikit_units") == "mm")
     yield frame
 
 
-def _check_inflated_size(file: BinaryIO, header: Header) -> None:
+def _spatial_sizes(header: NrrdHeader) -> list[int]:
+    """Each axis's size, with 1 for an axis that is not in space."""
+    sizes = header["sizes"].tolist()
+    if "kinds" not in header:
+        return sizes
+    return [size if kind in _SPATIAL_KINDS else 1 for size, kind in zip(sizes, header["kinds"], strict=True)]
+
+
+def _grey_or_colour(layers: Array, header: NrrdHeader) -> Array:
+    channels = layers.shape[2]
+    if channels == 1:
+        return layers[..., 0]
+    if channels not in _COLOUR_CHANNELS or "list" in header.get("kinds", ()):
+        raise CervikitError(f"the NRRD file holds {channels} values a pixel, and is no image or mask")
+    return layers
+
+
+def _check_inflated_size(file: BinaryIO, header: NrrdHeader) -> None:
     """pynrrd inflates whatever is there, however little the header announces, and misses a lost checksum."""
     if header["encoding"] not in _INFLATERS:
         return
@@ -62,7 +73,7 @@ def _check_inflated_size(file: BinaryIO, header: Header) -> None:
     file.seek(start)
 
 
-def _placement(header: Header, axes: list[int]) -> Placement:
+def _placement(header: NrrdHeader, axes: list[int]) -> Placement:
     unit = header.get("space units", header.get("units", [""]))[-1]
     mm_per_unit = _MM_PER_UNIT.get(unit, np.nan)  # a spacing in an unknown unit, such as pixels, is no scale
     if "space directions" not in header:
@@ -72,28 +83,3 @@ def _placement(header: Header, axes: list[int]) -> Placement:
     signs = np.ones(steps.shape[1])
     signs[:2] = _SIGNS.get(header.get("space", "").lower(), (1, 1))
     return Placement(steps * signs, header.get("space origin", 0) * signs, mm_per_unit)
-
-
-def _uncropped(layers: Array, header: Header) -> Array:
-    """Slicer may store only the box around the segments, with that box's place in the image and the image's extent."""
-    left, top = map(int, header.get("Segmentation_ReferenceImageExtentOffset", "0 0").split()[:2])
-    right = bottom = 0
-    parameters = header.get("Segmentation_ConversionParameters", "")
-    if geometry := re.search(r"Reference image geometry\|(?:[^;|]+;){16}\d+;(\d+);\d+;(\d+);", parameters):
-        right = int(geometry[1]) + 1 - left - layers.shape[1]
-        bottom = int(geometry[2]) + 1 - top - layers.shape[0]
-    margins = np.maximum([(top, bottom), (left, right), (0, 0)], 0)
-    height, width, _ = (layers.shape + margins.sum(axis=1)).tolist()
-    check_size(width * layers.shape[2], height)
-    return np.pad(layers, margins)
-
-
-def _segments(header: Header, layers: Array) -> tuple[Segment, ...]:
-    """Those that are not empty. Before Slicer 4.11, each had a layer to itself and no label value."""
-    segments = []
-    for index in takewhile(lambda index: f"Segment{index}_Name" in header, count()):
-        own_layer = index if layers.shape[2] > 1 else 0
-        layer = layers[..., int(header.get(f"Segment{index}_Layer", own_layer))]
-        label_value = int(header.get(f"Segment{index}_LabelValue", layer.max() or 1))
-        segments.append(Segment(header[f"Segment{index}_Name"], label_value, layer))
-    return tuple(segment for segment in segments if segment.pixels.any())

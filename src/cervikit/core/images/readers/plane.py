@@ -15,7 +15,10 @@ from cervikit.core.limits import check_size
 # Editors turn a PNG's or JPEG's print resolution into a spacing, which says nothing about the patient.
 _PRINT_DPI = (72, 96, 100, 120, 144, 150, 200, 300, 600)
 _MM_PER_INCH = 25.4
-_DEFAULT_SPACING = 1.0
+_PRINT_TOLERANCE = 5e-4  # relative; PNG stores whole pixels per metre
+_DEFAULT_SPACING = 1.0  # what editors write when they know none
+_MAX_MM_PER_PIXEL = 1.0  # no scan of the cervix is this coarse
+_SCALE_DECIMALS = 7  # NIfTI stores 32-bit floats
 
 
 def plane_axes(sizes: Sequence[int]) -> list[int]:
@@ -35,16 +38,18 @@ class Placement:
     """Where the slice lies, in ITK's coordinates, in which an image's x and y are the first two."""
 
     steps: Array  # (2, 2 or 3): from one pixel to the next, along each stored axis
-    origin: Array
+    origin: Array  # (2 or 3,): the first stored pixel
     mm_per_unit: float
 
     @property
     def is_transposed(self) -> bool:
         """Whether the first stored axis runs down the image, and the second across it."""
-        return bool(self.steps[0, 1] and self.steps[1, 0] and not self.steps[0, 0] and not self.steps[1, 1])
+        first_runs_down = self.steps[0, 0] == 0 and self.steps[0, 1] != 0
+        second_runs_across = self.steps[1, 0] != 0 and self.steps[1, 1] == 0
+        return bool(first_runs_down and second_runs_across)
 
     def rows_and_columns(self, stored: Array) -> Array:
-        """From an array whose first two axes are the file's."""
+        """The array as (H, W, ...), from one whose first two axes are the file's."""
         for axis in (0, 1):
             coordinate = 1 - axis if self.is_transposed else axis
             step = self.steps[axis, coordinate]
@@ -60,11 +65,13 @@ class Placement:
         x, y = reversed(spacing) if self.is_transposed else spacing
         regions: tuple[Region, ...] = ()
         if calibrated or (self._is_scale(x) and self._is_scale(y)):
-            scale = Scale(round(x * self.mm_per_unit, 7), round(y * self.mm_per_unit, 7), "header")
-            regions = (Region(Box.of(values), scale),)
+            x_mm = round(x * self.mm_per_unit, _SCALE_DECIMALS)
+            y_mm = round(y * self.mm_per_unit, _SCALE_DECIMALS)
+            regions = (Region(Box.of(values), Scale(x_mm, y_mm, "header")),)
         return Frame(values, regions=regions, pixel_aspect=aspect_ratio(x, y), segments=segments)
 
     def _is_scale(self, spacing: float) -> bool:
+        """Whether a spacing tells of the patient, and is no editor's default or print resolution."""
         millimetres = spacing * self.mm_per_unit
-        from_print = any(math.isclose(millimetres * dpi, _MM_PER_INCH, rel_tol=5e-4) for dpi in _PRINT_DPI)
-        return spacing != _DEFAULT_SPACING and 0 < millimetres < _DEFAULT_SPACING and not from_print
+        from_print = any(math.isclose(millimetres * dpi, _MM_PER_INCH, rel_tol=_PRINT_TOLERANCE) for dpi in _PRINT_DPI)
+        return spacing != _DEFAULT_SPACING and 0 < millimetres < _MAX_MM_PER_PIXEL and not from_print

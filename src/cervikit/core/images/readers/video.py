@@ -15,6 +15,8 @@ from cervikit.core.limits import MAX_FRAMES, MAX_PIXELS, check_limit, check_size
 # A playlist named like a video would otherwise make FFmpeg open other files, or the network.
 _CONTAINERS = {"format_whitelist": "avi,mov,matroska,asf,mpeg,mpegts,mpegvideo,h264,hevc", "protocol_whitelist": "none"}
 _TRANSPORT_PACKET_BYTES = (188, 192, 204)
+_DEFAULT_FRAMES_PER_S = 25
+_MAX_MISSING_FRAME_SHARE = 0.7  # of one frame's duration: headers round their own, but a lost frame must show
 
 
 def read(path: Path) -> Iterator[Frame]:
@@ -23,6 +25,7 @@ def read(path: Path) -> Iterator[Frame]:
 
 
 def read_stream(file: BinaryIO) -> Iterator[Frame]:
+    """The upright RGB frames of the first video stream. Raises CervikitError if it is damaged or cut."""
     try:
         with av.open(file, "r", container_options=_CONTAINERS) as container:
             if not container.streams.video:
@@ -37,28 +40,37 @@ def _frames(container: av.container.InputContainer) -> Iterator[Frame]:
     check_size(stream.width, stream.height)
     check_limit(stream.frames, MAX_FRAMES, "frames")
     stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
-    interval = 1 / float(stream.average_rate or 25)
-    count, packets, start, end = 0, 0, None, 0.0
+    interval_s = 1 / float(stream.average_rate or _DEFAULT_FRAMES_PER_S)
+    frame_count = 0
+    packet_count = 0
+    start_s = None
+    end_s = 0.0  # of any stream, as the container's duration also counts the sound
     for packet in container.demux():
-        if packet.pts is not None and packet.time_base:
-            end = max(
-                end,
-                float(packet.pts * packet.time_base) + (float(packet.time_base * (packet.duration or 0)) or interval),
-            )
+        end_s = max(end_s, _end_s(packet, interval_s))
         if packet.stream.index != stream.index:
             continue
-        packets += packet.size > 0
+        if packet.size > 0:  # an empty one only flushes the decoder
+            packet_count += 1
         if packet.is_corrupt:
-            raise CervikitError(f"the video is truncated or damaged after frame {count}")
+            raise CervikitError(f"the video is truncated or damaged after frame {frame_count}")
         for picture in stream.decode(packet):
             check_size(picture.width, picture.height)
-            check_limit(count + 1, MAX_FRAMES, "frames")
-            start = picture.time if start is None else start
-            time_s = None if picture.time is None else picture.time - start
-            yield _upright(picture, stream, count, time_s)
-            count += 1
-    if not count or not _is_whole(container, packets, end, interval):
-        raise CervikitError(f"the video is truncated: it ends early, after {count} frames")
+            check_limit(frame_count + 1, MAX_FRAMES, "frames")
+            if start_s is None:
+                start_s = picture.time
+            time_s = None if picture.time is None else picture.time - start_s
+            yield _upright(picture, stream, frame_count, time_s)
+            frame_count += 1
+    if not frame_count or not _is_whole(container, packet_count, end_s, interval_s):
+        raise CervikitError(f"the video is truncated: it ends early, after {frame_count} frames")
+
+
+def _end_s(packet: av.Packet, default_duration_s: float) -> float:
+    """When a packet's content ends, or 0 if it has no time."""
+    if packet.pts is None or not packet.time_base:
+        return 0.0
+    duration_s = float(packet.duration * packet.time_base) if packet.duration else default_duration_s
+    return float(packet.pts * packet.time_base) + duration_s
 
 
 def _upright(picture: av.VideoFrame, stream: av.VideoStream, index: int, time_s: float | None) -> Frame:
@@ -69,14 +81,18 @@ def _upright(picture: av.VideoFrame, stream: av.VideoStream, index: int, time_s:
     return Frame(pixels, index, in_sequence=True, time_s=time_s, pixel_aspect=aspect)
 
 
-def _is_whole(container: av.container.InputContainer, packets: int, end_s: float, interval_s: float) -> bool:
+def _is_whole(container: av.container.InputContainer, packet_count: int, end_s: float, interval_s: float) -> bool:
     """A file cut between two frames decodes without complaint, so compare with what its header promised."""
     stream = container.streams.video[0]
     formats = container.format.name.split(",")
     if "mpegts" in formats:  # it promises nothing, but comes in packets of one size
         return any((container.size or 0) % size == 0 for size in _TRANSPORT_PACKET_BYTES)
     if not stream.frames:
-        return end_s + 0.7 * interval_s >= (container.duration or 0) / av.time_base
+        promised_s = (container.duration or 0) / av.time_base
+        return end_s + _MAX_MISSING_FRAME_SHARE * interval_s >= promised_s
     if "mov" in formats:  # the header also counts the frames that an edit list trims away, and the index does not
-        return packets >= len(stream.index_entries)
-    return packets >= stream.frames or ("avi" in formats and end_s / interval_s > stream.frames - 0.5)
+        return packet_count >= len(stream.index_entries)
+    if packet_count >= stream.frames:
+        return True
+    # An AVI header also counts dropped frames, which have no packet but take their time.
+    return "avi" in formats and end_s / interval_s > stream.frames - 0.5
