@@ -7,15 +7,31 @@ import csv
 import sys
 import time
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 
 import numpy as np
 import wfdb
 from scipy import ndimage, signal
 
-from cervikit.labor.pressure.detection import detect_contractions
+from cervikit.labor import detect_contractions
 
 HZ = 4
+PRESSURE_CHANNEL = 1
+
+
+@dataclass(frozen=True)
+class MarkedTrace:
+    pressure: np.ndarray
+    marks: list[tuple[float, float]]  # each contraction's start and end, in seconds
+
+
+@dataclass(frozen=True)
+class Score:
+    f1: float
+    count_error: float  # the mean over traces
+    milliseconds: float  # a trace
 
 
 def plain_peaks(pressure):
@@ -29,48 +45,54 @@ def ours(pressure):
     return list(zip(found.starts, found.ends, strict=True))
 
 
-def matches(found, marked):
+def count_matches(found, marks):
     """One to one, overlapping by half of the shorter span."""
-    free, count = list(marked), 0
+    unmatched = list(marks)
     for start, end in found:
-        for mark in free:
-            if min(end, mark[1]) - max(start, mark[0]) >= min(end - start, mark[1] - mark[0]) / 2:
-                free.remove(mark)
-                count += 1
+        for mark_start, mark_end in unmatched:
+            overlap = min(end, mark_end) - max(start, mark_start)
+            if overlap >= min(end - start, mark_end - mark_start) / 2:
+                unmatched.remove((mark_start, mark_end))
                 break
-    return count
+    return len(marks) - len(unmatched)
 
 
 def load(folder):
     marks = defaultdict(list)
     for row in csv.DictReader((folder / "contractions.csv").read_text().splitlines()):
         marks[row["record"]].append((float(row["start_s"]), float(row["end_s"])))
-    return [
-        (wfdb.read_record(path, layout="uniform").signals.values[:, 1], marks[path.stem])
-        for path in sorted(folder.glob("*.hea"))
-    ]
+    traces = []
+    for header in sorted(folder.glob("*.hea")):
+        signals = wfdb.read_record(header, layout="uniform").signals.values
+        traces.append(MarkedTrace(signals[:, PRESSURE_CHANNEL], marks[header.stem]))
+    return traces
 
 
-def score(detect, records):
-    """F1, the mean error in a record's count, and milliseconds a record."""
+def score(detect, traces):
     started = time.perf_counter()
-    found = [detect(pressure) for pressure, _ in records]
+    detections = [detect(trace.pressure) for trace in traces]
     seconds = time.perf_counter() - started
-    counts = np.array(
-        [(matches(spans, marks), len(spans), len(marks)) for spans, (_, marks) in zip(found, records, strict=True)]
+    pairs = list(zip(detections, traces, strict=True))
+    matched = sum(count_matches(found, trace.marks) for found, trace in pairs)
+    found_and_marked = sum(len(found) + len(trace.marks) for found, trace in pairs)
+    return Score(
+        f1=2 * matched / found_and_marked,
+        count_error=mean(abs(len(found) - len(trace.marks)) for found, trace in pairs),
+        milliseconds=1000 * seconds / len(traces),
     )
-    return (
-        2 * counts[:, 0].sum() / counts[:, 1:].sum(),
-        np.abs(counts[:, 1] - counts[:, 2]).mean(),
-        1000 * seconds / len(records),
-    )
+
+
+def main(folder):
+    traces = load(folder)
+    parts = {"all": traces, "first, third, ...": traces[::2], "second, fourth, ...": traces[1::2]}
+    for name, part in parts.items():
+        for detect in (plain_peaks, ours):
+            result = score(detect, part)
+            print(
+                f"{name:20}{len(part):4} {detect.__name__:12}",
+                f"F1 {result.f1:.3f}  count error {result.count_error:.1f}  {result.milliseconds:.2f} ms",
+            )
 
 
 if __name__ == "__main__":
-    records = load(Path(sys.argv[1]))
-    for name, part in (("all", records), ("first, third, ...", records[::2]), ("second, fourth, ...", records[1::2])):
-        for detect in (plain_peaks, ours):
-            print(
-                f"{name:20}{len(part):4} {detect.__name__:12}",
-                "F1 {:.3f}  count error {:.1f}  {:.2f} ms".format(*score(detect, part)),
-            )
+    main(Path(sys.argv[1]))

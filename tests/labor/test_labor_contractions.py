@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from cervikit import labor
 from cervikit.labor.cohort.loading import read_export
 from cervikit.labor.pressure.counts import running_counts
-from cervikit.labor.pressure.detection import DELAY_S
 
 
 def trace(minutes, hz=4, seed=0, height=50):
@@ -81,7 +80,7 @@ def test_overlapping_records_count_once(tmp_path):
     ]
     export = read_export(exams, traces=tmp_path / "traces.csv")
     assert [problem.birth for problem in export.problems] == ["b", "c"]
-    assert [exam.contractions for exam in export.births[0].exams] == [0, 30] and DELAY_S == 150
+    assert [exam.contractions for exam in export.births[0].exams] == [0, 30]
     assert "never assumed" in export.problems[0].reason and export.problems[1].reason.startswith("gone: ")
 
 
@@ -102,18 +101,19 @@ def test_wfdb_and_tables_agree_and_a_bad_file_costs_only_itself(tmp_path):
     write(tmp_path / "seconds.csv", pressure)
     write(tmp_path / "minutes.csv", pressure, "Time (min),TOCO", 1 / 240)
     write(tmp_path / "unitless.csv", pressure, step=1 / 240)
-    write(tmp_path / "flat.csv", 0 * pressure)
+    write(tmp_path / "flat.csv", np.zeros_like(pressure))
     (tmp_path / "cut.hea").write_text((tmp_path / "ctg.hea").read_text().replace("ctg", "cut"))
     (tmp_path / "cut.dat").write_bytes(b"\0" * 100)
     result = labor.contractions([tmp_path / "ctg", tmp_path / "cut.dat", *tmp_path.glob("*.csv")], tmp_path / "out")
     statuses = {row["record"]: row["status"] for row in result.recordings if row["status"] != "measured"}
     assert statuses == {"cut": "failed", "flat": "refused", "unitless": "failed"}
     rows = rows_of(tmp_path / "out/contractions.csv")
-    spans = [
-        [(row["start_s"], row["end_s"]) for row in rows if row["record"] == name]
-        for name in ("ctg", "seconds", "minutes")
-    ]
-    assert len(spans[0]) == 10 and spans[0] == spans[1] == spans[2]
+
+    def spans_of(record):
+        return [(row["start_s"], row["end_s"]) for row in rows if row["record"] == record]
+
+    assert len(spans_of("ctg")) == 10
+    assert spans_of("ctg") == spans_of("seconds") == spans_of("minutes")
     assert str(tmp_path) not in (tmp_path / "out/recordings.csv").read_text()
 
 
@@ -121,6 +121,8 @@ def test_real_traces_beat_plain_peak_finding(data):
     sys.path.append(str(ROOT / "benchmarks"))
     import labor_contractions as benchmark
 
-    records = benchmark.load(data / "ctu-uhb")
-    ours, plain = (benchmark.score(detect, records) for detect in (benchmark.ours, benchmark.plain_peaks))
-    assert ours[0] >= plain[0] + 0.02 and ours[1] < plain[1]
+    traces = benchmark.load(data / "ctu-uhb")
+    ours = benchmark.score(benchmark.ours, traces)
+    plain = benchmark.score(benchmark.plain_peaks, traces)
+    assert ours.f1 >= plain.f1 + 0.02
+    assert ours.count_error < plain.count_error

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from cervikit import CervikitError
 from cervikit.labor import Charting
+from cervikit.labor.birth import RANGES
 from cervikit.labor.cohort.inclusion import select
 from cervikit.labor.cohort.loading import read_export
 from cervikit.labor.cohort.preprocessing import preprocess
-from cervikit.labor.reading import values as charting
+from cervikit.labor.reading import values
 from cervikit.labor.reading.delivery_mode import is_vaginal
 from cervikit.labor.reading.times import Clock
 
@@ -29,7 +30,7 @@ def read(tmp_path, text, births=None, **options):
 def exams_of(export):
     export.check("")
     exams = export.births[0].exams
-    return [(round(exam.hours - exams[0].hours, 6), *exam[1:4]) for exam in exams]
+    return [(round(exam.hours - exams[0].hours, 6), exam.dilation, exam.effacement, exam.station) for exam in exams]
 
 
 def at(*times):
@@ -90,7 +91,8 @@ def test_a_flowsheet_with_a_mapping_events_and_a_conflict(tmp_path):
         columns={"birth": "csn", "dilation": "SVE"},
     )
     first, second = export.births[0].exams
-    assert first[:4] == (0, 3, 50, -2) and isnan(first.epidural)
+    assert (first.hours, first.dilation, first.effacement, first.station) == (0, 3, 50, -2)
+    assert isnan(first.epidural)
     assert isnan(second.dilation) and (second.station, second.epidural) == (0, 1)
     assert "rows 7 and 8 conflict: dilation is 5 and 6" in str(export.problems[0]) and "Pulse" in export.notes[0]
 
@@ -121,15 +123,15 @@ def test_day_and_month_are_not_guessed(tmp_path):
     ],
 )
 def test_stations_are_in_fifths(cell, scale, value):
-    assert charting.Habits(scale).station_in_fifths(cell) == value
+    assert values.Habits(scale).station_in_fifths(cell) == value
 
 
 def test_words():
-    assert [charting.dilation(word) for word in ("Closed", "finger tip", "COMPLETE")] == [0, 0.5, 10]
+    assert [values.dilation(word) for word in ("Closed", "finger tip", "COMPLETE")] == [0, 0.5, 10]
     assert [
         is_vaginal(word) for word in ("Vaginal, Vacuum", "C-Section", "caesarean after failed forceps", "VBAC")
     ] == [1, 0, 0, 1]
-    assert [round(charting.weeks(text), 2) for text in ("34+6", "34w6d", "244", "34 6/7")] == [34.86] * 4
+    assert [round(values.weeks(text), 2) for text in ("34+6", "34w6d", "244", "34 6/7")] == [34.86] * 4
 
 
 @pytest.mark.parametrize(
@@ -171,12 +173,12 @@ def test_a_count_must_be_cumulative(tmp_path):
 
 @given(st.text("0123456789+-/.,: %cmtoTZ", max_size=20) | st.text(max_size=8))
 def test_any_cell_is_read_within_range_or_refused(text):
-    for name, parser in charting.Habits().parsers().items():
+    for name, parser in values.Habits().parsers().items():
         try:
             value = parser(text)
         except ValueError:
             continue
-        assert charting.RANGES[name][0] <= value <= charting.RANGES[name][1]
+        assert RANGES[name][0] <= value <= RANGES[name][1]
 
 
 @given(
@@ -241,7 +243,8 @@ def test_the_papers_preprocessing(tmp_path):
     ]
     export = read(tmp_path, HEADER.strip() + ",contractions\n" + "".join(f"a,{row}\n" for row in rows))
     (birth,), counts = preprocess(export.births)
-    assert set(counts.values()) == {1} and [exam[:2] for exam in birth.exams] == [(10, 3), (14, 5), (18, 7)]
+    assert set(counts.values()) == {1}
+    assert [(exam.hours, exam.dilation) for exam in birth.exams] == [(10, 3), (14, 5), (18, 7)]
     from cervikit.labor.models.features import design_of
 
     design = design_of([birth])

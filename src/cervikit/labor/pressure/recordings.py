@@ -41,7 +41,7 @@ def find_recordings(traces: Paths, own_tables: Collection[str]) -> tuple[list[Re
 
     @cache
     def headers_in(folder: Path) -> list[Path]:
-        return [path for path in folder.iterdir() if is_header(path) and path.is_file() and path.name[0] != "."]
+        return [path for path in folder.iterdir() if is_header(path) and path.is_file() and not _is_hidden(path)]
 
     @cache
     def parts_in(folder: Path) -> set[Path]:
@@ -55,15 +55,16 @@ def find_recordings(traces: Paths, own_tables: Collection[str]) -> tuple[list[Re
     found = search_inputs(list(map(record_file, as_paths(traces))), is_wanted, "WFDB record or trace table")
     parts = {source.path: parts_of(source.path) for source in found.inputs if is_header(source.path)}
     # A segment has a header of its own, but is read through its record's.
-    taken = {part for listed in parts.values() for part in listed}
-    sources = [source for source in found.inputs if source.path not in taken]
+    in_records = {part for listed in parts.values() for part in listed}
+    sources = [source for source in found.inputs if source.path not in in_records]
     stems = Counter(source.path.stem.casefold() for source in sources)
-    recordings = [
-        Recording(
-            source,
-            source.path.stem if stems[source.path.stem.casefold()] == 1 else source.name,
-            [source.path, *parts.get(source.path, ())],
-        )
-        for source in sources
-    ]
+    recordings = []
+    for source in sources:
+        has_own_stem = stems[source.path.stem.casefold()] == 1
+        record = source.path.stem if has_own_stem else source.name
+        recordings.append(Recording(source, record, files=[source.path, *parts.get(source.path, ())]))
     return recordings, found.passed_over
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith(".")

@@ -17,6 +17,8 @@ _DAMAGE = (ArithmeticError, LookupError, TypeError, ValueError)
 
 @dataclass(frozen=True)
 class Signal:
+    """`unit` is None where the header states none."""
+
     values: Array
     hz: float
     unit: str | None
@@ -30,11 +32,13 @@ def record_parts(header: Path) -> list[Path]:
     """The other files of a record: its signal files, and its segments' headers with theirs."""
     segments, signal_files = _listed_files(header)
     for segment in segments:
-        signal_files += _listed_files(segment)[1]
+        _, files_of_segment = _listed_files(segment)
+        signal_files += files_of_segment
     return list(dict.fromkeys([*segments, *signal_files]))
 
 
 def read_signal(header: Path, charting: Charting) -> Signal:
+    """The record's one pressure signal. Raises CervikitError."""
     import wfdb
 
     # wfdb fetches a name that looks like an address; an absolute path can't.
@@ -58,8 +62,9 @@ def read_signal(header: Path, charting: Charting) -> Signal:
         raise CervikitError(
             f"{header}: expected one pressure signal among {', '.join(names)}; name it with --columns pressure=NAME"
         )
-    unit = record.metadata.signals[channels[0]].units
-    return Signal(record.signals.values[:, channels[0]], record.metadata.fs, None if unit == _DEFAULT_UNIT else unit)
+    (channel,) = channels
+    unit = record.metadata.signals[channel].units
+    return Signal(record.signals.values[:, channel], record.metadata.fs, None if unit == _DEFAULT_UNIT else unit)
 
 
 def _listed_files(header: Path) -> tuple[list[Path], list[Path]]:
