@@ -61,7 +61,7 @@ def test_a_photographed_form_is_not_the_reference_and_is_never_copied(tmp_path):
 
 
 def test_no_real_photo_is_taken_for_writing(data):
-    from cervikit.colposcopy.quality.writing import is_paperwork
+    from cervikit.colposcopy.writing import is_paperwork
 
     for path in data.glob("annocerv/*/frames/*.jpg"):
         photo = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import typer
 from typer import Argument, Option
 
 from cervikit import CervikitError
 from cervikit.cli.options import Model, Out, Patients, Prune, Scheduler, finish
+from cervikit.core.runs.records import FAILED
 
 app = typer.Typer(help="Align colposcopy sequences, outline the cervix and map its whitening.", no_args_is_help=True)
 
@@ -66,6 +67,7 @@ def align(
 ) -> None:
     """Align each sequence to its reference, and measure its whitening."""
     from cervikit import colposcopy
+    from cervikit.colposcopy.alignment.tables import whitening_rows
 
     run = colposcopy.align(
         sequences,
@@ -87,13 +89,15 @@ def align(
         progress=True,
     )
     notes = list(run.notes)
-    for row in run.sequences:
-        if row["no_whitening"]:
-            notes.append(f"{row['sequence']}: no whitening curves: {row['no_whitening']}")
-    for row in run.whitening:
-        if row["reason"]:
-            notes.append(f"{row['sequence']}: no peak for {row['region']}: {row['reason']}")
-    _finish(run.frames, out, notes)
+    failures = []
+    for result in run.results:
+        failures += [f"{frame.file}: {frame.reason}" for frame in result.frames if frame.status == FAILED]
+        if result.no_whitening:
+            notes.append(f"{result.name}: no whitening curves: {result.no_whitening}")
+    for row in whitening_rows(run.results):
+        if row.reason:
+            notes.append(f"{row.sequence}: no peak for {row.region}: {row.reason}")
+    finish(out, _describe_counts(run.counts), notes=notes, failures=failures)
 
 
 @app.command()
@@ -108,7 +112,8 @@ def segment(
     from cervikit import colposcopy
 
     found = colposcopy.segment(inputs, out, model=model, scheduler=scheduler, prune=prune, progress=True)
-    _finish(found.rows, out, found.notes)
+    failures = [f"{outline.file}: {outline.reason}" for outline in found.outlines if outline.status == FAILED]
+    finish(out, _describe_counts(found.counts), notes=found.notes, failures=failures)
 
 
 @app.command()
@@ -140,16 +145,24 @@ def train(
     """Train a segmenter, or the paper's registration network. Run it again to resume."""
     from cervikit import colposcopy
 
-    shared: dict[str, Any] = {"steps": steps, "seed": seed, "licence": licence} | (
-        {"size": _size(size)} if size else {}
-    )
-    has_masks = any(
-        path.suffix.lower() == ".json" or any(path.glob("**/masks")) or any(path.glob("**/labels*")) for path in data
-    )
-    if (task or ("segment" if has_masks else "align")) == "align":
+    if task is None:
+        task = "segment" if any(map(_has_masks, data)) else "align"
+    # Each task has its own default size.
+    sized: dict[str, Any] = {"size": _size(size)} if size else {}
+    if task == "align":
         if patients or backbone or one_image_per_patient:
             raise CervikitError("--patients, --one-image-per-patient and --backbone apply only to --task segment")
-        training = colposcopy.train_aligner(data, out, every=every, from_scratch=from_scratch, **shared)
+        training = colposcopy.train_aligner(
+            data,
+            out,
+            every=every,
+            from_scratch=from_scratch,
+            steps=steps,
+            seed=seed,
+            licence=licence,
+            progress=True,
+            **sized,
+        )
     else:
         training = colposcopy.train_segmenter(
             data,
@@ -159,9 +172,13 @@ def train(
             one_image_per_patient=one_image_per_patient,
             backbone=backbone,
             labelled_by=labelled_by,
-            **shared,
+            steps=steps,
+            seed=seed,
+            licence=licence,
+            progress=True,
+            **sized,
         )
-    lines = ["{split}, {model}: Dice {dice:.3f}".format(**row) for row in training.figures]
+    lines = [f"{score.split}, {score.model}: Dice {score.dice:.3f}" for score in training.split_scores]
     finish(out, "\n".join([*lines, f"Model: {training.model}"]), notes=training.notes)
 
 
@@ -181,7 +198,7 @@ def evaluate(
     """Score alignment by the overlap of cervix masks, and against known motion."""
     from cervikit import colposcopy
 
-    methods: Any = method or ("default", "paper")
+    methods = cast(list[Method], method or ["default", "paper"])  # `evaluate` checks them
     found = colposcopy.evaluate(
         sequences,
         out,
@@ -193,17 +210,14 @@ def evaluate(
         scheduler=scheduler,
         progress=True,
     )
-    lines = [
-        f"{row['method']:12}Dice {row['dice'] or 0:.3f}"
-        + ("" if row["error_px"] is None else f", error {row['error_px']:.2f} px")
-        for row in found.methods
-    ]
-    finish(
-        out,
-        "\n".join(lines),
-        notes=found.notes,
-        failures=[f"{row['sequence']}: {row['reason']}" for row in found.scores if row["status"] == "failed"],
-    )
+    lines = []
+    for summary in found.method_summaries:
+        line = f"{summary.method:12}Dice {summary.means.dice or 0:.3f}"
+        if summary.means.error_px is not None:
+            line += f", error {summary.means.error_px:.2f} px"
+        lines.append(line)
+    failures = [f"{score.sequence}: {score.reason}" for score in found.failed]
+    finish(out, "\n".join(lines), notes=found.notes, failures=failures)
 
 
 @app.command()
@@ -225,7 +239,12 @@ def simulate(
     finish(out, f"{frames} simulated frames: {out / 'simulated'}")
 
 
-def _regions(given: list[str]) -> dict[str, Any]:
+def _has_masks(path: Path) -> bool:
+    is_coco_file = path.suffix.lower() == ".json"
+    return is_coco_file or any(path.glob("**/masks")) or any(path.glob("**/labels*"))
+
+
+def _regions(given: list[str]) -> dict[str, Path] | dict[str, dict[str, Path]]:
     """MASK and SEQUENCE=MASK, as `align` takes them. A region is named after its file."""
     without_sequence: dict[str, Path] = {}
     by_sequence: dict[str, dict[str, Path]] = {}
@@ -241,7 +260,7 @@ def _regions(given: list[str]) -> dict[str, Any]:
         regions[path.stem] = path
     if without_sequence and by_sequence:
         raise CervikitError("name the sequence of every --region, or of none")
-    return {**without_sequence, **by_sequence}
+    return by_sequence or without_sequence
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -251,11 +270,5 @@ def _size(text: str) -> tuple[int, int]:
     return int(width), int(height)
 
 
-def _finish(rows: list[dict[str, Any]], out: Path, notes: list[str]) -> None:
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(row["status"] for row in rows).items())
-    finish(
-        out,
-        counts,
-        notes=notes,
-        failures=[f"{row['file']}: {row['reason']}" for row in rows if row["status"] == "failed"],
-    )
+def _describe_counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {status}" for status, count in counts.items())

@@ -1,6 +1,7 @@
 """Aligned colposcopy sequences, cervix outlines and whitening."""
 
 from cervikit.colposcopy.alignment.options import Options
+from cervikit.colposcopy.alignment.region_curve import region_curve
 from cervikit.colposcopy.commands.align import Run, align
 from cervikit.colposcopy.commands.evaluate import Evaluation, evaluate
 from cervikit.colposcopy.commands.segment import Segmentation, segment
@@ -11,7 +12,6 @@ from cervikit.colposcopy.registration.paper_network import PaperNetwork
 from cervikit.colposcopy.registration.reference import Alignment, Reference
 from cervikit.colposcopy.segmentation import Segmenter, segment_image
 from cervikit.colposcopy.simulation.sequence import Simulation, simulate
-from cervikit.colposcopy.whitening.curves import region_curve
 
 __all__ = [
     "Alignment",

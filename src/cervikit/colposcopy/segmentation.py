@@ -8,7 +8,7 @@ import numpy as np
 
 from cervikit.colposcopy.network import BUNDLED_MODELS, Network
 from cervikit.colposcopy.photo import Photo, PhotoLike, Size, as_photo, as_rgb, redness, size_of
-from cervikit.colposcopy.quality.writing import PAPERWORK, is_paperwork
+from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
 from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
 

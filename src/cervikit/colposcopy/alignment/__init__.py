@@ -1,1 +1,1 @@
-"""One sequence from its frames to its folder of results."""
+"""One sequence from its frames to its folder of results. Start at job.py."""

@@ -7,17 +7,16 @@ from pathlib import Path
 from cervikit.colposcopy.registration.methods import Method, channels_of
 from cervikit.core.arguments import as_flag, as_number, as_whole_number
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 
-_MAX_VALUE = 1e6
+_MAX_VALUE = 1e6  # seconds or frames; a larger number is a date or a mistake
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The options of `colposcopy align`.
+    """The options that `align` applies to every sequence; it says what each means.
 
-    `reference` is a frame's number, from 0, or a photo's name. `interval` replaces the frames' own times, whereas
-    `fallback_interval` is only for frames that have none. `acid_time` counts from the first frame. `fixed_light`
-    says that the camera's white balance is locked.
+    Raises CervikitError for a value of the wrong kind or out of its range.
     """
 
     method: Method = "default"
@@ -33,23 +32,61 @@ class Options:
     def __post_init__(self) -> None:
         """Check each value, and keep it as one of Python's own types, which can be stored and hashed."""
         channels_of(self.method)
-        for name in ("fields", "fixed_light"):
-            self._keep(name, as_flag(getattr(self, name), name))
-        for name in ("every", "interval", "fallback_interval", "baseline"):
-            if getattr(self, name) is not None:
-                convert = as_whole_number if name == "baseline" else as_number
-                value = convert(getattr(self, name), f"--{name}")
-                if not 0 < value < _MAX_VALUE:
-                    raise CervikitError(f"expected --{name} to be above 0, not {value}")
-                self._keep(name, value)
-        if self.acid_time is not None:
-            self._keep("acid_time", as_number(self.acid_time, "--acid-time"))
-            if not 0 <= self.acid_time < _MAX_VALUE:
-                raise CervikitError(f"expected --acid-time in seconds after the first frame, not {self.acid_time}")
         self._keep("reference", _as_reference(self.reference))
+        self._keep("fields", as_flag(self.fields, "fields"))
+        self._keep("every", _as_duration(self.every, "--every"))
+        self._keep("interval", _as_duration(self.interval, "--interval"))
+        self._keep("fallback_interval", _as_duration(self.fallback_interval, "fallback_interval"))
+        self._keep("baseline", _as_count(self.baseline, "--baseline"))
+        self._keep("acid_time", _as_acid_time(self.acid_time))
+        self._keep("fixed_light", as_flag(self.fixed_light, "fixed_light"))
+
+    def stored(self) -> JsonObject:
+        """As run.json has them."""
+        return {
+            "method": self.method,
+            "reference": self.reference,
+            "fields": self.fields,
+            "every": self.every,
+            "interval": self.interval,
+            "fallback_interval": self.fallback_interval,
+            "baseline": self.baseline,
+            "acid_time": self.acid_time,
+            "fixed_light": self.fixed_light,
+        }
 
     def _keep(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
+
+
+def _as_duration(value: object, name: str) -> float | None:
+    if value is None:
+        return None
+    seconds = as_number(value, name)
+    _check_positive(seconds, name)
+    return seconds
+
+
+def _as_count(value: object, name: str) -> int | None:
+    if value is None:
+        return None
+    count = as_whole_number(value, name)
+    _check_positive(count, name)
+    return count
+
+
+def _check_positive(value: float, name: str) -> None:
+    if not 0 < value < _MAX_VALUE:
+        raise CervikitError(f"expected {name} to be above 0, not {value}")
+
+
+def _as_acid_time(value: object) -> float | None:
+    if value is None:
+        return None
+    seconds = as_number(value, "--acid-time")
+    if not 0 <= seconds < _MAX_VALUE:
+        raise CervikitError(f"expected --acid-time in seconds after the first frame, not {seconds}")
+    return seconds
 
 
 def _as_reference(value: object) -> int | str | None:

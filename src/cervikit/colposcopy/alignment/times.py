@@ -1,127 +1,123 @@
-"""When each frame was taken, and which frames are from before the acid."""
+"""When each frame was taken: by the user's table or interval, or by the files' own time stamps."""
 
-import os
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+from cervikit.colposcopy.alignment.frames import SeenFrame
 from cervikit.colposcopy.alignment.options import Options
+from cervikit.colposcopy.alignment.order import doubt_about, in_order
+from cervikit.colposcopy.alignment.plan import Plan
+from cervikit.colposcopy.alignment.results import REFERENCE, FrameResult
+from cervikit.colposcopy.quality.content import Content
+from cervikit.colposcopy.registration.reference import ALIGNED
 from cervikit.colposcopy.sequence import Sequence
-from cervikit.core.arguments import as_number
-from cervikit.core.errors import CervikitError, Refusal
-from cervikit.core.runs.matching import FILE_COLUMN, FileIndex
-from cervikit.core.tables.cells import TableLike
-from cervikit.core.tables.reading import read_table
+from cervikit.colposcopy.whitening.timeline import Exam, Moment
 
-TimesLike = TableLike | Mapping[Any, float]  # a table, or seconds by file
 FROM_TABLE = "the table"
 FROM_INTERVAL = "the interval"
 FROM_FILE = "the file"
 FROM_EXIF = "EXIF"
 FROM_DICOM = "DICOM tags"
 
-
-@dataclass(frozen=True)
-class Times:
-    """The seconds of each frame that has a time, by its number, and where they came from."""
-
-    seconds: Mapping[int, float]
-    source: str
+Seconds = Mapping[int, float]  # by frame number
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """The frames that enter the curves, in the order taken. Times are since the acid, in seconds or else in frames."""
+class Timing:
+    """The frames' `seconds` and their `source`, if they have any; the files' `own_seconds`; and the `exam` in order."""
 
-    times: Mapping[int, float]
-    baseline: list[int]
-    relative_to: str
-    in_seconds: bool
+    seconds: Seconds
+    source: str | None
+    own_seconds: Seconds
+    exam: Exam
 
-
-def own_times(stamps: Mapping[int, float | None], needed: Collection[int], source: str) -> Times | None:
-    """Seconds since the first frame, if every `needed` frame has a time stamp that can be believed."""
-    known = {frame: stamp for frame, stamp in stamps.items() if stamp is not None}
-    if not needed or any(frame not in known for frame in needed):
-        return None
-    # A copy or an export often gives every photo the same time.
-    if 2 * len({known[frame] for frame in needed}) <= len(needed):
-        return None
-    start = min(known.values())
-    return Times({frame: round(stamp - start, 3) for frame, stamp in known.items()}, source)
+    def timed(self, result: FrameResult) -> FrameResult:
+        return replace(result, time_s=self.seconds.get(result.frame), own_time_s=self.own_seconds.get(result.frame))
 
 
-def choose_times(
-    files: Mapping[int, str], own: Times | None, listed: Mapping[str, float], options: Options
-) -> Times | None:
-    """`files` has the name of each frame's file, and `listed` the user's time for each name."""
-    if listed:
-        return Times({frame: round(listed[name], 3) for frame, name in files.items()}, FROM_TABLE)
+def time_frames(frames: list[SeenFrame], plan: Plan, options: Options) -> Timing:
+    """The table comes first, then --interval, then the files' own times, then the fallback interval."""
+    sequence = plan.sequence
+    stamps = _stamps(frames, sequence)
+    own = _since_first(stamps) if _can_be_believed(stamps, frames) else {}
+    listed = _listed_seconds(frames, plan)
+
+    known = listed or own
+    moments = [_moment(frame, known or stamps) for frame in frames if frame.content is not Content.PAPERWORK]
+    doubt = doubt_about(moments, sequence, all_timed=bool(known), by_camera=not listed)
+    moments = in_order(moments, sequence, all_timed=bool(known))
+
     interval = options.interval or (None if own else options.fallback_interval)
-    if interval:
-        return Times({frame: round(interval * frame, 3) for frame in files}, FROM_INTERVAL)
-    return own
+    if listed:
+        seconds = listed
+        source: str | None = FROM_TABLE
+    elif interval:
+        moments = _evenly_spaced(moments, interval, sequence)
+        seconds = {} if doubt else _seconds_of(moments)
+        source = FROM_INTERVAL
+    elif own:
+        seconds = own
+        source = _own_source(sequence)
+    else:
+        moments = _evenly_spaced(moments, 1, sequence)
+        seconds = {}
+        source = None
+
+    # A video's clock starts with the video, as its player's does, whatever the first frames show.
+    start = 0.0 if sequence.multi_frame else next((moment.time for moment in moments), None)
+    exam = Exam(moments=moments, in_seconds=source is not None, start=start, is_video=sequence.multi_frame, doubt=doubt)
+    return Timing(seconds, source, own, exam)
 
 
-def lay_out(frames: Collection[int], usable: Collection[int], times: Times | None, options: Options) -> Timeline:
-    """Place the `usable` ones among a sequence's `frames`. Raises Refusal if they can give no curve."""
-    if options.acid_time is not None and not times:
-        raise Refusal(
-            "--acid-time needs times, which these frames lack; give --interval, or count them with --baseline"
-        )
-    clock = times.seconds if times else {frame: frame for frame in frames}
-    ordered = sorted(clock, key=lambda frame: (clock[frame], frame))
-    kept = [frame for frame in ordered if frame in usable]
-    if len(kept) < 2:
-        raise Refusal("fewer than two frames are aligned and in white light")
-    if options.baseline is None and options.acid_time is None:
-        since_first = {frame: round(clock[frame] - clock[kept[0]], 3) for frame in kept}
-        return Timeline(since_first, kept[:1], "first frame", bool(times))
-
-    counted = ordered[: options.baseline]
-    acid = clock[counted[-1]] if options.acid_time is None else clock[ordered[0]] + options.acid_time
-    since_acid = {frame: round(clock[frame] - acid, 3) for frame in ordered}
-    stated = counted if options.baseline else [frame for frame in ordered if since_acid[frame] <= 0]
-    baseline = [frame for frame in stated if frame in usable]
-    if not baseline:
-        raise Refusal("no frame from before the acid is aligned and in white light")
-    if since_acid[stated[-1]] > 0 or since_acid[kept[-1]] <= 0:
-        raise Refusal("the baseline must end by the time of the acid, and some usable frame must come after it")
-    return Timeline({frame: since_acid[frame] for frame in kept}, baseline, "baseline", bool(times))
-
-
-def read_times(table: TimesLike | None, sequences: list[Sequence]) -> dict[str, float]:
-    """The user's time for every photo, by its name."""
-    if table is None:
-        return {}
-    paths = {
-        source.name: source.path for sequence in sequences if not sequence.multi_frame for source in sequence.files
+def _stamps(frames: list[SeenFrame], sequence: Sequence) -> Seconds:
+    """A form's photo may have been taken at any time, so its stamp is left out."""
+    return {
+        frame.result.frame: frame.stamp_s
+        for frame in frames
+        if frame.stamp_s is not None and (sequence.multi_frame or frame.content is not Content.PAPERWORK)
     }
-    if not paths:
-        raise CervikitError("--times is for photos, and there is none among the inputs; give --interval for a video")
-    index = FileIndex(paths, paths)
-    times: dict[str, float] = {}
-    for row in read_table(_as_table(table), FILE_COLUMN | {"time_s": ("time", "seconds", "time sec")}):
-        name = index.find(row.text("file"), row.place)
-        seconds = row.number("time_s", "s")
-        if name and seconds is not None and times.setdefault(name, seconds) != seconds:
-            raise CervikitError(f"{row.place}: {name} has another time in an earlier row")
-    if missing := [name for name in paths if name not in times]:
-        label = table if isinstance(table, Path | str) else "the times table"
-        raise CervikitError(f"{label}: there is no time for {missing[0]}")
-    return times
 
 
-def _as_table(table: Any) -> TableLike:
-    if isinstance(table, Path | str) or hasattr(table, "columns"):
-        return table
-    if hasattr(table, "items"):  # a dictionary, or a pandas Series
-        rows = [{"file": name, "time_s": as_number(time, f"the time of {name}")} for name, time in table.items()]
-        if rows and all(isinstance(row["file"], str | os.PathLike) for row in rows):
-            return rows
-    elif hasattr(table, "__iter__"):
-        rows = list(table)
-        if all(isinstance(row, Mapping) for row in rows):
-            return rows
-    raise CervikitError("expected `times` to be a table of file and time_s, or a dictionary of seconds by file name")
+def _can_be_believed(stamps: Seconds, frames: list[SeenFrame]) -> bool:
+    """Only the aligned frames need a stamp: a stray picture without one must not cost the others theirs."""
+    needed = [frame.result.frame for frame in frames if frame.result.status in (REFERENCE, ALIGNED)]
+    if any(number not in stamps for number in needed):
+        return False
+    # A copy or an export often gives every photo the same time.
+    distinct_times = {stamps[number] for number in needed}
+    return len(distinct_times) > len(needed) / 2
+
+
+def _since_first(stamps: Seconds) -> Seconds:
+    first = min(stamps.values())
+    return {frame: round(stamp - first, 3) for frame, stamp in stamps.items()}
+
+
+def _listed_seconds(frames: list[SeenFrame], plan: Plan) -> Seconds:
+    if not plan.listed_times:
+        return {}
+    return {frame.result.frame: round(plan.listed_times[frame.result.file], 3) for frame in frames}
+
+
+def _moment(frame: SeenFrame, seconds: Seconds) -> Moment:
+    number = frame.result.frame
+    return Moment(file=frame.result.file, frame=number, content=frame.content, time=seconds.get(number))
+
+
+def _evenly_spaced(moments: list[Moment], step: float, sequence: Sequence) -> list[Moment]:
+    """Photos take one step each. A video's frames keep their numbers, since only some of them may be sampled."""
+    spaced = []
+    for position, moment in enumerate(moments):
+        steps = moment.frame if sequence.multi_frame and moment.frame is not None else position
+        spaced.append(replace(moment, time=round(step * steps, 3)))
+    return spaced
+
+
+def _seconds_of(moments: list[Moment]) -> Seconds:
+    return {moment.frame: moment.time for moment in moments if moment.frame is not None and moment.time is not None}
+
+
+def _own_source(sequence: Sequence) -> str:
+    if sequence.multi_frame:
+        return FROM_FILE
+    return FROM_DICOM if sequence.dicom_stills else FROM_EXIF

@@ -2,25 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
-from cervikit.colposcopy.alignment.job import DONE, FRAME_FILES, Networks, Plan, Row, SequenceJob
+from cervikit.colposcopy.alignment import tables
+from cervikit.colposcopy.alignment.folder import SequenceFolder
+from cervikit.colposcopy.alignment.frames import Networks
+from cervikit.colposcopy.alignment.job import SequenceJob
 from cervikit.colposcopy.alignment.losses import find_losses
 from cervikit.colposcopy.alignment.options import Options
-from cervikit.colposcopy.alignment.times import TimesLike, read_times
+from cervikit.colposcopy.alignment.plan import Plan
+from cervikit.colposcopy.alignment.results import DONE, FrameResult, SequenceResult
+from cervikit.colposcopy.alignment.stored import read_result, stored_values
+from cervikit.colposcopy.alignment.times_table import TimesLike, read_times
 from cervikit.colposcopy.registration.matcher import Matcher
+from cervikit.colposcopy.registration.methods import Method
 from cervikit.colposcopy.registration.paper_network import PaperNetwork
 from cervikit.colposcopy.registration.reference import UNALIGNED
 from cervikit.colposcopy.segmentation import Segmenter
 from cervikit.colposcopy.sequence import Sequence, find_sequences, search_photos
-from cervikit.colposcopy.whitening.kinetics import MEASURES
 from cervikit.colposcopy.whitening.regions import RegionsLike, read_regions
-from cervikit.core.arguments import check_option_names
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import JsonObject, hash_json, write_atomically
+from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.reports.html import write_report
 from cervikit.core.runs.batch import Job, Outcome, Part, Worker, run_batch
 from cervikit.core.runs.folder import RunFolder
@@ -30,95 +34,63 @@ from cervikit.core.runs.passed_over import write_passed_over
 from cervikit.core.runs.progress import Progress
 from cervikit.core.runs.records import FAILED, REFUSED, Record
 from cervikit.core.runs.workers import Shipped
-from cervikit.core.tables.writing import write_table
+from cervikit.core.tables.rows import RowView, views
+from cervikit.core.tables.writing import write_rows
 
 COMMAND = "colposcopy align"
-_QUALITY = ("light", "in_curves", "matched", "likeness", "zoom", "in_view", "glare", "from_default_px", "output")
-_METHOD = ("relative_to", "time_unit")
-TABLES = {
-    "frames": ("sequence", "file", "frame", "time_s", "status", "reason", *_QUALITY),
-    "curves": ("sequence", "region", "frame", "time", "whitening", "coverage", "baseline", *_METHOD, "reason"),
-    "whitening": ("sequence", "region", *MEASURES, *_METHOD, "compared", "reason"),
-    "sequences": (
-        "sequence",
-        "status",
-        "reason",
-        "reference",
-        "aligned",
-        "unaligned",
-        "failed",
-        "times_from",
-        *_METHOD,
-        "light_colour_from",
-        "no_whitening",
-    ),
-}
-_UNFINISHED = ".unfinished"
-_SHOWN, _LISTED = 8, 500
+_TABLES = ("frames.csv", "curves.csv", "whitening.csv", "sequences.csv")
+_MAX_SHOWN = 8  # sequences whose pictures are in the run's own report
+_MAX_LISTED = 500
 
 
 @dataclass(frozen=True)
 class Run:
-    """The rows of each table, as dictionaries, and the `notes` at the top of the report."""
+    """What `align` wrote into its `folder`: each sequence's result, and the `notes` at the top of the report."""
 
     folder: Path
-    frames: list[Row]
-    curves: list[Row]
-    whitening: list[Row]
-    sequences: list[Row]
+    results: list[SequenceResult]
     notes: list[str]
 
+    @cached_property
+    def frames(self) -> list[RowView]:
+        """The rows of frames.csv, as dictionaries."""
+        return views(tables.frame_rows(self.results))
 
-@dataclass(frozen=True)
-class _Job(Job[Plan]):
-    options: Options
-    models: tuple[Shipped[Segmenter], Shipped[Matcher], Shipped[PaperNetwork] | None]
-    notes: list[str]
+    @cached_property
+    def curves(self) -> list[RowView]:
+        """The rows of curves.csv, as dictionaries."""
+        return views(tables.curve_rows(self.results))
 
-    def parts(self, item: Plan, worker: Worker) -> Iterator[Part]:
-        yield Part(partial(self._align, item, worker))
+    @cached_property
+    def whitening(self) -> list[RowView]:
+        """The rows of whitening.csv, as dictionaries."""
+        return views(tables.whitening_rows(self.results))
 
-    def values_without_result(self, item: Plan, outcome: Outcome) -> JsonObject:
-        if outcome.status == REFUSED:
-            return _without_results(item.sequence, UNALIGNED, outcome.reason) | {"file_hashes": item.file_hashes}
-        return _without_results(item.sequence, FAILED, outcome.reason)
+    @cached_property
+    def sequences(self) -> list[RowView]:
+        """The rows of sequences.csv, as dictionaries."""
+        return views(tables.sequence_rows(self.results))
 
-    def is_complete(self, record: Record) -> bool:
-        return all(row["status"] != FAILED for row in record.values["frames"])
-
-    def steps(self, item: Plan) -> int | None:
-        return None if item.sequence.multi_frame else len(item.sequence)
-
-    def _align(self, plan: Plan, worker: Worker) -> Outcome:
-        folder = worker.out / plan.name
-        unfinished = folder / _UNFINISHED
-        if unfinished.exists():  # a run that was stopped left no list of what it had written
-            for path in (path for pattern in FRAME_FILES for path in folder.glob(pattern)):
-                path.unlink()
-        segmenter, matcher, paper = self.models
-        networks = Networks(segmenter.get(), matcher.get(), paper.get() if paper else None)
-        job = SequenceJob(plan, worker.out, self.options, networks)
-        write_atomically(unfinished, b"")
-        values = job.run(worker.threads, worker.advance or (lambda: None)) | {"file_hashes": plan.file_hashes}
-        record = Record(plan.name, 0, DONE, values=values)
-        write_report(folder, "colposcopy/sequence.html", title=plan.name, notes=self.notes, record=record, root="../")
-        unfinished.unlink()
-        return Outcome(DONE, "", values, {name: name for name in (*job.outputs, f"{plan.name}/report.html")})
-
-
-def _without_results(sequence: Sequence, status: str, reason: str) -> Row:
-    rows = [
-        {"file": source.name, "frame": number, "status": status, "reason": reason}
-        for number, source in enumerate(sequence.files)
-    ]
-    return {"frames": rows, "curves": [], "regions": []}
+    @property
+    def counts(self) -> Counter[str]:
+        """How many frames have each status."""
+        return Counter(row.result.status for row in tables.frame_rows(self.results))
 
 
 def align(
     sequences: Inputs,
     out: Path | str,
     *,
+    method: Method = "default",
+    reference: int | str | None = None,
+    fields: bool = False,
+    every: float | None = None,
     times: TimesLike | None = None,
+    interval: float | None = None,
+    fallback_interval: float | None = None,
+    baseline: int | None = None,
+    acid_time: float | None = None,
+    fixed_light: bool = False,
     regions: RegionsLike | None = None,
     model: PaperNetwork | Path | str | None = None,
     segmenter: Segmenter | Path | str | None = None,
@@ -126,67 +98,136 @@ def align(
     notes: list[str] | None = None,
     prune: bool = False,
     progress: Progress = False,
-    **options: Any,
 ) -> Run:
-    """Align each sequence to its reference, and measure its whitening. `options` are those of `Options`.
+    """Align each sequence to its reference, and measure its whitening.
 
-    `times` is a table, or seconds by file name. `regions` are masks of the reference by name; with several sequences,
-    one such dictionary for each sequence's name. `model` is the paper's. `prune` lets the run remove finished results
-    that it would not make again.
+    Args:
+        sequences: Folders of photos, videos, or multi-frame TIFF or DICOM files.
+        out: The folder for the results. A second run into it redoes only what changed.
+        method: "default"; or the paper's network, as "paper" or with one channel, such as "paper-green".
+        reference: A frame's number, from 0, or a photo's name. Default: the first that may show tissue.
+        fields: Also save each displacement field.
+        every: Take one frame of a video in so many seconds. Default: all.
+        times: A table of `file` and `time_s`, or a dictionary of seconds by file name.
+        interval: The seconds between frames, in place of their own times.
+        fallback_interval: The same, but only for sequences that have no times of their own.
+        baseline: How many frames at the start are from before the acid.
+        acid_time: When the acid was applied, in seconds after the first frame.
+        fixed_light: The camera's white balance is locked.
+        regions: Masks of the reference by name, each a file or an array (H, W). With several sequences, one such
+            dictionary for each sequence's name.
+        model: The paper's network or its folder. Default: the bundled one.
+        segmenter: A segmenter or its folder. Default: the bundled one.
+        scheduler: The address of a Dask scheduler to do the work.
+        notes: Sentences for the top of each report.
+        prune: Let the run remove finished results that it would not make again.
+        progress: Show a bar; or a function that is given the steps done and their total.
+
+    Raises:
+        CervikitError: An argument is wrong, or the run would remove finished results. A sequence or a frame that
+            fails raises nothing: its row has the reason.
     """
-    check_option_names(options, [field.name for field in fields(Options)])
-    settings = Options(**options)
-    if model is not None and settings.method == "default":
-        raise CervikitError("--model is a network of the paper's kind; add --method paper")
-    found = search_photos(sequences)
-    plans = _plan(find_sequences(found), settings, times, regions)
-    models = (
-        Shipped(Segmenter, segmenter),
-        Shipped(Matcher, None),
-        None if settings.method == "default" else Shipped(PaperNetwork, model),
+    options = Options(
+        method=method,
+        reference=reference,
+        fields=fields,
+        every=every,
+        interval=interval,
+        fallback_interval=fallback_interval,
+        baseline=baseline,
+        acid_time=acid_time,
+        fixed_light=fixed_light,
     )
-    described = [part.get().describe() for part in models if part]
+    if model is not None and method == "default":
+        raise CervikitError("--model is a network of the paper's kind; add --method paper")
+    notes = [notes] if isinstance(notes, str) else list(notes or ())
+    found = search_photos(sequences)
+    plans = _make_plans(find_sequences(found), options, times, regions)
+    job = _AlignJob(
+        options=options,
+        segmenter=Shipped(Segmenter, segmenter),
+        matcher=Shipped(Matcher, None),
+        paper=None if method == "default" else Shipped(PaperNetwork, model),
+        notes=notes,
+    )
+    models = job.describe_models()
+
     folder = RunFolder(
         out,
         COMMAND,
-        folders=[plan.sequence.name for plan in plans],
-        files=[f"{name}.csv" for name in TABLES],
+        folders=[plan.name for plan in plans],
+        files=_TABLES,
         inputs=[source.path for source in found.inputs],
     )
     if not prune:
-        stop_unless_pruning(folder.path, find_losses(folder, plans, settings), prune=prune)
-    notes = [notes] if isinstance(notes, str) else list(notes or ())
+        stop_unless_pruning(folder.path, find_losses(folder, plans, options), prune=prune)
     with folder:
         records = run_batch(
             plans,
-            _Job(settings, models, notes),
+            job,
             folder,
-            options=asdict(settings),
-            model_hash=hash_json(described),
+            options=options.stored(),
+            model_hash=hash_json(models),
             scheduler=scheduler,
             progress=progress,
         )
-        run = _tabulate(folder.path, records, notes + write_passed_over(folder.path, found.passed_over))
-        for name, columns in TABLES.items():
-            write_table(folder.path / f"{name}.csv", columns, getattr(run, name))
-        counts = Counter(row["status"] for row in run.frames)
-        write_report(
-            folder.path,
-            "colposcopy/align.html",
-            title="Colposcopy",
-            notes=run.notes,
-            counts=counts,
-            records=records[:_SHOWN],
-            listing=sorted(run.sequences, key=lambda row: not row["failed"])[:_LISTED],
-            total=len(records),
+        results = [read_result(record) for record in records]
+        run = Run(folder.path, results, notes + write_passed_over(folder.path, found.passed_over))
+        _write_tables_and_report(run)
+        region_hashes = {plan.name: plan.region_hashes() for plan in plans if plan.regions}
+        folder.describe(
+            model=models,
+            options=options.stored() | {"regions": region_hashes},
+            counts=run.counts,
+            passed_over=len(found.passed_over),
         )
-        region_hashes = {plan.sequence.name: plan.region_hashes() for plan in plans if plan.regions}
-        chosen = asdict(settings) | {"regions": region_hashes}
-        folder.describe(model=described, options=chosen, counts=counts, passed_over=len(found.passed_over))
     return run
 
 
-def _plan(
+@dataclass(frozen=True, kw_only=True)
+class _AlignJob(Job[Plan]):
+    """Gives the batch one record for each sequence."""
+
+    options: Options
+    segmenter: Shipped[Segmenter]
+    matcher: Shipped[Matcher]
+    paper: Shipped[PaperNetwork] | None
+    notes: list[str]
+
+    def parts(self, item: Plan, worker: Worker) -> Iterator[Part]:
+        yield Part(partial(self._align, item, worker))
+
+    def values_without_result(self, item: Plan, outcome: Outcome) -> JsonObject:
+        is_refused = outcome.status == REFUSED
+        frames = [
+            FrameResult(
+                file=source.name, frame=number, status=UNALIGNED if is_refused else FAILED, reason=outcome.reason
+            )
+            for number, source in enumerate(item.sequence.files)
+        ]
+        file_hashes = item.file_hashes if is_refused else None
+        return stored_values(
+            SequenceResult(name=item.name, status=outcome.status, frames=frames, file_hashes=file_hashes)
+        )
+
+    def is_complete(self, record: Record) -> bool:
+        return read_result(record).count(FAILED) == 0
+
+    def steps(self, item: Plan) -> int | None:
+        return None if item.sequence.multi_frame else len(item.sequence)
+
+    def describe_models(self) -> list[dict[str, str]]:
+        return [model.get().describe() for model in (self.segmenter, self.matcher, self.paper) if model]
+
+    def _align(self, plan: Plan, worker: Worker) -> Outcome:
+        networks = Networks(self.segmenter.get(), self.matcher.get(), self.paper.get() if self.paper else None)
+        folder = SequenceFolder(worker.out, plan.name)
+        folder.remove_leftovers()
+        result = SequenceJob(plan, folder, self.options, networks).run(worker, self.notes)
+        return Outcome(DONE, values=stored_values(result), outputs={name: name for name in folder.outputs})
+
+
+def _make_plans(
     sequences: list[Sequence], options: Options, times: TimesLike | None, regions: RegionsLike | None
 ) -> list[Plan]:
     if times is not None and options.interval:
@@ -194,20 +235,28 @@ def _plan(
     if options.every and not any(sequence.multi_frame for sequence in sequences):
         raise CervikitError("--every samples videos, and there is none among the inputs")
     masks = read_regions(regions, sequences)
-    listed = read_times(times, sequences)
+    all_times = read_times(times, sequences)
     plans = []
     for sequence in sequences:
-        own_times = {source.name: listed[source.name] for source in sequence.files if source.name in listed}
-        plans.append(Plan(sequence, own_times, masks[sequence.name]))
+        listed_times = {source.name: all_times[source.name] for source in sequence.files if source.name in all_times}
+        plans.append(Plan(sequence, listed_times, masks[sequence.name]))
     return plans
 
 
-def _tabulate(folder: Path, records: list[Record], notes: list[str]) -> Run:
-    tables: dict[str, list[Row]] = {name: [] for name in TABLES}
-    for record in records:
-        values, counts = record.values, Counter(row["status"] for row in record.values["frames"])
-        shared = {"sequence": record.file} | {name: values.get(name) for name in _METHOD}
-        summary = record.row() | {status: counts[status] for status in ("aligned", "unaligned", FAILED)}
-        for name, rows in zip(TABLES, (values["frames"], values["curves"], values["regions"], [summary]), strict=True):
-            tables[name] += [{column: shared.get(column, row.get(column)) for column in TABLES[name]} for row in rows]
-    return Run(folder, notes=notes, **tables)
+def _write_tables_and_report(run: Run) -> None:
+    sequence_rows = list(tables.sequence_rows(run.results))
+    write_rows(run.folder / "frames.csv", tables.FrameRow, tables.frame_rows(run.results))
+    write_rows(run.folder / "curves.csv", tables.CurveRow, tables.curve_rows(run.results))
+    write_rows(run.folder / "whitening.csv", tables.WhiteningRow, tables.whitening_rows(run.results))
+    write_rows(run.folder / "sequences.csv", tables.SequenceRow, sequence_rows)
+    failures_first = sorted(sequence_rows, key=lambda row: row.failed == 0)
+    write_report(
+        run.folder,
+        "colposcopy/align.html",
+        title="Colposcopy",
+        notes=run.notes,
+        counts=run.counts,
+        results=run.results[:_MAX_SHOWN],
+        listing=failures_first[:_MAX_LISTED],
+        total=len(run.results),
+    )

@@ -1,16 +1,17 @@
 """`cervikit colposcopy segment`: the cervix in each photo, or the reason why not."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import cv2
 
-from cervikit.colposcopy.photo import Photo, as_rgb, size_of
-from cervikit.colposcopy.pictures import encode_jpeg, thumbnail
-from cervikit.colposcopy.segmentation import Segmenter, cervix_mask, checked_mask
+from cervikit.colposcopy.photo import Photo, as_rgb
+from cervikit.colposcopy.pictures.thumbnail import encode_jpeg, outlined_thumbnail
+from cervikit.colposcopy.segmentation import Segmenter, checked_mask
 from cervikit.colposcopy.sequence import search_photos
+from cervikit.core.arrays import Array
 from cervikit.core.images.image import encode_png
 from cervikit.core.images.readers import Frame
 from cervikit.core.reports.html import write_report
@@ -21,40 +22,61 @@ from cervikit.core.runs.inputs import Input, Paths
 from cervikit.core.runs.losses import stop_unless_pruning
 from cervikit.core.runs.passed_over import write_passed_over
 from cervikit.core.runs.progress import Progress
+from cervikit.core.runs.records import MEASURED, Record
 from cervikit.core.runs.workers import Shipped
-from cervikit.core.tables.writing import write_table
+from cervikit.core.tables.rows import RowView, TableRow, views
+from cervikit.core.tables.writing import write_rows
 
-_COLUMNS = ("file", "frame", "status", "reason", "area_px", "share", "left", "top", "width", "height", "output")
-_MOST_DOUBT, _LEAST_DETAIL = 0.25, 0.5
-_SHOWN = 240
+_MAX_SHOWN = 240  # photos in the report
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extent(TableRow):
+    """The cervix's area in pixels and as a share of the photo, and the box around it."""
+
+    area_px: int
+    share: float
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @classmethod
+    def of(cls, mask: Array) -> "Extent":
+        area = cv2.countNonZero(mask)
+        left, top, width, height = cv2.boundingRect(mask)
+        return cls(area_px=area, share=round(area / mask.size, 4), left=left, top=top, width=width, height=height)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline(TableRow):
+    """A row of segments.csv. `output` is the stem of the photo's mask and overlay."""
+
+    file: str
+    frame: int
+    status: str
+    reason: str
+    extent: Extent | None = None
+    output: str | None = None
 
 
 @dataclass(frozen=True)
 class Segmentation:
+    """What `segment` wrote into its `folder`: each photo's outline, and the `notes` at the top of the report."""
+
     folder: Path
-    rows: list[dict[str, Any]]
+    outlines: list[Outline]
     notes: list[str]
 
+    @cached_property
+    def rows(self) -> list[RowView]:
+        """The rows of segments.csv, as dictionaries."""
+        return views(self.outlines)
 
-@dataclass(frozen=True)
-class _Job(FrameJob):
-    model: Shipped[Segmenter]
-
-    def process(self, source: Input, frame: Frame) -> FrameOutcome:
-        pixels = as_rgb(frame.image().pixels)
-        photo = Photo.of(pixels, frame.pixel_aspect)
-        chances = self.model.get().probabilities(photo)
-        mask = checked_mask(pixels, photo, chances)
-        overlay = thumbnail(pixels, chances, frame.pixel_aspect)
-        outline = cv2.findContours(cervix_mask(chances, size_of(overlay)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[
-            0
-        ]
-        cv2.drawContours(overlay, outline, -1, (0, 255, 220), 2, cv2.LINE_AA)
-        area = cv2.countNonZero(mask)
-        values = dict(zip(_COLUMNS[4:-1], (area, round(area / mask.size, 4), *cv2.boundingRect(mask)), strict=True))
-        return FrameOutcome(
-            "measured", "", values, {"masks/.png": encode_png(mask), "overlays/.jpg": encode_jpeg(overlay)}
-        )
+    @property
+    def counts(self) -> Counter[str]:
+        """How many photos have each status."""
+        return Counter(outline.status for outline in self.outlines)
 
 
 def segment(
@@ -66,37 +88,78 @@ def segment(
     prune: bool = False,
     progress: Progress = False,
 ) -> Segmentation:
-    """`prune` lets the run remove finished results that it would not make again."""
+    """Outline the cervix in each photo, and in each frame of a video.
+
+    Args:
+        inputs: Photos, videos, or folders of them.
+        out: The folder for the results. A second run into it redoes only what changed.
+        model: A segmenter or its folder. Default: the bundled one.
+        scheduler: The address of a Dask scheduler to do the work.
+        prune: Let the run remove finished results that it would not make again.
+        progress: Show a bar; or a function that is given the steps done and their total.
+
+    Raises:
+        CervikitError: An argument is wrong, or the run would remove finished results. A photo that fails or is
+            refused raises nothing: its row has the reason.
+    """
     found = search_photos(inputs)
-    sources = found.inputs
-    shipped = Shipped(Segmenter, model)
-    described = shipped.get().describe()
+    segmenter = Shipped(Segmenter, model)
+    description = segmenter.get().describe()
     folder = RunFolder(
         out,
         "colposcopy segment",
         folders=("masks", "overlays"),
         files=("segments.csv",),
-        inputs=(source.path for source in sources),
+        inputs=(source.path for source in found.inputs),
     )
-    items = list(map(ImageFile, sources))
+    items = [ImageFile(source) for source in found.inputs]
     stop_unless_pruning(folder.path, dropped_results(items, folder), prune=prune)
     with folder:
         records = run_batch(
             items,
-            _Job(shipped),
+            _SegmentJob(segmenter),
             folder,
             options={},
-            model_hash=described["sha256"],
+            model_hash=description["sha256"],
             scheduler=scheduler,
             progress=progress,
         )
-        rows = [record.row() | {"output": Path(record.outputs.get("masks", "")).stem or None} for record in records]
-        rows = [{column: row.get(column) for column in _COLUMNS} for row in rows]
-        write_table(folder.path / "segments.csv", _COLUMNS, rows)
-        counts, shown = Counter(row["status"] for row in rows), sorted(rows, key=lambda row: not row["reason"])[:_SHOWN]
-        notes = write_passed_over(folder.path, found.passed_over)
-        write_report(
-            folder.path, "colposcopy/segment.html", title="Cervix outlines", notes=notes, counts=counts, rows=shown
-        )
-        folder.describe(model=described, options={}, counts=counts, passed_over=len(found.passed_over))
-    return Segmentation(folder.path, rows, notes)
+        outlines = [_read_outline(record) for record in records]
+        result = Segmentation(folder.path, outlines, write_passed_over(folder.path, found.passed_over))
+        _write_table_and_report(result)
+        folder.describe(model=description, options={}, counts=result.counts, passed_over=len(found.passed_over))
+    return result
+
+
+@dataclass(frozen=True)
+class _SegmentJob(FrameJob):
+    segmenter: Shipped[Segmenter]
+
+    def process(self, source: Input, frame: Frame) -> FrameOutcome:
+        pixels = as_rgb(frame.image().pixels)
+        photo = Photo.of(pixels, frame.pixel_aspect)
+        probabilities = self.segmenter.get().probabilities(photo)
+        mask = checked_mask(pixels, photo, probabilities)
+        overlay = outlined_thumbnail(pixels, probabilities, frame.pixel_aspect)
+        files = {"masks/.png": encode_png(mask), "overlays/.jpg": encode_jpeg(overlay)}
+        return FrameOutcome(MEASURED, values=Extent.of(mask).view(), files=files)
+
+
+def _read_outline(record: Record) -> Outline:
+    outline = Outline.from_view(record.row())
+    if "masks" not in record.outputs:
+        return outline
+    return replace(outline, output=Path(record.outputs["masks"]).stem)
+
+
+def _write_table_and_report(result: Segmentation) -> None:
+    write_rows(result.folder / "segments.csv", Outline, result.outlines)
+    refusals_first = sorted(result.outlines, key=lambda outline: not outline.reason)
+    write_report(
+        result.folder,
+        "colposcopy/segment.html",
+        title="Cervix outlines",
+        notes=result.notes,
+        counts=result.counts,
+        rows=refusals_first[:_MAX_SHOWN],
+    )

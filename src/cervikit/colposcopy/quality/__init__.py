@@ -1,1 +1,1 @@
-"""What a photo shows, judged before anything is measured in it: its light, its focus, and any writing."""
+"""Whether a frame is fit for the whitening curves: its light, its focus, and what it shows."""

@@ -6,39 +6,52 @@ from typing import Literal, get_args
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.photo import coordinates, resized, size_of, split
+from cervikit.colposcopy.photo import Size, coordinates, resized, size_of, split
 from cervikit.colposcopy.registration.field import Field
-from cervikit.colposcopy.registration.paper_network import CHANNELS, PaperNetwork
+from cervikit.colposcopy.registration.paper_network import COLOURS, PaperNetwork
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 
 Method = Literal["default", "paper", "paper-red", "paper-green", "paper-blue", "paper-grey"]
+ALL_COLOURS = ""
 
 
 def channels_of(method: str) -> tuple[str, ...]:
-    """The branches of the paper's network that a method runs."""
+    """The branches of the paper's network that a method runs. Raises CervikitError if there is no such method."""
     if not isinstance(method, str) or method not in get_args(Method):
         raise CervikitError(f"expected a method among {', '.join(get_args(Method))}, not {method!r}")
-    return () if method == "default" else CHANNELS[:3] if method == "paper" else (method.removeprefix("paper-"),)
+    if method == "default":
+        return ()
+    if method == "paper":
+        return COLOURS
+    return (method.removeprefix("paper-"),)
 
 
 @dataclass(frozen=True)
 class Fields:
-    """One field for all colours, under the name "", or one for each."""
+    """One field under the name ALL_COLOURS, or one for each of red, green and blue."""
 
     by_colour: dict[str, Field]
 
+    @classmethod
+    def identity(cls, method: str, size: Size) -> "Fields":
+        """As many fields as the method gives, none of which moves anything."""
+        colours = COLOURS if method == "paper" else (ALL_COLOURS,)
+        return cls(dict.fromkeys(colours, Field.identity(size)))
+
     @property
     def main(self) -> Field:
-        return self.by_colour.get("") or self.by_colour["green"]
+        """The only field, or green's."""
+        return self.by_colour.get(ALL_COLOURS) or self.by_colour["green"]
 
     def warp(self, pixels: Array) -> tuple[Array, Array]:
         """The aligned frame, and where every colour of it is in view."""
-        valid = np.logical_and.reduce([field.valid for field in self.by_colour.values()])
-        if len(self.by_colour) == 1 or pixels.ndim == 2:
+        fields = list(self.by_colour.values())
+        valid = np.logical_and.reduce([field.valid for field in fields])
+        if len(fields) == 1 or pixels.ndim == 2:
             return self.main.warp(pixels), valid
-        parts = [field.warp(part) for field, part in zip(self.by_colour.values(), cv2.split(pixels), strict=True)]
-        return cv2.merge(parts) * valid[..., None], valid
+        channels = [field.warp(channel) for field, channel in zip(fields, cv2.split(pixels), strict=True)]
+        return cv2.merge(channels) * valid[..., None], valid
 
 
 def distance_between(fields: Fields, trusted: Field, cervix: Array) -> float:
@@ -52,11 +65,20 @@ def distance_between(fields: Fields, trusted: Field, cervix: Array) -> float:
 
 def paper_fields(network: PaperNetwork, method: str, reference: Array, frame: Array) -> Fields:
     """The network's own answer, unchecked, for two 8-bit RGB images."""
-    size, frame_size, channels = size_of(reference), size_of(frame), channels_of(method)
-    fixed, moving, fields = resized(reference, network.size), resized(frame, network.size), {}
+    fixed = resized(reference, network.size)
+    moving = resized(frame, network.size)
+    channels = channels_of(method)
+    by_colour = {}
     for channel in channels:
-        flow = cv2.resize(network.flow(fixed, moving, channel), size) / np.array(network.size, np.float32)
-        shares = (coordinates(size) + 0.5) / np.array(size, np.float32) + flow
-        x, y = split(shares * np.array(frame_size, np.float32) - 0.5)
-        fields[channel if len(channels) > 1 else ""] = Field(x, y, frame_size)
-    return Fields(fields)
+        colour = channel if len(channels) > 1 else ALL_COLOURS
+        by_colour[colour] = _as_field(network.flow(fixed, moving, channel), network, reference, frame)
+    return Fields(by_colour)
+
+
+def _as_field(flow: Array, network: PaperNetwork, reference: Array, frame: Array) -> Field:
+    """The three pictures differ in size, so positions pass between them as shares of the width and height."""
+    size = size_of(reference)
+    displacement = cv2.resize(flow, size) / np.array(network.size, np.float32)
+    positions = (coordinates(size) + 0.5) / np.array(size, np.float32) + displacement
+    x, y = split(positions * np.array(size_of(frame), np.float32) - 0.5)
+    return Field(x, y, size_of(frame))

@@ -14,34 +14,63 @@ from cervikit.colposcopy.registration.dense import Dense, Texture, pyramid
 from cervikit.colposcopy.registration.field import Field
 from cervikit.colposcopy.registration.matcher import Matcher, bundled_matcher
 from cervikit.colposcopy.registration.spline import Warp
-from cervikit.colposcopy.segmentation import Segmenter, bundled_segmenter
+from cervikit.colposcopy.segmentation import Segmenter, bundled_segmenter, shows_cervix
 from cervikit.core.arrays import Array
 from cervikit.core.blas import one_blas_thread
-from cervikit.core.errors import Refusal
+from cervikit.core.tables.rows import RowView, TableRow
 
-ALIGNED, UNALIGNED = "aligned", "unaligned"
-_FURTHER = 0.55  # descriptors bear a zoom of about 1.4, so one smaller copy of either image reaches 2.5
-_AMPLE_SUPPORT = 0.35
-_REMATCHES, _HOPELESS, _PLAIN = 3, 1.5, 70
-LEAST_CERVIX, _LEAST_IN_VIEW, _MOST_COVERED = 0.03, 0.12, 0.1
-_NO_MATCH = "too little of it matches the reference: it may be hidden, out of focus, or another cervix"
+ALIGNED = "aligned"
+UNALIGNED = "unaligned"
+NO_MATCH = "too little of it matches the reference: it may be hidden, out of focus, or another cervix"
+
+_DISTANT_SCALE = 0.55  # descriptors bear a zoom of about 1.4, so one smaller copy of either image reaches 2.5
+_AMPLE_SUPPORT = 0.35  # the share of the cervix that matches; with less, the other scales are tried too
+_MAX_REMATCHES = 3
+_HOPELESS_EVIDENCE = 1.5  # matching again is worth it only between this
+_AMPLE_EVIDENCE = 70  # and this
+
+_MIN_IN_VIEW = 0.12  # of the reference's cervix
+_MAX_COVERED = 0.1  # of the reference's cervix
+_MAX_SPECULUM_REDNESS = 0.1
+_MAX_SWAB_REDNESS = 0.09
+_MIN_SWAB_BRIGHTNESS = 0.7  # of the frame's mean red; a shadow has no colour either
+_MIN_TISSUE_REDNESS = 0.2
+_COVER_CELL = 8  # pixels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quality(TableRow):
+    """The figures of frames.csv that judge an alignment. Those that the frame did not get far enough for are None."""
+
+    light: str
+    glare: float
+    matched: float | None = None
+    likeness: float | None = None
+    zoom: float | None = None
+    in_view: float | None = None
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """`field` is None if the frame is unaligned. `quality` has the figures of frames.csv."""
+    """One frame's `field` and `figures`. If it is unaligned, `field` is None and there is a `reason`."""
 
     reason: str
     field: Field | None
-    quality: dict[str, float | str]
+    figures: Quality
 
     @property
     def status(self) -> str:
+        """Either "aligned" or "unaligned"."""
         return ALIGNED if self.field else UNALIGNED
+
+    @property
+    def quality(self) -> RowView:
+        """The figures that are known, by their names in frames.csv."""
+        return {name: value for name, value in self.figures.view().items() if value is not None}
 
 
 class Reference:
-    """The frame that others are aligned to: a file, or RGB pixels. One object can serve many threads."""
+    """The frame that others are aligned to. Prepare it once; one object can serve many threads."""
 
     MIN_EVIDENCE = 20.0  # patches that agree, times the likeness of the textures
 
@@ -52,88 +81,113 @@ class Reference:
         segmenter: Segmenter | Path | str | None = None,
         matcher: Matcher | Path | str | None = None,
     ) -> None:
+        """`image` is a file or RGB pixels (H, W, 3). A model is an object or its folder; default: the bundled one.
+
+        Raises CervikitError if the image or a model can't be read, or if the image is under 64 pixels a side.
+        """
         self.photo = as_photo(image)
         self.segmenter = bundled_segmenter() if segmenter is None else Segmenter.of(segmenter)
         self._matcher = bundled_matcher() if matcher is None else Matcher.of(matcher)
         self.probabilities = self.segmenter.probabilities(self.photo)
-        self.shows_cervix = np.mean(self.probabilities > 0.5) >= LEAST_CERVIX
+        self.shows_cervix = shows_cervix(self.probabilities)
         # Without an outline to go by, the middle of the picture is the likeliest place for tissue.
         self._tissue = self.probabilities if self.shows_cervix else np.pad(np.ones((8, 8), np.float32), 1)
-        self._descriptors, self._texture = self._matcher.descriptors(self.photo), Texture(self.photo, self._tissue)
+        self._descriptors = self._matcher.descriptors(self.photo)
+        self._texture = Texture(self.photo, self._tissue)
 
     @one_blas_thread()
     def align(self, image: PhotoLike) -> Alignment:
+        """Find where a frame shows each pixel of the reference. `image` is a file or RGB pixels, of any size.
+
+        A frame that can't be aligned gives the reason in the result. One that can't be read raises CervikitError.
+        """
         photo = as_photo(image)
-        quality: dict[str, float | str] = {
-            "light": light_of(photo, self.photo),
-            "glare": cv2.mean(photo.glare)[0] / 255,
-        }
-        try:
-            dense = self._register(photo)
-            quality |= {"matched": dense.coarse.support, "likeness": dense.likeness, "zoom": dense.warp.zoom}
-            self._judge(dense, photo, quality)
-        except Refusal as refusal:
-            return Alignment(str(refusal), None, _rounded(quality))
-        scale = (photo.size[0] / photo.pixels.shape[1], photo.size[1] / photo.pixels.shape[0])
-        x, y = dense.warp.pixel_positions(self.photo.size, scale)
-        return Alignment("", Field(x, y, photo.size), _rounded(quality))
+        glare_share = cv2.mean(photo.glare)[0] / 255
+        figures = Quality(light=light_of(photo, self.photo), glare=round(glare_share, 3))
 
-    @cached_property
-    def _distant(self) -> Array:
-        return self._matcher.descriptors(self.photo, _FURTHER)
+        dense = self._register(photo)
+        if dense is None:
+            return Alignment(NO_MATCH, None, figures)
+        figures = replace(
+            figures,
+            matched=round(dense.coarse.support, 3),
+            likeness=round(dense.likeness, 3),
+            zoom=round(dense.warp.zoom, 3),
+        )
+        if dense.evidence < self.MIN_EVIDENCE:
+            return Alignment(NO_MATCH, None, figures)
 
-    def _register(self, photo: Photo) -> Dense:
+        in_view, covered = self._shares_in_view_and_covered(dense.warp, photo)
+        figures = replace(figures, in_view=round(in_view, 3))
+        if in_view < _MIN_IN_VIEW:
+            return Alignment("too little of the reference's cervix is in view", None, figures)
+        if covered > _MAX_COVERED and figures.light == WHITE:
+            reason = f"something without colour, such as a swab, covers {covered:.0%} of the cervix"
+            return Alignment(reason, None, figures)
+
+        working_width, working_height = size_of(photo.pixels)
+        to_frame_pixels = (photo.size[0] / working_width, photo.size[1] / working_height)
+        x, y = dense.warp.pixel_positions(self.photo.size, to_frame_pixels)
+        return Alignment("", Field(x, y, photo.size), figures)
+
+    def _register(self, photo: Photo) -> Dense | None:
+        """Match patches for a first warp, and refine it on the textures. None if no patches agree."""
         levels = pyramid(photo)
         weights = self._texture.weights(levels)
-        if (found := self._coarse(photo, weights)) is None:
-            raise Refusal(_NO_MATCH)
-        dense, extent = self._texture.refine(found, levels, weights), size_of(self.photo.pixels)
+        first_match = self._match_at_any_zoom(photo, weights)
+        if first_match is None:
+            return None
+        dense = self._texture.refine(first_match, levels, weights)
         # Once a hard frame is roughly in place, many more of its patches match. Another cervix's do not.
-        for _ in range(_REMATCHES):
-            if not _HOPELESS < dense.evidence < _PLAIN:
+        for _ in range(_MAX_REMATCHES):
+            if not _HOPELESS_EVIDENCE < dense.evidence < _AMPLE_EVIDENCE:
                 break
-            x, y = dense.warp.pixel_positions(extent, (1, 1))
-            moved = cv2.remap(photo.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-            theirs = self._matcher.descriptors(replace(self.photo, pixels=moved))
-            found = coarse.match(self._descriptors, theirs, extent, size_of(photo.pixels), weights, dense.warp)
-            dense = self._texture.refine(found, levels, weights) if found else dense
+            rematch = self._match_after_warping(photo, weights, dense.warp)
+            if rematch is None:
+                break
+            dense = self._texture.refine(rematch, levels, weights)
         return dense
 
-    def _coarse(self, photo: Photo, weights: Array) -> coarse.Coarse | None:
-        def attempt(ours: Array, theirs: Array) -> coarse.Coarse | None:
-            return coarse.match(ours, theirs, size_of(self.photo.pixels), size_of(photo.pixels), weights)
+    def _match_at_any_zoom(self, photo: Photo, weights: Array) -> coarse.Coarse | None:
+        extent = size_of(self.photo.pixels)
+        frame_extent = size_of(photo.pixels)
+        descriptors = self._matcher.descriptors(photo)
+        same_zoom = coarse.match(self._descriptors, descriptors, extent, frame_extent, weights)
+        if same_zoom and same_zoom.support >= _AMPLE_SUPPORT:
+            return same_zoom
+        distant = self._matcher.descriptors(photo, _DISTANT_SCALE)
+        zoomed_in = coarse.match(self._descriptors, distant, extent, frame_extent, weights)
+        zoomed_out = coarse.match(self._distant_descriptors, descriptors, extent, frame_extent, weights)
+        matches = [match for match in (same_zoom, zoomed_in, zoomed_out) if match]
+        return max(matches, key=lambda match: match.patches, default=None)
 
-        theirs = self._matcher.descriptors(photo)
-        found = [attempt(self._descriptors, theirs)]
-        if not found[0] or found[0].support < _AMPLE_SUPPORT:
-            found += [
-                attempt(self._descriptors, self._matcher.descriptors(photo, _FURTHER)),
-                attempt(self._distant, theirs),
-            ]
-        return max(filter(None, found), key=lambda candidate: candidate.patches, default=None)
+    def _match_after_warping(self, photo: Photo, weights: Array, warp: Warp) -> coarse.Coarse | None:
+        extent = size_of(self.photo.pixels)
+        x, y = warp.pixel_positions(extent, (1, 1))
+        warped = cv2.remap(photo.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        descriptors = self._matcher.descriptors(replace(self.photo, pixels=warped))
+        return coarse.match(self._descriptors, descriptors, extent, size_of(photo.pixels), weights, warp)
 
-    def _judge(self, dense: Dense, photo: Photo, quality: dict[str, float | str]) -> None:
-        if dense.evidence < self.MIN_EVIDENCE:
-            raise Refusal(_NO_MATCH)
-        in_view, covered = self._visible(dense.warp, photo)
-        quality["in_view"] = in_view
-        if in_view < _LEAST_IN_VIEW:
-            raise Refusal("too little of the reference's cervix is in view")
-        if covered > _MOST_COVERED and quality["light"] == WHITE:
-            raise Refusal(f"something without colour, such as a swab, covers {covered:.0%} of the cervix")
+    @cached_property
+    def _distant_descriptors(self) -> Array:
+        return self._matcher.descriptors(self.photo, _DISTANT_SCALE)
 
-    def _visible(self, warp: Warp, photo: Photo) -> tuple[float, float]:
+    def _shares_in_view_and_covered(self, warp: Warp, photo: Photo) -> tuple[float, float]:
         """The shares of the cervix that are within the frame, and that something white or grey covers."""
-        grid = (self.photo.pixels.shape[1] // 8, self.photo.pixels.shape[0] // 8)
-        ours, theirs = (resized(side.pixels, grid).astype(np.float32) for side in (self.photo, photo))
-        x, y = warp.pixel_positions(grid, (grid[0] / photo.pixels.shape[1], grid[1] / photo.pixels.shape[0]))
+        width, height = size_of(self.photo.pixels)
+        grid = (width // _COVER_CELL, height // _COVER_CELL)
+        reference_redness = redness(resized(self.photo.pixels, grid).astype(np.float32))
+        frame = resized(photo.pixels, grid).astype(np.float32)
+
         # The speculum is grey too, but it is grey in the same place in the reference.
-        fixed = cv2.dilate((redness(ours) < 0.1).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-        grey = (np.abs(redness(theirs)) < 0.09) & (theirs[..., 0] > 0.7 * photo.mean[0]) & ~fixed
-        seen, covered = (cv2.remap(part.view(np.uint8), x, y, cv2.INTER_NEAREST) for part in (np.ones_like(grey), grey))
+        grey_before = reference_redness < _MAX_SPECULUM_REDNESS
+        speculum = cv2.dilate(grey_before.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        bright = frame[..., 0] > _MIN_SWAB_BRIGHTNESS * photo.mean[0]
+        swab = (np.abs(redness(frame)) < _MAX_SWAB_REDNESS) & bright & ~speculum
+
+        frame_width, frame_height = size_of(photo.pixels)
+        x, y = warp.pixel_positions(grid, (grid[0] / frame_width, grid[1] / frame_height))
+        in_view = cv2.remap(np.ones(swab.shape, np.uint8), x, y, cv2.INTER_NEAREST)
+        covered = cv2.remap(swab.view(np.uint8), x, y, cv2.INTER_NEAREST) & (reference_redness > _MIN_TISSUE_REDNESS)
         cervix = cv2.resize(self._tissue, grid) > 0.5
-        return float(seen[cervix].mean()), float((covered & (redness(ours) > 0.2))[cervix].mean())
-
-
-def _rounded(quality: dict[str, float | str]) -> dict[str, float | str]:
-    return {name: value if isinstance(value, str) else round(value, 3) for name, value in quality.items()}
+        return float(in_view[cervix].mean()), float(covered[cervix].mean())

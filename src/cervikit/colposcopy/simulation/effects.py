@@ -7,32 +7,38 @@ from cervikit.colposcopy.photo import Size, coordinates, size_of
 from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
 
+_SPOTS_PER_CLUSTER = 9
+
 
 def blended(pixels: Array, colour: Array | float, opacity: Array) -> Array:
+    """`colour` laid over the pixels, with an `opacity` (H, W) from 0 to 1."""
     return pixels + opacity[..., None] * (np.asarray(colour, np.float32) - pixels)
 
 
 def patches(rng: np.random.Generator, size: Size, cells: int, level: float, sharpness: float) -> Array:
     """Irregular patches from 0 to 1. The higher the `level`, the fewer."""
-    return np.clip(
-        (smooth_noise(rng, size, cells) + 0.25 * smooth_noise(rng, size, 4 * cells) - level) * sharpness, 0, 1
-    )
+    broad = smooth_noise(rng, size, cells)
+    fine = smooth_noise(rng, size, 4 * cells)
+    return np.clip((broad + 0.25 * fine - level) * sharpness, 0, 1)
 
 
 def with_glare(pixels: Array, spots: Array) -> Array:
-    """`spots` are rows of x, y, two radii and an angle."""
+    """`spots` are rows of x, y, two radii and an angle in degrees."""
     shine = np.zeros(pixels.shape[:2], np.uint8)
     for x, y, length, width, angle in spots.tolist():
         cv2.ellipse(shine, ((x, y), (2 * length, 2 * width), angle), (255,), -1)
-    return blended(pixels, 255, cv2.GaussianBlur(shine, (0, 0), max(len(pixels) / 500, 0.7)) / np.float32(255))
+    softness = max(len(pixels) / 500, 0.7)
+    return blended(pixels, 255, cv2.GaussianBlur(shine, (0, 0), softness) / np.float32(255))
 
 
 def glare_spots(rng: np.random.Generator, size: Size, clusters: int, radius: float) -> Array:
-    centres = np.repeat(rng.uniform(0.15, 0.85, (clusters, 2)) * size, 9, axis=0)
-    radii = radius * rng.lognormal(0, 0.5, (len(centres), 1)) * rng.uniform((1, 0.5), (1.8, 1), centres.shape)
-    return np.column_stack(
-        [centres + rng.normal(0, 7 * radius, centres.shape), radii, rng.uniform(0, 180, len(centres))]
-    )
+    """Random spots for `with_glare`, of about this `radius` in pixels."""
+    centres = np.repeat(rng.uniform(0.15, 0.85, (clusters, 2)) * size, _SPOTS_PER_CLUSTER, axis=0)
+    sizes = radius * rng.lognormal(0, 0.5, (len(centres), 1))
+    radii = sizes * rng.uniform((1, 0.5), (1.8, 1), centres.shape)
+    positions = centres + rng.normal(0, 7 * radius, centres.shape)
+    angles = rng.uniform(0, 180, len(centres))
+    return np.column_stack([positions, radii, angles])
 
 
 def with_speculum(pixels: Array, centre: Array, radii: Array, steel: Array) -> tuple[Array, Array]:

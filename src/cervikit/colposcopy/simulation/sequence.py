@@ -9,6 +9,7 @@ import numpy as np
 from cervikit.colposcopy.photo import Size, as_rgb, coordinates, filled, find_glare, redness, size_of, split
 from cervikit.colposcopy.registration.field import Field
 from cervikit.colposcopy.simulation import effects
+from cervikit.colposcopy.simulation.motion import Motion, random_motions
 from cervikit.colposcopy.simulation.phantom import draw_cervix
 from cervikit.core.arguments import as_array, as_number, as_whole_number
 from cervikit.core.arrays import Array
@@ -17,49 +18,40 @@ from cervikit.core.images.noise import smooth_noise
 
 _MARGIN = 1.12  # the tissue reaches past the first frame, so that motion brings more of it into view
 _WHITE = 235
-
-
-@dataclass(frozen=True)
-class Motion:
-    """Which tissue each pixel of a frame shows, in the first frame's pixels: a similarity, and waves of deformation."""
-
-    size: Size
-    linear: Array
-    shift: Array
-    waves: Array  # rows of two frequencies, a phase and two amplitudes
-
-    def tissue_at(self, points: Array) -> Array:
-        centre = np.array(self.size, np.float32) / 2
-        return (points - centre) @ self.linear + centre + self.shift + self._bend(points)
-
-    def field(self) -> Field:
-        """The truth: where the frame shows each pixel of the first."""
-        points = wanted = coordinates(self.size)
-        for _ in range(8):
-            points = points + (wanted - self.tissue_at(points)) @ np.linalg.inv(self.linear)
-        return Field(points[..., 0].copy(), points[..., 1].copy(), self.size)
-
-    def _bend(self, points: Array) -> Array:
-        return np.sin(points @ self.waves[:, :2].T + self.waves[:, 2]) @ self.waves[:, 3:]
+_DURATION_S = 120
+_PEAK_RANGE_S = (35, 70)
+_MAX_FRAMES = 200
+_MIN_SIDE = 64
+_MAX_SIDE = 4096
+# The lesion's mask leaves out what is too pale or too dark to show any whitening.
+_MIN_LESION_REDNESS = 0.15
+_MIN_LESION_RED = 60
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """The first frame is before the acid, which is applied at time 0. The masks are on the first frame's grid.
+    """A simulated exam. Its first frame is before the acid, which is applied at time 0.
 
-    `whitening` is the truth for each frame, in percent: the mean over the `lesion`, from the tissue before any light.
+    Attributes:
+        frames: 8-bit RGB (H, W, 3).
+        times: Each frame's, in seconds.
+        motions: Each frame's, relative to the first.
+        open_view: (H, W), true where the speculum is not.
+        lesion: (H, W), on the first frame's grid.
+        whitening: The truth for each frame, in percent: the mean over the lesion, before any light falls on it.
+        cervix: (H, W), on the first frame's grid. It is known only for a drawn cervix.
     """
 
     frames: list[Array]
     times: list[float]
     motions: list[Motion]
-    open_view: Array  # where the speculum is not
+    open_view: Array
     lesion: Array
     whitening: list[float]
-    cervix: Array | None  # known only for a drawn cervix
+    cervix: Array | None
 
     def truth(self, index: int) -> tuple[Field, Array]:
-        """A frame's true field, and the pixels of the first frame whose tissue it also shows."""
+        """A frame's true field, and the pixels (H, W) of the first frame whose tissue it also shows."""
         field = self.motions[index].field()
         return field, self.open_view & field.mask_to_reference(self.open_view)
 
@@ -74,97 +66,121 @@ def simulate(
     whole_cervix: bool = False,
     seed: int = 0,
 ) -> Simulation:
-    """Two minutes of an exam. `photo` is a file or RGB; `whitening` is the white layer's greatest opacity."""
-    if as_array(size, "size").shape != (2,):
-        raise CervikitError(f"expected size to be a width and a height, not {size!r}")
-    size = (as_whole_number(size[0], "the width"), as_whole_number(size[1], "the height"))
+    """Simulate two minutes of an exam.
+
+    Args:
+        photo: The tissue to move, as a file or RGB pixels. Default: a drawn cervix.
+        size: Each frame's width and height, from 64 to 4096 pixels.
+        frames: How many, from 2 to 200.
+        motion: 1 moves the tissue by about 5% of the width.
+        whitening: The white layer's greatest opacity, from 0 to 1.
+        whole_cervix: Whiten all of the cervix, and not only a lesion.
+        seed: The same seed gives the same frames.
+
+    Raises:
+        CervikitError: An argument is out of its range, or the photo can't be read.
+    """
+    size = _as_size(size)
     frames = as_whole_number(frames, "frames")
     seed = as_whole_number(seed, "seed")
     motion = as_number(motion, "motion")
     whitening = as_number(whitening, "whitening")
-    if not (
-        2 <= frames <= 200
-        and 64 <= min(size) <= max(size) <= 4096
-        and 0 <= whitening <= 1
-        and motion >= 0
-        and seed >= 0
-    ):
-        raise CervikitError(
-            "expected 2 to 200 frames of 64 to 4096 pixels a side, a whitening from 0 to 1, "
-            "and no negative motion or seed"
-        )
-    rng, (width, height) = np.random.default_rng(seed), size
-    tissue, cervix = _tissue(
-        None if photo is None else as_rgb(photo), (round(width * _MARGIN), round(height * _MARGIN)), rng
-    )
-    corner = (np.subtract(size_of(tissue), size) // 2).astype(np.float32)
-    first_view = np.s_[int(corner[1]) : int(corner[1]) + height, int(corner[0]) : int(corner[0]) + width]
-    x, y = split(coordinates(size_of(tissue)) / np.array(size_of(tissue), np.float32) - 0.5)
-    around = cv2.magnitude(x - rng.uniform(0.03, 0.1), y + rng.uniform(0.08, 0.14)) + 0.018 * smooth_noise(
-        rng, size_of(tissue), 14
-    )
-    layer: Array = np.clip((0.12 - around) * 70, 0, 1)
-    lesion = ((layer == 1) & (redness(tissue) > 0.15) & (tissue[..., 0] > 60))[first_view]
+    _check_ranges(size, frames, motion, whitening, seed)
+
+    rng = np.random.default_rng(seed)
+    width, height = size
+    tissue, cervix = _tissue(photo, (round(width * _MARGIN), round(height * _MARGIN)), rng)
+    left, top = np.subtract(size_of(tissue), size) // 2
+    first_view = np.s_[top : top + height, left : left + width]
+    corner = np.array([left, top], np.float32)
+
+    layer = _lesion_layer(size_of(tissue), rng)
+    can_whiten = (redness(tissue) > _MIN_LESION_REDNESS) & (tissue[..., 0] > _MIN_LESION_RED)
+    lesion = ((layer == 1) & can_whiten)[first_view]
     if whole_cervix:
         layer = np.ones_like(layer) if cervix is None else cv2.blur(cervix.astype(np.float32), (9, 9))
-    opening, steel = (
-        (rng.uniform(0.47, 0.53, 2), rng.uniform(0.47, 0.56, 2)),
-        rng.uniform(70, 170) * np.array([1, 1, 1.03]),
-    )
-    speculum, covered = effects.with_speculum(np.zeros((height, width, 3), np.float32), *opening, steel)
-    opacity = cv2.blur(covered.astype(np.float32), (5, 5))
-    times, peak_s = np.linspace(0, 120, frames), rng.uniform(35, 70)
-    result = Simulation(
-        [],
-        times.tolist(),
-        _motions(size, frames, motion, rng),
-        ~covered,
-        lesion,
-        [],
-        None if cervix is None else cervix[first_view],
-    )
-    spots, pixels = effects.glare_spots(rng, size, 4, width / 300), coordinates(size)
-    before = redness(tissue[first_view][lesion])
-    for time, moved in zip(times, result.motions, strict=True):
-        whitened = effects.blended(
-            tissue, _WHITE, layer * float(whitening * (time / peak_s * np.exp(1 - time / peak_s)) ** 1.5)
-        )
-        result.whitening.append(
-            float(100 * (1 - redness(whitened[first_view][lesion]) / before).sum() / max(len(before), 1))
-        )
-        seen = cv2.remap(
-            whitened, *split(moved.tissue_at(pixels) + corner), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
-        )
+
+    speculum, covered = _speculum(size, rng)
+    speculum_opacity = cv2.blur(covered.astype(np.float32), (5, 5))
+    times = np.linspace(0, _DURATION_S, frames)
+    peak_s = rng.uniform(*_PEAK_RANGE_S)
+    motions = random_motions(size, frames, motion, rng)
+    spots = effects.glare_spots(rng, size, 4, width / 300)
+    pixels = coordinates(size)
+    baseline_redness = redness(tissue[first_view][lesion])
+
+    photos = []
+    true_whitening = []
+    for time, moved in zip(times, motions, strict=True):
+        whitened = effects.blended(tissue, _WHITE, layer * float(whitening * _response(time / peak_s)))
+        lost_redness = 1 - redness(whitened[first_view][lesion]) / baseline_redness
+        true_whitening.append(float(100 * lost_redness.sum() / max(len(lost_redness), 1)))
+
+        x, y = split(moved.tissue_at(pixels) + corner)
+        view = cv2.remap(whitened, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        scene = effects.blended(view, speculum, speculum_opacity)
         spots[:, :2] += rng.normal(0, width / 90, 2) + rng.normal(0, width / 400, (len(spots), 2))
-        result.frames.append(_photographed(effects.blended(seen, speculum, opacity), spots, rng, first=not time))
-    return result
+        photos.append(_photographed(scene, spots, rng, first=time == 0))
+
+    return Simulation(
+        frames=photos,
+        times=times.tolist(),
+        motions=motions,
+        open_view=~covered,
+        lesion=lesion,
+        whitening=true_whitening,
+        cervix=None if cervix is None else cervix[first_view],
+    )
 
 
-def _tissue(photo: Array | None, size: Size, rng: np.random.Generator) -> tuple[Array, Array | None]:
+def _as_size(size: Size) -> Size:
+    if as_array(size, "size").shape != (2,):
+        raise CervikitError(f"expected size to be a width and a height, not {size!r}")
+    return as_whole_number(size[0], "the width"), as_whole_number(size[1], "the height")
+
+
+def _check_ranges(size: Size, frames: int, motion: float, whitening: float, seed: int) -> None:
+    if not 2 <= frames <= _MAX_FRAMES:
+        raise CervikitError(f"expected 2 to {_MAX_FRAMES} frames, not {frames}")
+    if min(size) < _MIN_SIDE or max(size) > _MAX_SIDE:
+        raise CervikitError(f"expected {_MIN_SIDE} to {_MAX_SIDE} pixels a side, not {size[0]} × {size[1]}")
+    if not 0 <= whitening <= 1:
+        raise CervikitError(f"expected a whitening from 0 to 1, not {whitening}")
+    if motion < 0 or seed < 0:
+        raise CervikitError("expected no negative motion or seed")
+
+
+def _tissue(photo: Array | Path | str | None, size: Size, rng: np.random.Generator) -> tuple[Array, Array | None]:
+    """Float32 RGB, and the cervix's mask if it is known."""
     if photo is None:
         return draw_cervix(size, rng)
+    rgb = as_rgb(photo)
     # Glare left in the photo would move with the tissue, and give the answer away.
-    return cv2.resize(filled(photo, find_glare(photo)), size, interpolation=cv2.INTER_CUBIC).astype(np.float32), None
+    matt = filled(rgb, find_glare(rgb))
+    return cv2.resize(matt, size, interpolation=cv2.INTER_CUBIC).astype(np.float32), None
 
 
-def _motions(size: Size, frames: int, strength: float, rng: np.random.Generator) -> list[Motion]:
-    """The camera and the patient drift, and jolt between frames."""
+def _lesion_layer(size: Size, rng: np.random.Generator) -> Array:
+    """A rough disc above the os: 1 inside, and falling to 0 at its edge."""
+    x, y = split(coordinates(size) / np.array(size, np.float32) - 0.5)
+    centre_x = rng.uniform(0.03, 0.1)
+    centre_y = -rng.uniform(0.08, 0.14)
+    distance = cv2.magnitude(x - centre_x, y - centre_y) + 0.018 * smooth_noise(rng, size, 14)
+    return np.clip((0.12 - distance) * 70, 0, 1)
 
-    def wandering(*spreads: float) -> Array:
-        path = rng.normal(0, 1, (frames, len(spreads))).cumsum(axis=0) / np.sqrt(frames / 2) + rng.normal(
-            0, 0.3, (frames, len(spreads))
-        )
-        return strength * (path - path[0]) * spreads
 
-    waves = np.column_stack([rng.normal(0, 6 / size[0], (5, 2)), rng.uniform(0, 2 * np.pi, 5)])
-    motions = []
-    for (x, y, turn, zoom), amplitudes in zip(
-        wandering(0.038, 0.032, 0.045, 0.05), wandering(*[0.003] * 10), strict=True
-    ):
-        linear = np.exp(zoom) * np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
-        parts = linear, size[0] * np.array([x, y]), np.column_stack([waves, size[0] * amplitudes.reshape(5, 2)])
-        motions.append(Motion(size, *(part.astype(np.float32) for part in parts)))
-    return motions
+def _speculum(size: Size, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Its picture, and the pixels that it covers."""
+    width, height = size
+    centre = rng.uniform(0.47, 0.53, 2)
+    radii = rng.uniform(0.47, 0.56, 2)
+    steel = rng.uniform(70, 170) * np.array([1, 1, 1.03])
+    return effects.with_speculum(np.zeros((height, width, 3), np.float32), centre, radii, steel)
+
+
+def _response(time: float) -> float:
+    """(t · e^(1 − t))^1.5, which rises from 0 to 1 at t = 1 and then fades."""
+    return (time * np.exp(1 - time)) ** 1.5
 
 
 def _photographed(scene: Array, spots: Array, rng: np.random.Generator, *, first: bool) -> Array:
@@ -173,11 +189,13 @@ def _photographed(scene: Array, spots: Array, rng: np.random.Generator, *, first
     The camera was focused and its white balance set for the `first` frame.
     """
     size = size_of(scene)
-    light = np.exp(0.06 * smooth_noise(rng, size, 3))[..., None] * np.exp(
-        rng.normal(-0.1, 0.06) + rng.normal(0, 0.02 * (not first), 3)
-    ).astype(np.float32)
+    unevenness = np.exp(0.06 * smooth_noise(rng, size, 3))
+    log_exposure = rng.normal(-0.1, 0.06)
+    log_cast = rng.normal(0, 0 if first else 0.02, 3)
+    light = unevenness[..., None] * np.exp(log_exposure + log_cast).astype(np.float32)
     lit = effects.with_glare(scene * light, spots)
-    blur = size[0] / 1024 * (0.6 if first else 0.6 + 2.4 * rng.random() ** 3)
-    return cv2.convertScaleAbs(
-        np.maximum(cv2.GaussianBlur(lit, (0, 0), blur) + 2 * rng.standard_normal(lit.shape, np.float32), 0)
-    )
+
+    defocus = 0.6 if first else 0.6 + 2.4 * rng.random() ** 3
+    blurred = cv2.GaussianBlur(lit, (0, 0), size[0] / 1024 * defocus)
+    noise = 2 * rng.standard_normal(lit.shape, np.float32)
+    return cv2.convertScaleAbs(np.maximum(blurred + noise, 0))

@@ -9,21 +9,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.photo import Size, size_of
-from cervikit.colposcopy.whitening.regions import MaskLike, as_mask, check_fits
+from cervikit.colposcopy.photo import Size
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.images.image import Box
-from cervikit.core.images.readers import read_image
-from cervikit.core.runs.inputs import as_paths
 
 STACK = "whitening.npy"
 CERVIX_MASK = "cervix.png"
-_MIN_COVERAGE = 0.25
+_MIN_COVERAGE = 0.25  # of a region, that the frames of its curve must share
 # A few narrow views are left out, rather than have every other frame cut down to what they show.
 _FEW_FRAMES = 0.2
 _NARROW_VIEW = 0.6  # of the coverage that the other frames reach
-_OUTSIDE_WEIGHT = 0.01
+_OUTSIDE_WEIGHT = 0.01  # of a cell beyond the region, in filling a gap
 _GAP = 11  # cells of the grid; a spot of glare that is narrower takes the whitening around it
 
 
@@ -39,15 +36,6 @@ class Curve:
     compared: float
 
 
-def region_curve(sequence_folder: Path | str, mask: MaskLike) -> list[float | None]:
-    """The curve of a mask of the reference's size: one value for each of the cervix's rows in curves.csv."""
-    folder = as_paths([sequence_folder])[0]
-    stack = open_stack(folder)
-    region = as_mask(mask, "the mask")
-    check_fits(region, size_of(read_image(folder / CERVIX_MASK).pixels), "the mask")
-    return measure_curve(stack, on_grid(region, size_of(stack[0]))).whitening
-
-
 def open_stack(sequence_folder: Path) -> Array:
     """Every frame's whitening on the coarse grid, (frames, h, w). It stays on disk."""
     path = sequence_folder / STACK
@@ -58,6 +46,7 @@ def open_stack(sequence_folder: Path) -> Array:
 
 
 def on_grid(mask: Array, grid: Size) -> Array:
+    """The cells that the mask mostly fills. One that is smaller than a cell keeps those that hold most of it."""
     shares = cv2.resize((mask > 0).astype(np.float32), grid, interpolation=cv2.INTER_AREA)
     return (shares >= shares.max() / 2) & (shares > 0)
 
@@ -78,6 +67,7 @@ def measure_curve(stack: Array, region: Array) -> Curve:
         coverage[index] = seen.sum() / area
         ever_seen |= seen
 
+    # Each frame narrows the shared tissue to what it shows, unless that would leave too little.
     shared = ever_seen
     compared_frames = []
     for index in _widest_first(coverage):
@@ -87,7 +77,8 @@ def measure_curve(stack: Array, region: Array) -> Curve:
             compared_frames.append(index)
 
     for index in compared_frames:
-        whitening[index] = round(float(_filled(stack[index][window], region)[shared].mean(dtype=float)), 3)
+        values = _filled(stack[index][window], region)
+        whitening[index] = round(float(values[shared].mean(dtype=float)), 3)
     compared = float(shared.sum() / area) if compared_frames else 0.0
     return Curve(whitening, coverage.round(3).tolist(), round(compared, 3))
 
@@ -109,7 +100,8 @@ def _filled(values: Array, region: Array) -> Array:
     """A gap takes the mean around it. The region's own cells count most, since its edge is often a lesion's."""
     values = values.astype(np.float32)
     known = np.isfinite(values)
-    weights = known * np.where(region, np.float32(1), np.float32(_OUTSIDE_WEIGHT))
+    weights = np.where(region, np.float32(1), np.float32(_OUTSIDE_WEIGHT))
+    weights[~known] = 0
     total = cv2.blur(np.where(known, values, np.float32(0)) * weights, (_GAP, _GAP))
     weight = cv2.blur(weights, (_GAP, _GAP))
     return np.where(known, values, total / np.maximum(weight, np.float32(1e-9)))

@@ -1,20 +1,16 @@
 """The user's regions: named masks, each of which belongs to one sequence's reference."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 
-from cervikit.colposcopy.photo import Size, size_of
 from cervikit.colposcopy.sequence import Sequence
-from cervikit.core.arguments import as_array
+from cervikit.colposcopy.whitening.masks import MaskLike, as_mask
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.images.readers import read_image
 
 CERVIX = "cervix"
-MaskLike = Array | Path | str
 RegionsLike = Mapping[str, MaskLike] | Mapping[str, Mapping[str, MaskLike]]  # by name, or by sequence and then name
 Regions = dict[str, Array]
+_MAX_NAMES_SHOWN = 5
 
 
 def read_regions(given: RegionsLike | None, sequences: list[Sequence]) -> dict[str, Regions]:
@@ -41,22 +37,6 @@ def read_regions(given: RegionsLike | None, sequences: list[Sequence]) -> dict[s
     return found
 
 
-def as_mask(mask: MaskLike, label: str) -> Array:
-    """True wherever the file or array is above 0. `label` names it in errors."""
-    if isinstance(mask, str | os.PathLike):
-        pixels = read_image(mask).pixels
-        return pixels.max(axis=2) > 0 if pixels.ndim == 3 else pixels > 0
-    values = as_array(mask, label)
-    if values.ndim != 2:
-        raise CervikitError(f"expected {label} to have the shape (H, W), not {values.shape}")
-    return values > 0
-
-
-def check_fits(mask: Array, size: Size, label: str) -> None:
-    if size_of(mask) != size:
-        raise CervikitError(f"{label} is {mask.shape[1]} × {mask.shape[0]}, but the reference is {size[0]} × {size[1]}")
-
-
 def _add(regions: Regions, name: str, mask: MaskLike) -> None:
     if name == CERVIX or name in regions:
         raise CervikitError(f"there is a region named {name} already; give this one another name")
@@ -66,4 +46,5 @@ def _add(regions: Regions, name: str, mask: MaskLike) -> None:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (" and more" if names[5:] else "")
+    shown = ", ".join(names[:_MAX_NAMES_SHOWN])
+    return f"{shown} and more" if len(names) > _MAX_NAMES_SHOWN else shown

@@ -40,11 +40,12 @@ def may_hold_a_caption(pixels: Array) -> Array:
 
 def margins(shape: tuple[int, ...]) -> Array:
     """Where cameras print their captions."""
-    top = round(CAPTION_MARGIN * shape[0])
-    left = round(CAPTION_MARGIN * shape[1])
-    found = np.ones(shape[:2], bool)
-    found[top:-top, left:-left] = False
-    return found
+    height, width = shape[:2]
+    top = round(CAPTION_MARGIN * height)
+    left = round(CAPTION_MARGIN * width)
+    in_margin = np.ones((height, width), bool)
+    in_margin[top:-top, left:-left] = False
+    return in_margin
 
 
 def is_paperwork(rgb: Array) -> bool:
@@ -60,7 +61,8 @@ def is_paperwork(rgb: Array) -> bool:
     # Blood and vessels are dark in green and blue, but ink is dark in red too.
     paper = cv2.morphologyEx(red, cv2.MORPH_CLOSE, _WIDER_THAN_INK)
     ink = (red < np.float32(_INK_DARKNESS) * paper) & (paper > _MIN_PAPER_BRIGHTNESS)
-    limit = _MAX_DENSE_PAGE_MOTTLING if ink[middle].mean() > _MIN_DENSE_INK_SHARE else _MAX_PAPER_MOTTLING
+    is_dense_page = ink[middle].mean() > _MIN_DENSE_INK_SHARE
+    max_mottling = _MAX_DENSE_PAGE_MOTTLING if is_dense_page else _MAX_PAPER_MOTTLING
 
     brightness = np.log(green + np.float32(12))
     strokes = cv2.morphologyEx(brightness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _MIN_STROKE_CONTRAST
@@ -68,8 +70,9 @@ def is_paperwork(rgb: Array) -> bool:
         return False
     without_dark_letters = cv2.morphologyEx(brightness[middle], cv2.MORPH_CLOSE, _WIDER_THAN_INK)
     without_light_letters = cv2.morphologyEx(brightness[middle], cv2.MORPH_OPEN, _WIDER_THAN_INK)
-    return min(_mottling(without_dark_letters), _mottling(without_light_letters)) < limit
+    return min(_mottling(without_dark_letters), _mottling(without_light_letters)) < max_mottling
 
 
 def _mottling(brightness: Array) -> float:
+    """The typical difference between a patch and the area around it."""
     return float(np.median(cv2.absdiff(cv2.blur(brightness, (7, 7)), cv2.blur(brightness, (21, 21)))))

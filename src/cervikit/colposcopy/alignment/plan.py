@@ -1,0 +1,51 @@
+"""One item of `align`'s batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from cervikit.colposcopy.sequence import Sequence, hash_if_readable
+from cervikit.colposcopy.whitening.regions import Regions
+from cervikit.core.files import hash_json
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A sequence, with what the user gave for it alone: its photos' times by name, and its regions."""
+
+    sequence: Sequence
+    listed_times: Mapping[str, float] = field(default_factory=dict)
+    regions: Regions = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.sequence.name
+
+    @property
+    def files(self) -> list[Path]:
+        return [source.path for source in self.sequence.files]
+
+    @property
+    def options(self) -> object:
+        """Whatever decides the results besides the files' content and the run's options."""
+        return {
+            "files": [source.name for source in self.sequence.files],
+            "passed_over": self.sequence.passed_over,
+            "unplaced": self.sequence.unplaced,
+            "times": self.listed_times,
+            "regions": self.region_hashes(),
+        }
+
+    @cached_property
+    def file_hashes(self) -> dict[str, str]:
+        return {source.name: hash_if_readable(source.path) for source in self.sequence.files}
+
+    def content_hash(self) -> str:
+        return hash_json(list(self.file_hashes.values()))
+
+    def region_hashes(self) -> dict[str, str]:
+        return {
+            name: sha256(repr(mask.shape).encode() + mask.tobytes()).hexdigest() for name, mask in self.regions.items()
+        }

@@ -1,0 +1,61 @@
+"""What `align` finds out about a sequence."""
+
+from dataclasses import dataclass, field
+
+from cervikit.colposcopy.photo import Size
+from cervikit.colposcopy.pictures.animation import StripLayout
+from cervikit.colposcopy.whitening.result import Whitening
+from cervikit.core.tables.rows import NOT_A_COLUMN, TableRow
+
+REFERENCE = "reference"  # a frame's status, beside aligned, unaligned and failed
+DONE = "done"  # a sequence's status, beside refused and failed
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameResult(TableRow):
+    """One frame. The manual describes the columns. `output` is the stem of its files, if it has any.
+
+    `own_time_s` is what the file itself said, which the user's times may have replaced in `time_s`.
+    """
+
+    file: str
+    frame: int
+    time_s: float | None = None
+    status: str
+    reason: str = ""
+    light: str | None = None
+    in_curves: bool | None = None
+    matched: float | None = None
+    likeness: float | None = None
+    zoom: float | None = None
+    in_view: float | None = None
+    glare: float | None = None
+    from_default_px: float | None = None
+    output: str | None = None
+    own_time_s: float | None = field(default=None, metadata=NOT_A_COLUMN)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SequenceResult:
+    """One sequence. If it failed or was refused, it has a `reason`, its frames and nothing more."""
+
+    name: str
+    status: str
+    reason: str = ""
+    frames: list[FrameResult]
+    file_hashes: dict[str, str] | None = None  # release 0.2.0 stored none
+
+    reference: int | None = None  # its frame number
+    size: Size | None = None  # the reference's
+    pixel_aspect: float = 1.0  # the reference's
+    every: float | None = None  # the seconds between the frames that were taken from a video
+    times_from: str | None = None
+    animation: StripLayout | None = None
+
+    whitening: Whitening | None = None
+    no_whitening: str | None = None  # the reason
+    map_tops: dict[str, float] = field(default_factory=dict)  # the value at the top of each map's scale
+
+    def count(self, status: str) -> int:
+        """How many frames have this status."""
+        return [frame.status for frame in self.frames].count(status)
