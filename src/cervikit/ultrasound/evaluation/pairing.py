@@ -13,11 +13,11 @@ from cervikit.core.runs.matching import FileIndex
 from cervikit.core.runs.records import MEASURED
 from cervikit.ultrasound.evaluation.agreement import COMPARED, NO_SCALE, UNMATCHED, LengthPair
 from cervikit.ultrasound.evaluation.readings import Reading
-from cervikit.ultrasound.geometry.plausibility import LONGEST_MM
+from cervikit.ultrasound.geometry.plausibility import MAX_LENGTH_MM
 from cervikit.ultrasound.review.final import Final
 from cervikit.ultrasound.visits.summary import Summary
 
-_MAX_READING_MM = LONGEST_MM + 25  # anything longer was typed in another unit
+_MAX_READING_MM = MAX_LENGTH_MM + 25  # anything longer was typed in another unit
 
 
 def pair_lengths(
