@@ -49,7 +49,8 @@ def photograph(tissue, cervix, kind, number, rng):
     height, width = cervix.shape
     layer = cv2.blur(cervix / np.float32(255), (9, 9))[..., None] * kind.opacity * min(number / 3, 1)
     scene = tissue + layer * (tissue[..., :1] - tissue.astype(np.float32))
-    zoom = kind.zooms[number > 0]
+    baseline_zoom, later_zoom = kind.zooms
+    zoom = later_zoom if number else baseline_zoom
     half_view = np.array([width, height]) / (2 * zoom)
     centre = np.argwhere(cervix).mean(axis=0)[::-1].clip(half_view + 8, np.array([width, height]) - half_view - 8)
     corner = centre - half_view + rng.uniform(-6, 6, 2)
@@ -65,8 +66,7 @@ def peak(data, name, kind, rng):
         for number in range(FRAMES):
             frame = photograph(data.pixels(name), data.mask(name), kind, number, rng)
             (frames / f"{number}.png").write_bytes(encode_png(frame))
-        options = {} if kind.automatic_balance else {"fixed_light": True}
-        run = colposcopy.align(frames, Path(folder) / "out", baseline=1, **options)
+        run = colposcopy.align(frames, Path(folder) / "out", baseline=1, fixed_light=not kind.automatic_balance)
     return run.whitening[0]["peak"] if run.whitening else None
 
 

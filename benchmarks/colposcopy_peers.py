@@ -20,11 +20,28 @@ def from_flow(flow):
 
 def from_affine(matrix, size):
     still = Field.identity(size)
-    return Field(*(row[0] * still.x + row[1] * still.y + row[2] for row in matrix.tolist()), size)
+    x, y = (by_x * still.x + by_y * still.y + shift for by_x, by_y, shift in matrix.tolist())
+    return Field(x, y, size)
+
+
+def once_for_each_reference(prepare):
+    """Keeps what `prepare` made of the last reference, as a tool would that aligns a whole sequence to it."""
+    last_reference = None
+    prepared = None
+
+    def remembered(reference):
+        nonlocal last_reference, prepared
+        if reference is not last_reference:
+            last_reference = reference
+            prepared = prepare(reference)
+        return prepared
+
+    return remembered
 
 
 def ecc(reference, frame):
-    matrix, criteria = np.eye(2, 3, dtype=np.float32), (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
+    matrix = np.eye(2, 3, dtype=np.float32)
+    criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
     for shrink in (8, 4, 2):
         pair = (
             cv2.resize(grey(rgb), None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
@@ -51,23 +68,22 @@ def sift_features(rgb):
     )
 
 
-def sift(reference, frame, known={}):  # noqa: B006
-    """The reference's features are found once for a sequence, as ours are."""
-    if known.get("reference") is not reference:
-        known.update(reference=reference, features=sift_features(reference))
-    (ours, first), (theirs, second) = known["features"], sift_features(frame)
-    kept = [
-        best
-        for best, next_best in cv2.BFMatcher().knnMatch(first, second, 2)
-        if best.distance < 0.8 * next_best.distance
-    ]
-    if len(kept) < 4:
+sift_features_of_reference = once_for_each_reference(sift_features)
+
+
+def sift(reference, frame):
+    reference_points, reference_descriptors = sift_features_of_reference(reference)
+    frame_points, frame_descriptors = sift_features(frame)
+    candidates = cv2.BFMatcher().knnMatch(reference_descriptors, frame_descriptors, 2)
+    matches = [best for best, next_best in candidates if best.distance < 0.8 * next_best.distance]
+    if len(matches) < 4:
         return None
-    points = np.float32([(ours[match.queryIdx].pt, theirs[match.trainIdx].pt) for match in kept])
-    matrix, inliers = cv2.estimateAffine2D(
-        points[:, 0].copy(), points[:, 1].copy(), ransacReprojThreshold=len(frame) / 100
-    )
-    return None if matrix is None or inliers.sum() < 8 else from_affine(matrix, size_of(reference))
+    sources = np.float32([reference_points[match.queryIdx].pt for match in matches])
+    targets = np.float32([frame_points[match.trainIdx].pt for match in matches])
+    matrix, inliers = cv2.estimateAffine2D(sources, targets, ransacReprojThreshold=len(frame) / 100)
+    if matrix is None or inliers.sum() < 8:
+        return None
+    return from_affine(matrix, size_of(reference))
 
 
 def elastix(reference, frame):

@@ -36,6 +36,17 @@ def tinted(frame, gains):
     return (frame * np.array(gains)).clip(0, 255).astype(np.uint8)
 
 
+def whitened(frame, opacity):
+    """Every pixel has lost this share of its redness."""
+    return (frame + opacity * (frame[..., :1] - frame.astype(float))).astype(np.uint8)
+
+
+def swabbed(frame):
+    height, width = frame.shape[:2]
+    swab = ((0.52 * width, 0.54 * height), (0.4 * width, 0.37 * height), 20)
+    return cv2.ellipse(frame.copy(), swab, (232, 228, 226), -1)
+
+
 def requisition(gains=(1, 1, 1)):
     page = np.full((480, 640, 3), 215, np.uint8)
     for line, text in enumerate(("COLPOSCOPY REQUEST", "Name: SAMPLE, PATIENT", "MRN: 0000001")):

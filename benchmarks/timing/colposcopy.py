@@ -10,8 +10,10 @@ def run(bench):
     made = colposcopy.write_simulation(
         bench.work / "made", photo=bench.data / "annocerv/case041/frames/1.jpg", truth=False, seed=7
     )
-    folder, (first, *rest) = bench.work / "made/simulated", made.frames
-    reference, files = colposcopy.Reference(first), sorted(folder.iterdir())
+    folder = bench.work / "made/simulated"
+    files = sorted(folder.iterdir())
+    first, *rest = made.frames
+    reference = colposcopy.Reference(first)
     ways = {
         "Python": lambda: [reference.align(frame) for frame in rest],
         "with the picture": lambda: [reference.align(frame).field.warp(frame) for frame in rest],

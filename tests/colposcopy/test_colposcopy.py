@@ -2,12 +2,14 @@ import subprocess
 import sys
 import tracemalloc
 from fractions import Fraction
+from itertools import permutations
 
 import av
 import cv2
 import numpy as np
 import pytest
 import SimpleITK
+from colposcopy_scenes import swabbed
 from helpers import ROOT, dicom, rows_of
 from PIL import ExifTags, Image
 
@@ -40,14 +42,11 @@ def save(folder, frames, names=None):
 
 
 def error(field, made, index, scale=1, within=True):
+    """The mean distance from the true field, for a frame that was enlarged by `scale`."""
     truth, seen = made.truth(index)
-    return np.hypot((field.x + 0.5) / scale - 0.5 - truth.x, (field.y + 0.5) / scale - 0.5 - truth.y)[
-        seen & within
-    ].mean()
-
-
-def swabbed(frame):
-    return cv2.ellipse(frame.copy(), ((250, 190), (190, 130), 20), (232, 228, 226), -1)
+    x = (field.x + 0.5) / scale - 0.5
+    y = (field.y + 0.5) / scale - 0.5
+    return np.hypot(x - truth.x, y - truth.y)[seen & within].mean()
 
 
 def test_the_tissue_is_followed_through_whitening_glare_and_speculum(made, reference):
@@ -74,20 +73,20 @@ def test_what_cannot_be_aligned_is_refused(made, reference):
     stranger = np.where(
         made.open_view[..., None], colposcopy.simulate(size=SIZE, frames=2, seed=4).frames[0], made.frames[0]
     )
-    for frame in (stranger, noise, 0 * noise, 255 + 0 * noise):
+    for frame in (stranger, noise, np.zeros_like(noise), np.full_like(noise, 255)):
         assert reference.align(frame).status == "unaligned"
     assert "swab" in reference.align(swabbed(made.frames[2])).reason
 
 
 def test_a_point_near_the_cervixs_edge_is_followed_too(made, reference):
-    found, truth = (
-        field.points_to_frame([(100.5, 90)]) for field in (reference.align(made.frames[8]).field, made.truth(8)[0])
-    )
+    found = reference.align(made.frames[8]).field.points_to_frame([(100.5, 90)])
+    truth = made.truth(8)[0].points_to_frame([(100.5, 90)])
     assert found == pytest.approx(truth, abs=0.7)
 
 
 def test_points_and_masks_map_both_ways(made, reference):
-    field, points = reference.align(made.frames[8]).field, np.array([(160.5, 130.0), (300, 200), (-30, 5)])
+    field = reference.align(made.frames[8]).field
+    points = np.array([(160.5, 130.0), (300, 200), (-30, 5)])
     there = field.points_to_frame(points)
     assert (
         there[:2] == pytest.approx(made.truth(8)[0].points_to_frame(points[:2]), abs=0.5) and np.isnan(there[2]).all()
@@ -105,10 +104,8 @@ def test_saved_fields_give_the_same_picture_in_simpleitk(tmp_path, method):
     aligned, valid = (np.array(Image.open(tmp_path / f"out/a/{kind}/frame1.png")) for kind in ("aligned", "valid"))
     for channel, colour in enumerate(("_red", "_green", "_blue") if method == "paper" else ("",) * 3):
         field = SimpleITK.ReadImage(tmp_path / f"out/a/fields/frame1{colour}.nrrd", SimpleITK.sitkVectorFloat64)
-        grid, transform = (
-            SimpleITK.Image(field.GetSize(), SimpleITK.sitkFloat32),
-            SimpleITK.DisplacementFieldTransform(field),
-        )
+        grid = SimpleITK.Image(field.GetSize(), SimpleITK.sitkFloat32)
+        transform = SimpleITK.DisplacementFieldTransform(field)
         theirs = SimpleITK.Resample(
             SimpleITK.GetImageFromArray(frame[..., channel].astype(np.float32)), grid, transform
         )
@@ -118,7 +115,7 @@ def test_saved_fields_give_the_same_picture_in_simpleitk(tmp_path, method):
 
 @pytest.mark.parametrize("kind", ["lesion", "whole cervix", "none"])
 def test_whitening_is_recovered(tmp_path, kind):
-    options = {"whole_cervix": kind == "whole cervix", "whitening": 0.35 * (kind != "none")}
+    options = {"whole_cervix": kind == "whole cervix", "whitening": 0 if kind == "none" else 0.35}
     made = colposcopy.simulate(size=SIZE, seed=5, **options)
     run = colposcopy.align(
         save(tmp_path / "a", made.frames), tmp_path / "out", interval=7.5, baseline=1, regions={"lesion": made.lesion}
@@ -166,18 +163,12 @@ def test_odd_frames_stay_out_of_the_curves_and_the_baseline_is_apart_from_the_re
     assert [row["file"] for row in run.frames] == [f"frame{number}.png" for number in range(13)]
     assert [row["status"] for row in run.frames if row["status"] != "aligned"] == ["reference", "unaligned", "failed"]
     assert [row["light"] for row in run.frames[8:11]] == ["white", "green", "iodine"]
-    assert [row["frame"] for row in run.curves] == list(range(9)) and run.curves[0]["whitening"] == 0 < run.curves[4][
-        "whitening"
-    ]
-    assert (run.curves[0]["relative_to"], run.curves[0]["time_unit"], run.frames[1]["time_s"]) == (
-        "first frame",
-        "frames",
-        None,
-    )
-    assert (
-        "by frame" in (tmp_path / "out/report.html").read_text()
-        and not (tmp_path / "out/a/aligned/frame11.png").exists()
-    )
+    assert [row["frame"] for row in run.curves] == list(range(9))
+    assert run.curves[0]["whitening"] == 0 < run.curves[4]["whitening"]
+    assert (run.curves[0]["relative_to"], run.curves[0]["time_unit"]) == ("first frame", "frames")
+    assert run.frames[1]["time_s"] is None
+    assert "by frame" in (tmp_path / "out/report.html").read_text()
+    assert not (tmp_path / "out/a/aligned/frame11.png").exists()
     timed = colposcopy.align(folder, tmp_path / "out", interval=10, acid_time=15).curves
     assert [(row["time"], row["baseline"]) for row in timed[:3]] == [(-15, True), (-5, True), (5, False)]
 
@@ -186,15 +177,15 @@ def test_exif_gives_times_and_rotation_and_goes_no_further(tmp_path, made):
     (tmp_path / "a").mkdir()
     for number, taken in enumerate(("2026:03:01 23:59:50", "2026:03:02 00:00:05")):
         exif = Image.Exif()
-        exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Artist] = 6, "Planted^Name"
+        exif[ExifTags.Base.Orientation] = 6
+        exif[ExifTags.Base.Artist] = "Planted^Name"
         exif.get_ifd(ExifTags.IFD.Exif).update(
             {ExifTags.Base.DateTimeOriginal: taken, ExifTags.Base.SubsecTimeOriginal: str(5 * number)}
         )
         Image.fromarray(np.rot90(made.frames[number])).save(tmp_path / f"a/{number}.jpg", exif=exif, quality=95)
     run = colposcopy.align(tmp_path / "a", tmp_path / "out")
-    assert [row["time_s"] for row in run.frames] == [0, 15.5] and Image.open(
-        tmp_path / "out/a/aligned/1.png"
-    ).size == SIZE
+    assert [row["time_s"] for row in run.frames] == [0, 15.5]
+    assert Image.open(tmp_path / "out/a/aligned/1.png").size == SIZE
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert b"Planted" not in written and b"2026:" not in written and str(tmp_path).encode() not in written
 
@@ -219,10 +210,12 @@ def test_twelve_bits_in_sixteen_and_multi_page_tiff(tmp_path, made):
 def video(path, frames, milliseconds):
     with av.open(path, "w") as container:
         stream = container.add_stream("ffv1", rate=10)
-        stream.width, stream.height, stream.pix_fmt = *frames[0].shape[1::-1], "yuv444p"
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = "yuv444p"
         for pixels, time in zip(frames, milliseconds, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
-            frame.pts, frame.time_base = time, Fraction(1, 1000)
+            frame.pts = time
+            frame.time_base = Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
@@ -236,7 +229,8 @@ def test_a_video_is_sampled_by_its_true_times(tmp_path, made):
 
 
 def test_memory_does_not_grow_with_a_videos_length(tmp_path, made):
-    peaks, small = [], [cv2.resize(frame, (240, 176)) for frame in made.frames]
+    peaks = []
+    small = [cv2.resize(frame, (240, 176)) for frame in made.frames]
     for count in (27, 108):
         path = video(tmp_path / f"{count}.mkv", small * (count // 9), range(0, 100 * count, 100))
         tracemalloc.start()
@@ -252,7 +246,7 @@ def test_sequences_of_one_name_and_a_second_run(tmp_path, made):
     first = colposcopy.align(tmp_path / "in", tmp_path / "out", fields=True)
     assert [row["sequence"] for row in first.sequences] == ["one_frames", "two_frames"]
     kept = (tmp_path / "out/one_frames/aligned/frame1.png").stat().st_mtime_ns
-    save(tmp_path / "in/two/frames", [made.frames[0], 0 * made.frames[0]])
+    save(tmp_path / "in/two/frames", [made.frames[0], np.zeros_like(made.frames[0])])
     second = colposcopy.align(tmp_path / "in", tmp_path / "out", fields=True)
     assert second.frames[:2] == first.frames[:2] and second.frames[3]["status"] == "unaligned"
     assert (tmp_path / "out/one_frames/aligned/frame1.png").stat().st_mtime_ns == kept
@@ -317,15 +311,14 @@ def test_real_cases_that_no_network_learnt_from(data):
         pair: field.mask_to_reference(photos.lesions[pair[1]]) if field else photos.lesions[pair[1]]
         for pair, field in fields.items()
     }
-    assert np.mean([dice(photos.lesions[first], mask) for (first, _), mask in moved.items()]) > 0.76  # SIFT's
+    lesion_dice = np.mean([dice(photos.lesions[first], mask) for (first, _), mask in moved.items()])
+    assert lesion_dice > 0.76, "it has fallen from the 0.764 that the manual gives"
+
     firsts = [references[photos.cases[case][0]] for case in photos.left_out]
-    assert not any(one.align(other.photo).field for one in firsts for other in firsts if one is not other)
-    assert (
-        np.mean(
-            [
-                dice(colposcopy.segment_image(reference.photo) > 0, photos.mask(name) > 0)
-                for name, reference in references.items()
-            ]
-        )
-        >= 0.94
-    )
+    assert not any(one.align(other.photo).field for one, other in permutations(firsts, 2))
+
+    outline_dice = [
+        dice(colposcopy.segment_image(reference.photo) > 0, photos.mask(name) > 0)
+        for name, reference in references.items()
+    ]
+    assert np.mean(outline_dice) >= 0.94

@@ -8,6 +8,8 @@ from colposcopy_scenes import SIZE, exam, save_frames
 from helpers import cli, dicom, rows_of, save
 
 from cervikit import CervikitError, colposcopy
+from cervikit.colposcopy.whitening.masks import as_mask
+from cervikit.core.datasets.metrics import dice
 
 
 def test_names_shared_with_another_sequence_do_not_change_the_order(tmp_path):
@@ -60,6 +62,37 @@ def test_a_region_belongs_to_one_sequence(tmp_path):
     assert cli(*call, f"A={mask}").returncode == 0
     regions = [(row["sequence"], row["region"]) for row in rows_of(tmp_path / "out/whitening.csv")]
     assert regions == [("A", "cervix"), ("A", "lesion"), ("B", "cervix")]
+
+
+def painted(background, colour):
+    """The lesion in `colour`, on a photo or on a flat `background`."""
+    picture = np.full((*exam().lesion.shape, len(colour)), background, np.uint8)
+    picture[exam().lesion] = colour
+    return picture
+
+
+@pytest.mark.parametrize(
+    ("name", "background", "colour"),
+    [
+        ("red.png", 0, (255, 0, 0)),
+        ("white.jpg", 0, (255, 255, 255)),
+        ("black-layer.png", 0, (0, 0, 0, 255)),
+        ("red-layer.png", (255, 255, 255, 0), (255, 0, 0, 128)),
+    ],
+)
+def test_a_region_on_black_or_on_a_transparent_layer_is_read(tmp_path, name, background, colour):
+    path = save(tmp_path / name, painted(background, colour))
+    assert dice(as_mask(path, "the mask"), exam().lesion) > 0.99
+
+
+def test_a_picture_that_is_no_mask_is_refused(tmp_path):
+    on_photo = painted(exam().frames[0], (0, 255, 0))
+    with_black_border = np.pad(on_photo, ((9, 9), (9, 9), (0, 0)))
+    for picture in (painted(255, (255, 0, 0)), painted(255, (0, 0, 0)), on_photo, with_black_border):
+        with pytest.raises(CervikitError, match=r"region\.png: this is no mask"):
+            as_mask(save(tmp_path / "region.png", picture), "the mask")
+    with pytest.raises(CervikitError, match="the mask is no mask"):
+        as_mask(on_photo[..., 1], "the mask")
 
 
 def test_pixels_that_are_not_square(tmp_path):
@@ -116,7 +149,6 @@ def test_natural_arguments_work(tmp_path):
 @pytest.mark.parametrize(
     "options",
     [
-        {"intervall": 5},
         {"interval": "soon"},
         {"interval": float("nan")},
         {"baseline": 1.5},

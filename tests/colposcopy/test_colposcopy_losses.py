@@ -61,6 +61,17 @@ def test_an_unmounted_drive_and_another_patient_of_the_same_names(finished):
     stops(finished / "out", r"A/2\.png", colposcopy.align, finished / "in", **OPTIONS)
 
 
+def test_another_patients_photos_at_the_very_same_path(tmp_path):
+    logo = np.zeros_like(exam().frames[0])
+    folder = save_frames(tmp_path / "A", [*exam().frames[:2], logo])
+    colposcopy.align(folder, tmp_path / "out")
+    save_frames(folder, [exam().frames[0], exam().frames[2]])
+    assert colposcopy.align(folder, tmp_path / "out").curves, "one edited photo is no loss"
+    save_frames(folder, exam(seed=4).frames[:2])
+    stops(tmp_path / "out", r"results of 1 input \(A\)", colposcopy.align, folder)
+    assert colposcopy.align(folder, tmp_path / "out", prune=True).curves
+
+
 def test_moved_renamed_and_added_photos_are_no_loss(finished):
     moved = shutil.move(finished / "in", finished / "archive")
     (moved / "A").rename(moved / "C")

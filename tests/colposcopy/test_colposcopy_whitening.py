@@ -1,13 +1,14 @@
 """No whitening is given that the light, the view or a wrong field could have made."""
 
 import cv2
+import nrrd
 import numpy as np
 import pytest
-from colposcopy_scenes import close_up, exam, save_frames, tinted
+from colposcopy_scenes import close_up, exam, requisition, save_frames, swabbed, tinted, whitened
 
-from cervikit import colposcopy
-from cervikit.colposcopy.whitening.colour import read_light
+from cervikit import CervikitError, colposcopy
 from cervikit.colposcopy.whitening.curves import measure_curve
+from cervikit.colposcopy.whitening.light import Change, read_light
 
 BLUER = (0.94, 1.02, 1.03)
 
@@ -18,9 +19,12 @@ def test_close_ups_get_no_whitening_unless_the_light_is_fixed(tmp_path):
     run = colposcopy.align(folder, tmp_path / "out")
     assert run.sequences[0]["aligned"] == 2 and "--fixed-light" in run.sequences[0]["no_whitening"]
     assert not run.curves and not run.whitening and not list(tmp_path.glob("out/A/maps/*"))
+    with pytest.raises(CervikitError, match=r"has no whitening: .*--fixed-light"):
+        colposcopy.region_curve(tmp_path / "out/A", exam().lesion)
 
-    whitened = (still + 0.3 * (still[..., :1] - still.astype(float))).astype(np.uint8)
-    locked = colposcopy.align(save_frames(tmp_path / "B", [still, whitened]), tmp_path / "locked", fixed_light=True)
+    locked = colposcopy.align(
+        save_frames(tmp_path / "B", [still, whitened(still, 0.3)]), tmp_path / "locked", fixed_light=True
+    )
     assert locked.whitening[0]["peak"] == pytest.approx(30, abs=2)
     assert locked.sequences[0]["light_colour_from"] == "--fixed-light"
 
@@ -45,7 +49,7 @@ def test_a_drawn_border_is_not_taken_for_the_speculum(tmp_path):
 
 
 def test_a_speculum_that_changes_colour_overrules_the_fixed_light():
-    unknown = [(np.nan, np.nan)] * 2
+    unknown = [Change(), Change()]
     assert read_light(unknown, [1, 1.01], fixed=True).casts.tolist() == [1, 1]
     assert read_light(unknown, [1, 1.1], fixed=True).casts.tolist() == [1, 1.1]
 
@@ -71,6 +75,44 @@ def test_there_is_no_peak_from_a_few_of_the_frames(tmp_path):
     run = colposcopy.align(save_frames(tmp_path / "A", [wide, wide, *[close_up(wide)] * 2]), tmp_path / "out")
     assert run.curves[1]["whitening"] == 0
     assert run.whitening[0]["peak"] is None and "under half" in run.whitening[0]["reason"]
+
+
+def blurred(frame):
+    return cv2.GaussianBlur(frame, (0, 0), 6)
+
+
+@pytest.mark.parametrize("spoil", [swabbed, blurred, np.zeros_like], ids=lambda spoil: spoil.__name__)
+def test_there_is_no_peak_where_most_frames_are_spoiled(tmp_path, spoil):
+    still = exam().frames[0]
+    run = colposcopy.align(save_frames(tmp_path / "A", [still, *[spoil(still)] * 3, still]), tmp_path / "out")
+    assert [row["frame"] for row in run.curves] == [0, 4]
+    assert run.whitening[0]["peak"] is None and "under half" in run.whitening[0]["reason"]
+    assert np.isnan(nrrd.read(str(tmp_path / "out/A/maps/peak.nrrd"))[0]).all()
+
+
+def test_frames_that_are_not_of_this_cervix_in_white_light_cost_no_peak(tmp_path):
+    still = exam().frames[0]
+    green = tinted(still, (0.2, 1, 0.6))
+    for name, other in {"green": green, "stranger": exam(seed=4).frames[0], "form": requisition()}.items():
+        folder = save_frames(tmp_path / name, [still, other, other, still])
+        assert colposcopy.align(folder, tmp_path / f"out-{name}").whitening[0]["peak"] == 0
+    fading_out = save_frames(tmp_path / "fading", [still, still, *[np.zeros_like(still)] * 2])
+    assert colposcopy.align(fading_out, tmp_path / "out").whitening[0]["peak"] == 0
+
+
+def test_a_blurred_frame_is_aligned_but_stays_out_of_the_curves(tmp_path):
+    still = exam().frames[0]
+    soft = cv2.GaussianBlur(still, (0, 0), 4)
+    run = colposcopy.align(save_frames(tmp_path / "A", [still, soft, still]), tmp_path / "out")
+    assert (run.frames[1]["status"], run.frames[1]["in_curves"]) == ("aligned", False)
+    assert "blurred" in run.frames[1]["reason"]
+
+
+@pytest.mark.parametrize("first", ["blank", "stranger"])
+def test_a_useless_reference_points_to_the_option(tmp_path, first):
+    useless = np.zeros_like(exam().frames[0]) if first == "blank" else exam(seed=4).frames[0]
+    run = colposcopy.align(save_frames(tmp_path / "A", [useless, *exam().frames[:2]]), tmp_path / "out")
+    assert "--reference" in run.sequences[0]["no_whitening"]
 
 
 def test_the_papers_method_is_judged_by_its_own_field(tmp_path):

@@ -56,6 +56,16 @@ def test_the_interval_is_only_for_photos_without_times_and_a_wrong_reference_los
     assert server.finished(run) == "failed" and server.api.get(sequence_of(server, run)).json()["curves"]
 
 
+def test_an_upload_that_was_passed_over_is_listed_and_is_missed_as_the_baseline(server, tmp_path):
+    photos = save_frames(tmp_path / "A", exam().frames[:2])
+    files = {"0.heic": b"a format that is not read"} | {path.name: path.read_bytes() for path in photos.iterdir()}
+    run = server.start().upload("colposcopy", files, baseline=1)
+    assert server.finished(run) == "done"
+    assert "0.heic" in server.api.get(sequence_of(server, run)).json()["no_whitening"]
+    (listing,) = tmp_path.rglob("passed_over.csv")
+    assert "0.heic" in listing.read_text()
+
+
 def test_a_strangers_photo_has_no_curve(server, page, tmp_path):
     photos = save_frames(tmp_path / "A", [*exam().frames[:2], exam(seed=4).frames[0]])
     colposcopy.align(photos, tmp_path / "out")
