@@ -9,7 +9,8 @@ from helpers import dicom, rows_of, whole
 from known_masks import lips
 from PIL import Image
 
-from cervikit import ultrasound
+from cervikit import CervikitError, ultrasound
+from cervikit.ultrasound import study
 from cervikit.ultrasound.measurement.caliper import length_text
 from cervikit.ultrasound.simulation.scan import scan
 
@@ -45,8 +46,8 @@ def summary(folder, table="studies"):
     ],
 )
 def test_a_visit_takes_its_shortest_file(tmp_path, files, length, needs_review):
-    (study,) = visit(tmp_path, *files).studies
-    assert (study["caliper_mm"], study["short"], study["needs_review"]) == (length, length <= 25, needs_review)
+    (row,) = visit(tmp_path, *files).studies
+    assert (row["caliper_mm"], row["short"], row["needs_review"]) == (length, length <= 25, needs_review)
 
 
 @pytest.mark.parametrize(
@@ -91,14 +92,14 @@ def test_a_copy_confirms_nothing_even_when_compressed(tmp_path, scanned):
     regions = whole(scanned.pixels, 0.18)
     for name, pixels in {"a": scanned.pixels, "b": scanned.pixels, "c": np.array(Image.open(compressed))}.items():
         dicom(tmp_path / "in" / name, pixels, regions)
-    (study,) = ultrasound.measure(tmp_path / "in", tmp_path / "out").studies
-    assert (study["files"], study["measured"], study["needs_review"]) == (3, 1, True)
+    (row,) = ultrasound.measure(tmp_path / "in", tmp_path / "out").studies
+    assert (row["files"], row["measured"], row["needs_review"]) == (3, 1, True)
     review(tmp_path, "b", "rejected")
     assert summary(tmp_path)[0] == ""
 
     dicom(tmp_path / "in/d", scan(replace(scanned.phantom), seed=7).pixels, regions)
-    (study,) = ultrasound.measure(tmp_path / "in", tmp_path / "again").studies
-    assert (study["measured"], study["needs_review"]) == (2, False)
+    (row,) = ultrasound.measure(tmp_path / "in", tmp_path / "again").studies
+    assert (row["measured"], row["needs_review"]) == (2, False)
 
 
 def test_rounding_never_shows_a_length_on_the_wrong_side_of_short():
@@ -123,5 +124,15 @@ def test_a_file_that_cannot_be_read_keeps_its_visit_in_doubt(tmp_path):
     visit(tmp_path, 29, 30, 12)
     cut = tmp_path / "in/2.dcm"
     cut.write_bytes(cut.read_bytes()[:5000])
-    (study,) = ultrasound.measure(tmp_path / "in", tmp_path / "out", from_masks=True).studies
-    assert (study["files"], study["caliper_mm"], study["needs_review"]) == (3, 29, True)
+    (row,) = ultrasound.measure(tmp_path / "in", tmp_path / "out", from_masks=True).studies
+    assert (row["files"], row["caliper_mm"], row["needs_review"]) == (3, 29, True)
+
+
+def test_sonographers_readings_of_one_image_make_one_pair_in_the_right_unit(tmp_path):
+    visit(tmp_path, 29, 30)
+    table = [{"file": "0", "length_mm": 28}, {"file": "0", "frame": 0, "length_mm": 26}, {"file": "1", "length_mm": 31}]
+    agreement = study.evaluate_lengths(tmp_path / "out", table, tmp_path / "agreement")
+    assert [(pair.readings, pair.difference_mm) for pair in agreement.pairs] == [(2, 2), (1, -1)]
+    in_centimetres = [row | {"length_mm": row["length_mm"] / 10} for row in table]
+    with pytest.raises(CervikitError, match="length_cm"):
+        study.evaluate_lengths(tmp_path / "out", in_centimetres, tmp_path / "agreement")

@@ -97,6 +97,13 @@ def serve(
     )
 
 
+class _CurrentStderr(logging.Handler):
+    """A progress bar takes over sys.stderr, so that lines appear above it and not through it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
 def _debug_first(arguments: list[str]) -> list[str]:
     """People add --debug at the end of a command that failed, but it is an option of the whole program."""
     return sorted(arguments, key=lambda argument: argument != "--debug")
@@ -108,7 +115,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     log = logging.getLogger("cervikit")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_CurrentStderr())
     log.setLevel(logging.INFO)
     log.propagate = False
     try:

@@ -166,6 +166,7 @@ def train(
         labelled_by=labelled_by,
         licence=licence,
         check_only=check,
+        progress=True,
         scheduler=scheduler,
     )
     summary = f"Model: {training.model}" if training.model else "The data is ready to train on."
@@ -211,12 +212,12 @@ def evaluate(
     agreement = study.evaluate_lengths(
         data, lengths, out, length=length, model=model, mm_per_pixel=scale, scales=scales, progress=True
     )
-    found = agreement.statistics
-    lines = [f"The {agreement.length}: {found['compared']} compared, {found['not_compared']} not"]
-    if "bias_mm" in found:
-        limits = f"{found['lower_limit_mm']:.1f} to {found['upper_limit_mm']:.1f} mm"
-        lines.append(f"Bias {found['bias_mm']:.1f} mm; limits of agreement {limits}")
-    failures = [f"{row['file']}: {row['reason']}" for row in agreement.rows if row["status"] == "failed"]
+    summary = agreement.summary
+    lines = [f"The {agreement.length}: {summary.compared} compared, {summary.not_compared} not"]
+    if differences := summary.differences:
+        limits = f"{differences.lower_limit_mm:.1f} to {differences.upper_limit_mm:.1f} mm"
+        lines.append(f"Bias {differences.bias_mm:.1f} mm; limits of agreement {limits}")
+    failures = [f"{pair.file}: {pair.reason}" for pair in agreement.pairs if pair.status == "failed"]
     options.finish(out, "\n".join(lines), notes=agreement.notes, failures=failures)
 
 
@@ -263,9 +264,9 @@ def _score_masks(
         progress=True,
     )
     lines = []
-    for row in evaluation.models:
-        line = f"{row['model']}: {row['images']} images, {row['refused']} refused"
-        if row["fugc_dice"] is not None:
-            line += f"; lip Dice {row['fugc_dice']:.3f}, Hausdorff {row['fugc_hausdorff']:.1f} px"
-        lines.append(f"{line} (scored on: {row['scored_on']})")
+    for scored in evaluation.model_summaries:
+        line = f"{scored.model}: {scored.images} images, {scored.refused} refused"
+        if scored.fugc_dice is not None:
+            line += f"; lip Dice {scored.fugc_dice:.3f}, Hausdorff {scored.fugc_hausdorff:.1f} px"
+        lines.append(f"{line} (scored on: {scored.basis.scored_on})")
     options.finish(out, "\n".join(lines), notes=evaluation.notes)

@@ -18,6 +18,7 @@ from cervikit.ultrasound.review.final import Final
 from cervikit.ultrasound.visits.summary import Summary
 
 _MAX_READING_MM = MAX_LENGTH_MM + 25  # anything longer was typed in another unit
+_MIN_RATIO_OF_CENTIMETRES = 5
 
 
 def pair_lengths(
@@ -30,30 +31,40 @@ def pair_lengths(
     """
     index = FileIndex(files)
     pairs = []
-    lengths_by_image: dict[tuple[str, float | None], list[float]] = defaultdict(list)
+    lengths_by_image: dict[Final, list[float]] = defaultdict(list)
     for reading in readings:
         file = index.find(reading.file, reading.place)
+        final = None if file is None else _final(files[file], reading.frame)
         if reading.length_mm is None:
             pairs.append(_unmatched(reading.file, "the row gives no length"))
-        elif file is None or _final(files[file], reading.frame) is None:
+        elif final is None:
             pairs.append(_unmatched(reading.file, "no such image or frame was measured", reading.length_mm))
         elif not 0 <= reading.length_mm <= _MAX_READING_MM:
             raise CervikitError(
                 f"{reading.place}: {reading.length_mm:g} mm is not a cervical length; check the column's unit"
             )
         else:
-            lengths_by_image[file, reading.frame].append(reading.length_mm)
+            lengths_by_image[final].append(reading.length_mm)
 
-    for (file, frame), lengths_mm in lengths_by_image.items():
-        final = _final(files[file], frame)
-        assert final is not None
-        pair = _pair(file, final, lengths_mm, column)
+    for final, lengths_mm in lengths_by_image.items():
+        pair = _pair(final.record.file, final, lengths_mm, column)
         if pair.status == COMPARED:
             pair = replace(pair, seen_in_training=seen_in_training(final))
         pairs.append(pair)
-    listed = {file for file, _ in lengths_by_image}
+    _check_unit(pairs, readings)
+    listed = {final.record.file for final in lengths_by_image}
     pairs += [_unmatched(file, "the table has no length for it") for file in files if file not in listed]
     return _marked_in_summary(pairs)
+
+
+def _check_unit(pairs: Sequence[LengthPair], readings: Sequence[Reading]) -> None:
+    """One reading that is far below its measurement is a gross error, but a whole table of them is in centimetres."""
+    ratios = [pair.measured_mm / pair.sonographer_mm for pair in pairs if pair.measured_mm and pair.sonographer_mm]
+    if len(ratios) > 1 and min(ratios) > _MIN_RATIO_OF_CENTIMETRES:
+        raise CervikitError(
+            f"{readings[0].place}: every length is about a tenth of the measured one; "
+            "if they are centimetres, head the column length_cm"
+        )
 
 
 def _final(summary: Summary, frame: float | None) -> Final | None:
