@@ -98,6 +98,7 @@ def test_numbers_beside_a_date_are_read_as_their_column_writes_them(heading, row
         ("time", ("14 8", "14 10", "14 1230")),
         ("time", ("14 0800", "14 10", "14 1230")),
         ("time", ("14 1.5", "15 7.5")),
+        ("hour", ("14 1.3", "15 6.85")),
         ("time", ("14 0", "14 45")),
         ("time", ("14 0", "14 0.333333")),
         ("time", ("14 1185", "14 1350")),

@@ -154,7 +154,7 @@ class _TimesBesideDate:
         # On the clock, each of these births would have a day or more between two exams.
         if evidence.supports_elapsed and evidence.agreeing >= _MIN_TELLING_BIRTHS:
             return False
-        if self._is_headed_as_hours or (evidence.supports_elapsed and self._column == "time"):
+        if self._is_headed_as_hours or evidence.supports_elapsed:
             self._refuse("could be the time of day or elapsed hours")
         return True
 
