@@ -245,7 +245,7 @@ def test_the_papers_preprocessing(tmp_path):
     (birth,), counts = preprocess(export.births)
     assert set(counts.values()) == {1}
     assert [(exam.hours, exam.dilation) for exam in birth.exams] == [(10, 3), (14, 5), (18, 7)]
-    from cervikit.labor.models.features import design_of
+    from cervikit.labor.models.design import design_of
 
     design = design_of([birth])
     assert (design.column("hours").tolist(), design.column("contractions").tolist()) == ([4, 8], [60, 120])

@@ -97,7 +97,7 @@ def find_waves(pressure: Array) -> Waves:
     smooth = _smoothed(held)
     ripple = held - smooth
 
-    around = _windows(smooth, _REACH_S)
+    around = sliding_window_view(np.pad(smooth, _REACH_S, "edge"), 2 * _REACH_S + 1)  # a row for each second
     peaks = _peaks(smooth, around)
     tops = smooth[peaks, None]
     before = around[peaks, _REACH_S - 1 :: -1]  # (peaks, _REACH_S), going away from the peak
@@ -131,11 +131,6 @@ def find_waves(pressure: Array) -> Waves:
     )
 
 
-def _windows(values: Array, radius: int) -> Array:
-    """A row for each value, with those around it. The first and last values go on past the ends."""
-    return sliding_window_view(np.pad(values, radius, "edge"), 2 * radius + 1)
-
-
 def _peaks(smooth: Array, around: Array) -> Array:
     is_local_peak = (smooth[1:-1] > smooth[:-2]) & (smooth[1:-1] >= smooth[2:])
     peaks = np.flatnonzero(is_local_peak) + 1
@@ -151,7 +146,8 @@ def _lowest_until(side: Array, is_higher: Array, tops: Array) -> Array:
 
 def _smoothed(pressure: Array) -> Array:
     """In NumPy, because importing SciPy's filters takes as long as finding the waves of a hundred traces."""
-    windows = _windows(np.pad(pressure, _GAUSSIAN_RADIUS_S, "edge"), _MEDIAN_RADIUS_S)
+    padded = np.pad(pressure, _MEDIAN_RADIUS_S + _GAUSSIAN_RADIUS_S, "edge")
+    windows = sliding_window_view(padded, 2 * _MEDIAN_RADIUS_S + 1)
     medians = np.sort(windows, axis=1)[:, _MEDIAN_RADIUS_S]
     gaussian = np.exp(-0.5 * np.linspace(-3, 3, 2 * _GAUSSIAN_RADIUS_S + 1) ** 2)
     smooth = np.convolve(medians, gaussian / gaussian.sum(), "valid")
@@ -176,10 +172,11 @@ def _through_dropouts(pressure: Array) -> tuple[Array, Array]:
 
 def _lost_at(stretch_starts: Array, max_s: int) -> Array:
     """For each second, when it is plain that its stretch lasts over `max_s`. Infinite if it does not."""
-    seconds = np.arange(len(stretch_starts))
     stretch_lengths = np.bincount(stretch_starts)[stretch_starts]
-    plain_at = np.maximum(seconds, stretch_starts + max_s + 1) + 1
-    return np.where(stretch_lengths > max_s + 1, plain_at, np.inf)
+    lost = np.flatnonzero(stretch_lengths > max_s + 1)
+    lost_at = np.full(len(stretch_starts), np.inf)
+    lost_at[lost] = np.maximum(lost, stretch_starts[lost] + max_s + 1) + 1
+    return lost_at
 
 
 def _latest(marked: Array) -> Array:

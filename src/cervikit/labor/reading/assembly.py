@@ -1,14 +1,14 @@
 """One birth's parsed rows, put together as its exams."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from math import isnan, nan
 from typing import Any, NamedTuple
 
 from cervikit.core.tables.numerals import doubtful_mark
 from cervikit.core.tables.writing import AsWritten
-from cervikit.labor.birth import CHARTED, COMPLETE, FINDINGS, STATES, Birth, Entry, Exam
+from cervikit.labor.birth import CHARTED, COMPLETE, FINDINGS, STATES, Birth, Entry, Exam, Facts
 from cervikit.labor.reading.sheet import Sheet
 
 MAX_EXAMS = 500
@@ -66,14 +66,13 @@ def assemble(birth: Birth, rows: Sequence[TimedRow], parsed: ParsedRows) -> None
         if not parsed.is_exam(members):
             entries += [Entry(hours, name, values[name]) for name in _YES_OR_NO if parsed.is_charted(name, members)]
             continue
-        for name in {entry.name for entry in entries}:
-            if isnan(values[name]):
-                values[name] = _carried(name, entries, is_charted_now=parsed.is_charted(name, members))
+        if entries:
+            _carry(entries, values, members, parsed)
         time = _as_written(parsed.written_times[members[0]], birth)
         birth.exams.append(Exam(hours, time=time, entries=tuple(entries), **values))
         entries.clear()
-    birth.facts = replace(
-        birth.facts, parity=_first_known("parity", groups, parsed), simulated=_first_known("simulated", groups, parsed)
+    birth.facts = Facts(
+        parity=_first_known("parity", groups, parsed), simulated=_first_known("simulated", groups, parsed)
     )
     if exam_groups:
         _check_one_delivery(birth, exam_groups, parsed)
@@ -131,20 +130,22 @@ def _value(name: str, rows: list[int], parsed: ParsedRows) -> float:
     return nan
 
 
-def _carried(name: str, entries: Sequence[Entry], *, is_charted_now: bool) -> float:
-    """The last entry holds until the next exam, unless that exam's own rows put it in doubt."""
-    values = [entry.value for entry in entries if entry.name == name]
-    if is_charted_now:
-        values.append(nan)
-    if isnan(values[-1]) and name in STATES and 1 in values:
-        return 1.0  # once true, it stays so
-    return values[-1]
+def _carry(entries: Sequence[Entry], values: dict[str, float], rows: list[int], parsed: ParsedRows) -> None:
+    """Fill in an exam's unknown `values`. The last entry holds, unless the exam's own rows put it in doubt."""
+    for name in _YES_OR_NO:
+        history = [entry.value for entry in entries if entry.name == name]
+        if not history or not isnan(values[name]):
+            continue
+        if parsed.is_charted(name, rows):
+            history.append(nan)
+        stays_true = isnan(history[-1]) and name in STATES and 1 in history
+        values[name] = 1.0 if stays_true else history[-1]
 
 
 def _first_known(name: str, groups: Sequence[_Group], parsed: ParsedRows) -> float:
     if name not in parsed.sheet.columns:
         return nan
-    values = [_value(name, group.rows, parsed) for group in groups]
+    values = [_value(name, group.rows, parsed) for group in groups]  # all of them, so that each conflict is reported
     return next((value for value in values if not isnan(value)), nan)
 
 
