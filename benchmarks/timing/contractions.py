@@ -8,7 +8,7 @@ from cervikit import labor
 
 def run(bench):
     folder = bench.data / "ctu-uhb"
-    traces = [pressure for pressure, _ in peer.load(folder)]
+    traces = [trace.pressure for trace in peer.load(folder)]
     for label, signals in (("75 minutes", traces), ("20 hours", [np.concatenate(traces[:17])[: 20 * 3600 * peer.HZ]])):
         ways = {
             name: lambda way=way, signals=signals: list(map(way, signals))
