@@ -9,9 +9,13 @@ import numpy as np
 import tensorflow as tf
 
 data = np.load(sys.argv[1])
-inputs, findings, test = data["inputs"], data["findings"], data["test"]
+inputs = data["inputs"]
+findings = data["findings"]
+test = data["test"]
 started = time.perf_counter()
-ones, centre, scale = np.ones(inputs.shape[1]), findings.mean(axis=0), findings.std(axis=0)
+ones = np.ones(inputs.shape[1])
+centre = findings.mean(axis=0)
+scale = findings.std(axis=0)
 # The two outputs share one kernel, which is half the rows of a coregionalised one and so favours GPflow.
 kernel = (
     gpflow.kernels.RBF(lengthscales=2 * ones)
@@ -29,7 +33,8 @@ errors = predict(test)[0].numpy() * scale + centre - data["truth"]
 times = []
 for row in test[:2000]:
     started = time.perf_counter()
-    [part.numpy() for part in predict(row[None])]
+    for mean_or_variance in predict(row[None]):
+        mean_or_variance.numpy()
     times.append(time.perf_counter() - started)
 print(
     json.dumps(

@@ -9,15 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from cervikit import labor
-from cervikit.labor.cohort.inclusion import preprocess
 from cervikit.labor.cohort.loading import read_export
-from cervikit.labor.models.features import PAPER_PREDICTORS, design_of
-from cervikit.labor.models.gaussian_process import GaussianProcess
+from cervikit.labor.models.design import DILATION, STATION, design_of
+from cervikit.labor.models.features import PAPER_PREDICTORS
+from cervikit.labor.models.forecasters import preprocessed
+from cervikit.labor.models.process_fitting import fit_process
+from cervikit.labor.models.scores import rmse
 
 
 def _fit_and_predict(bench, births):
-    cohort = labor.simulate(births, folder := bench.fresh())
-    exams, listed, models = folder / "exams.csv", folder / "births.csv", {}
+    cohort = labor.simulate(births, bench.fresh())
+    exams = cohort.folder / "exams.csv"
+    listed = cohort.folder / "births.csv"
+    models = {}
 
     def fit(method):
         models[method] = labor.fit(exams, bench.fresh(), births=listed, method=method)
@@ -50,25 +54,35 @@ def run(bench):
 
 
 def _one_exam_ms(model, exams):
-    times, monitors = [], {}
+    """The median time of `Monitor.add`, for exams after a birth's first."""
+    times = []
+    monitors = {}
     for exam in exams:
-        values, known = {name: exam[name] for name in exam.keys() - {"birth", "simulated"}}, exam["birth"] in monitors
+        values = {name: exam[name] for name in exam.keys() - {"birth", "simulated"}}
+        is_first = exam["birth"] not in monitors
         monitor = monitors.setdefault(exam["birth"], labor.Monitor(model))
         started = time.perf_counter()
         monitor.add(**values)
-        times += [time.perf_counter() - started] * known
+        if not is_first:
+            times.append(time.perf_counter() - started)
     return 1000 * np.median(times)
 
 
-def _beside_gpflow(bench, *cohorts):
-    training, test = (design_of(preprocess(read_export(exams).births)[0]) for exams in cohorts)
+def _beside_gpflow(bench, training_exams, test_exams):
+    training = design_of(preprocessed(read_export(training_exams).births))
+    test = design_of(preprocessed(read_export(test_exams).births))
     started = time.perf_counter()
-    process = GaussianProcess.fit(training, PAPER_PREDICTORS, [0, 1], np.random.default_rng(0))
-    seconds, errors = time.perf_counter() - started, process.standard(test) - test.findings
-    print(f"the paper's process alone: {seconds:.1f} s, RMSE", np.sqrt((errors**2).mean(axis=0)).round(3))
+    process = fit_process(training, PAPER_PREDICTORS, [DILATION, STATION], np.random.default_rng(0))
+    seconds = time.perf_counter() - started
+    print(f"the paper's process alone: {seconds:.1f} s, RMSE", rmse(process.standard(test) - test.findings).round(3))
     bench.compare("its mean for one exam", {"Python": lambda: process.standard(test[:1])}, rounds=2000)
-    inputs, tested = (process.inputs(design.features) for design in (training, test))
-    np.savez(bench.work / "design.npz", inputs=inputs, findings=training.findings, test=tested, truth=test.findings)
+    np.savez(
+        bench.work / "design.npz",
+        inputs=process.standardiser(training.features),
+        findings=training.findings,
+        test=process.standardiser(test.features),
+        truth=test.findings,
+    )
     script = Path(__file__).parents[1] / "labor_gpflow.py"
     peer = subprocess.run([bench.gpflow, script, bench.work / "design.npz"], capture_output=True, check=True)
     print("GPflow:", json.loads(peer.stdout.splitlines()[-1]))

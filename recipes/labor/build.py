@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cervikit import labor
 from cervikit.core.models.folder import BUNDLED, CARD
-from cervikit.labor.models.model import WEIGHTS
+from cervikit.labor.models.weights import WEIGHTS
 
 cohort = labor.simulate(8022, seed=0)
 with tempfile.TemporaryDirectory() as folder:

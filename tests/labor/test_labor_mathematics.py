@@ -7,25 +7,39 @@ import pytest
 
 from cervikit import labor
 from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.models.adam import Adam, Group
 from cervikit.labor.models.baselines import MixedEffects
-from cervikit.labor.models.charted import ChartedNetwork, Grid
-from cervikit.labor.models.features import PAPER_PREDICTORS, design_of
-from cervikit.labor.models.gaussian_process import GaussianProcess
-from cervikit.labor.models.kernel import Covariance
-from cervikit.labor.models.layers import Layers
-from cervikit.labor.models.likelihoods import SparseFit, births_loss
-from cervikit.labor.simulation.cohort import Course, examine
+from cervikit.labor.models.birth_likelihood import births_loss
+from cervikit.labor.models.categorical import BASIS_FUNCTIONS, CategoricalNetwork
+from cervikit.labor.models.design import DILATION, STATION, design_of
+from cervikit.labor.models.features import PAPER_PREDICTORS
+from cervikit.labor.models.grid import Grid
+from cervikit.labor.models.kernel import GAUSSIAN, LINEAR, MATERN, Covariance
+from cervikit.labor.models.perceptron import Perceptrons
+from cervikit.labor.models.process_fitting import fit_process
+from cervikit.labor.models.sparse_regression import SparseRegression
+from cervikit.labor.simulation.course import TrueCourse, examine
 
 RNG = np.random.default_rng(0)
-INPUTS, RESIDUALS, INDUCING, NEW = (RNG.normal(size=shape) for shape in ((40, 3), (40, 2), (7, 3), (5, 3)))
+INPUTS = RNG.normal(size=(40, 3))
+RESIDUALS = RNG.normal(size=(40, 2))
+INDUCING_POINTS = RNG.normal(size=(7, 3))
+NEW = RNG.normal(size=(5, 3))
 COVARIANCE = Covariance(
-    RNG.normal(-1, 0.5, (3, 3)), np.log([0.7, 1.4]), np.log([0.5, 2.0]), np.array([[1.2, 0.4], [-0.3, 2.0]])
+    log_weights=RNG.normal(-1, 0.5, (3, 3)),
+    log_variances=np.log([0.7, 1.4]),
+    log_signal_to_noise=np.log([0.5, 2.0]),
+    whitening=np.array([[1.2, 0.4], [-0.3, 2.0]]),
 )
 
 
 @pytest.fixture(scope="module")
 def design():
     return design_of(read_export(labor.simulate(150).exams).births)
+
+
+def papers_process(design):
+    return fit_process(design, PAPER_PREDICTORS, [DILATION, STATION], np.random.default_rng(0))
 
 
 def assert_gradients(loss, parameters, gradients):
@@ -40,111 +54,137 @@ def assert_gradients(loss, parameters, gradients):
 
 
 def test_gradients_of_the_sparse_bound():
-    def fit():
-        return SparseFit(COVARIANCE, INDUCING, INPUTS, RESIDUALS).loss()
+    def loss_and_gradient():
+        return SparseRegression(COVARIANCE, INDUCING_POINTS, INPUTS, RESIDUALS).loss_and_gradient()
 
-    assert_gradients(lambda: fit()[0], COVARIANCE.parameters, fit()[1])
+    _, gradient = loss_and_gradient()
+    assert_gradients(lambda: loss_and_gradient()[0], COVARIANCE.parameters, gradient.parameters)
 
 
 def test_gradients_of_the_births_likelihood_which_ignores_padding():
-    arguments = (
-        COVARIANCE,
-        INPUTS.reshape(8, 5, 3),
-        RESIDUALS.reshape(8, 5, 2),
-        np.arange(5) <= np.arange(8)[:, None] % 5,
-    )
-    _, gradients, by_residual = births_loss(*arguments)
-    assert_gradients(
-        lambda: births_loss(*arguments)[0], [*COVARIANCE.parameters, arguments[2]], [*gradients, by_residual]
-    )
-    padded, exact = (births_loss(COVARIANCE, *(part[1:2, :size] for part in arguments[1:]))[0] for size in (5, 2))
-    assert padded == pytest.approx(exact)
+    inputs = INPUTS.reshape(8, 5, 3)
+    residuals = RESIDUALS.reshape(8, 5, 2)
+    present = np.arange(5) <= np.arange(8)[:, None] % 5
+
+    def loss(rows=...):
+        return births_loss(COVARIANCE, inputs[rows], residuals[rows], present[rows])
+
+    gradients = [*loss().covariance_gradient.parameters, loss().residual_gradient]
+    assert_gradients(lambda: loss().value, [*COVARIANCE.parameters, residuals], gradients)
+    assert loss(np.s_[1:2, :5]).value == pytest.approx(loss(np.s_[1:2, :2]).value)  # a birth of two exams
 
 
 def test_gradients_of_the_network():
     findings = np.column_stack([RNG.integers(0, 21, 40) / 2, RNG.integers(-3, 3, 40)])
-    findings[3, 1], grid = np.nan, Grid.of(np.tile(findings, (4, 1)))
-    network = ChartedNetwork(Layers.random(1, 3, 6, 2 * (5 + grid.values.shape[1]), RNG, float), grid, np.zeros(2))
-    arguments = INPUTS[None], network._shapes(findings[::-1])[None], grid.shares(findings)[None].astype(float)
-    gradients = network.loss_and_gradients(*arguments)[1]
-    assert_gradients(lambda: network.loss_and_gradients(*arguments)[0][0], network.layers.parameters, gradients)
+    grid = Grid.of(np.tile(findings, (4, 1)))
+    findings[3, STATION] = np.nan
+    outputs = 2 * (BASIS_FUNCTIONS + grid.size)
+    perceptrons = Perceptrons.random(members=1, inputs=3, width=6, outputs=outputs, rng=RNG, dtype=float)
+    network = CategoricalNetwork(perceptrons, grid, default_anchors=np.zeros(2))
+    basis = network.basis(network.known_anchors(findings[::-1]))
+    batch = (INPUTS[None], basis[None], grid.targets(findings)[None].astype(float))
+    assert_gradients(lambda: network.loss(*batch)[0], perceptrons.parameters, network.gradient(*batch).parameters)
 
 
-def gpytorch_matrices(covariance, first, second):
-    """(Gaussian + Matérn + linear) × coregionalisation between two sets of inputs, and one exam's noise."""
-    gpytorch, torch = pytest.importorskip("gpytorch"), pytest.importorskip("torch")
-    kernels, weights, size = gpytorch.kernels, torch.tensor(np.exp(covariance.log_weights)), first.shape[1]
-    parts = [
-        kernels.ScaleKernel(part).double()
-        for part in (kernels.RBFKernel(ard_num_dims=size), kernels.MaternKernel(1.5, ard_num_dims=size))
-    ]
-    for part, weight, variance in zip(parts, weights, np.exp(covariance.log_variances), strict=False):
-        part.base_kernel.lengthscale, part.outputscale = weight**-0.5, torch.tensor(variance)
+def test_adam_decays_only_the_group_that_asks_for_it():
+    decayed = np.ones(1)
+    free = np.ones(1)
+    optimiser = Adam([Group([decayed], weight_decay=1), Group([free])], learning_rate=0.1, steps=200)
+    for _ in range(200):
+        optimiser.step([[decayed - 3], [free - 3]])  # the gradients of ½ (x − 3)²
+    assert free == pytest.approx(3, abs=0.02)
+    assert decayed == pytest.approx(1, abs=0.1)
+
+
+def gpytorch_kernel(covariance, x, y):
+    """(Gaussian + Matérn + linear) × coregionalisation between two sets of inputs."""
+    kernels = pytest.importorskip("gpytorch").kernels
+    torch = pytest.importorskip("torch")
+    weights = torch.tensor(np.exp(covariance.log_weights))
+    variances = torch.tensor(np.exp(covariance.log_variances))
+    size = x.shape[1]
+
+    def scaled(base, index):
+        kernel = kernels.ScaleKernel(base).double()
+        kernel.base_kernel.lengthscale = weights[index] ** -0.5
+        kernel.outputscale = variances[index]
+        return kernel
+
+    gaussian = scaled(kernels.RBFKernel(ard_num_dims=size), GAUSSIAN)
+    matern = scaled(kernels.MaternKernel(1.5, ard_num_dims=size), MATERN)
     linear = kernels.LinearKernel(ard_num_dims=size).double()
-    linear.variance = weights[2]
-    kernel, mixing = (
-        kernels.MultitaskKernel(parts[0] + parts[1] + linear, 2, rank=2).double(),
-        np.linalg.inv(covariance.whitening).T,
-    )
-    kernel.task_covar_module.initialize(
-        covar_factor=torch.tensor(mixing * np.exp(covariance.log_strengths / 2)), var=torch.full((2,), 1e-12)
-    )
-    return kernel(torch.tensor(first), torch.tensor(second)).to_dense().detach().numpy(), mixing @ mixing.T
+    linear.variance = weights[LINEAR]
+    kernel = kernels.MultitaskKernel(gaussian + matern + linear, 2, rank=2).double()
+    factor = np.linalg.inv(covariance.whitening).T * np.sqrt(covariance.signal_to_noise)
+    kernel.task_covar_module.initialize(covar_factor=torch.tensor(factor), var=torch.full((2,), 1e-12))
+    return kernel(torch.tensor(x), torch.tensor(y)).to_dense().detach().numpy()
+
+
+def noise_of(covariance, exams):
+    return np.kron(np.eye(exams), np.linalg.inv(covariance.whitening @ covariance.whitening.T))
 
 
 def test_the_sparse_process_is_titsiass_on_gpytorchs_kernel():
     from scipy.stats import multivariate_normal
 
-    pairs = (INPUTS, INPUTS), (INPUTS, INDUCING), (INDUCING, INDUCING), (NEW, INDUCING)
-    (full, noise), (across, _), (among, _), (new, _) = (gpytorch_matrices(COVARIANCE, *pair) for pair in pairs)
-    noise, projection = np.kron(np.eye(40), noise), np.linalg.solve(among, across.T)
-    low_rank = across @ projection
-    bound = (
-        multivariate_normal(cov=low_rank + noise).logpdf(RESIDUALS.ravel())
-        - np.trace(np.linalg.solve(noise, full - low_rank)) / 2
-    )
-    fit = SparseFit(COVARIANCE, INDUCING, INPUTS, RESIDUALS)
-    assert -fit.loss()[0] - 40 * np.log(2 * np.pi) == pytest.approx(bound, rel=1e-4)
-    expected = new @ projection @ np.linalg.solve(low_rank + noise, RESIDUALS.ravel())
-    assert (COVARIANCE.kernel(NEW, INDUCING)[0] @ fit.weights).ravel() == pytest.approx(expected, abs=1e-3)
+    Kff = gpytorch_kernel(COVARIANCE, INPUTS, INPUTS)
+    Kfu = gpytorch_kernel(COVARIANCE, INPUTS, INDUCING_POINTS)
+    Kuu = gpytorch_kernel(COVARIANCE, INDUCING_POINTS, INDUCING_POINTS)
+    noise = noise_of(COVARIANCE, exams=40)
+    projection = np.linalg.solve(Kuu, Kfu.T)
+    Qff = Kfu @ projection
+    y = RESIDUALS.ravel()
+    bound = multivariate_normal(cov=Qff + noise).logpdf(y) - np.trace(np.linalg.solve(noise, Kff - Qff)) / 2
+
+    regression = SparseRegression(COVARIANCE, INDUCING_POINTS, INPUTS, RESIDUALS)
+    loss, _ = regression.loss_and_gradient()
+    assert -loss - 40 * np.log(2 * np.pi) == pytest.approx(bound, rel=1e-4)
+    expected = gpytorch_kernel(COVARIANCE, NEW, INDUCING_POINTS) @ projection @ np.linalg.solve(Qff + noise, y)
+    ours = COVARIANCE.kernel(NEW, INDUCING_POINTS).matrix @ regression.weights
+    assert ours.ravel() == pytest.approx(expected, abs=1e-3)
 
 
 def test_with_every_input_inducing_it_is_gpytorchs_exact_process():
-    gpytorch, torch = pytest.importorskip("gpytorch"), pytest.importorskip("torch")
-    single = Covariance(
-        np.log([[0.25] * 3, [1.0] * 3, [1e-12] * 3]), np.log([1, 1e-12]), np.zeros(1), np.array([[2.0]])
+    gpytorch = pytest.importorskip("gpytorch")
+    torch = pytest.importorskip("torch")
+    gaussian_alone = Covariance(
+        log_weights=np.log([[0.25] * 3, [1.0] * 3, [1e-12] * 3]),
+        log_variances=np.log([1, 1e-12]),
+        log_signal_to_noise=np.zeros(1),
+        whitening=np.array([[2.0]]),
     )
 
     class Exact(gpytorch.models.ExactGP):
         def forward(self, inputs):
-            return gpytorch.distributions.MultivariateNormal(
-                torch.zeros(len(inputs)).double(), 0.25 * self.kernel(inputs).to_dense()
-            )
+            mean = torch.zeros(len(inputs)).double()
+            return gpytorch.distributions.MultivariateNormal(mean, 0.25 * self.kernel(inputs).to_dense())
 
     exact = Exact(torch.tensor(INPUTS), torch.tensor(RESIDUALS[:, 0]), gpytorch.likelihoods.GaussianLikelihood())
     exact.kernel = gpytorch.kernels.RBFKernel()
     exact.double().initialize(**{"kernel.lengthscale": 2.0, "likelihood.noise": 0.25})
-    ours = single.kernel(NEW, INPUTS)[0] @ SparseFit(single, INPUTS, INPUTS, RESIDUALS[:, :1]).weights
+    weights = SparseRegression(gaussian_alone, INPUTS, INPUTS, RESIDUALS[:, :1]).weights
+    ours = gaussian_alone.kernel(NEW, INPUTS).matrix @ weights
     assert ours[:, 0] == pytest.approx(exact.eval()(torch.tensor(NEW)).mean.detach().numpy(), abs=1e-3)
 
 
 def test_adaptation_is_the_exact_posterior_given_the_earlier_exams(design):
-    process = GaussianProcess.fit(design, PAPER_PREDICTORS, [0, 1], np.random.default_rng(0))
-    rows = np.flatnonzero(design.births == np.flatnonzero(np.bincount(design.births) == 5)[0])
-    inputs = process.inputs(design.features[rows])
-    prior, (full, noise) = process.mean.forward(inputs)[0][0], gpytorch_matrices(process.within_birth, inputs, inputs)
-    pull = full[8:, :8] @ np.linalg.solve(
-        full[:8, :8] + np.kron(np.eye(4), noise), (design.findings[rows] - prior)[:4].ravel()
-    )
-    assert process.adapted(design)[rows[-1]] == pytest.approx(prior[-1] + pull, abs=1e-4)
+    process = papers_process(design)
+    birth_of_five_rows = np.flatnonzero(np.bincount(design.births) == 5)[0]
+    rows = np.flatnonzero(design.births == birth_of_five_rows)
+    inputs = process.standardiser(design.features[rows])
+    prior_mean = process.birth_prior.mean.predict_single(inputs)
+    covariance = process.birth_prior.covariance
+
+    residuals = (design.findings[rows] - prior_mean)[:4].ravel()
+    K = gpytorch_kernel(covariance, inputs[:4], inputs[:4]) + noise_of(covariance, exams=4)
+    correction = gpytorch_kernel(covariance, inputs[4:], inputs[:4]) @ np.linalg.solve(K, residuals)
+    assert process.adapted(design)[rows[-1]] == pytest.approx(prior_mean[-1] + correction, abs=1e-4)
 
 
 def test_inducing_points_are_nobodys_rows(design):
     repeated = design[np.arange(len(design)) % 5]
-    process = GaussianProcess.fit(
-        replace(repeated, births=design.births), PAPER_PREDICTORS, [0, 1], np.random.default_rng(0)
-    )
-    distances = np.abs(process.inducing[:, None] - process.inputs(repeated.features)).max(axis=-1)
+    process = papers_process(replace(repeated, births=design.births))
+    distances = np.abs(process.inducing_points[:, None] - process.standardiser(repeated.features)).max(axis=-1)
     assert distances.min() > 0.01
 
 
@@ -152,7 +192,7 @@ def test_mixed_effects_match_statsmodels(design):
     statsmodels = pytest.importorskip("statsmodels.api")
     design = replace(design, findings=design.findings + np.random.default_rng(0).normal(0, 1, 150)[design.births, None])
     ours = MixedEffects.fit(design, PAPER_PREDICTORS)
-    table = np.column_stack([np.ones(len(design)), ours.inputs(design.features)])
+    table = np.column_stack([np.ones(len(design)), ours.standardiser(design.features)])
     theirs = statsmodels.MixedLM(design.findings[:, 0], table, design.births).fit()
     assert ours.effects == pytest.approx(theirs.fe_params, abs=2e-3)
     assert (ours.birth_variance, ours.noise_variance) == pytest.approx((theirs.cov_re[0, 0], theirs.scale), rel=5e-3)
@@ -167,7 +207,7 @@ def test_mixed_effects_match_statsmodels(design):
 )
 def test_simulated_labors_take_the_published_hours_from_4_cm(parous, induced, hours):
     rng = np.random.default_rng(0)
-    courses = np.array([Course.random(parous, induced, rng).hours for _ in range(5000)])
+    courses = np.array([TrueCourse.random(parous, induced, rng).hours for _ in range(5000)])
     assert np.percentile(courses[:, 10] - courses[:, 4], [50, 95]) == pytest.approx(hours, rel=0.06)
 
 

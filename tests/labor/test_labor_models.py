@@ -13,10 +13,11 @@ from other_hospital import boosted_rmse, other_hospital
 
 from cervikit import CervikitError, labor
 from cervikit.labor.cohort.loading import read_export
-from cervikit.labor.models.features import design_of
+from cervikit.labor.models.design import design_of
 
 METHODS = ("default", "paper", "paper-adapted")
-TRAINING, NEW = other_hospital(1500), other_hospital(2500, seed=1)
+TRAINING = other_hospital(1500)
+NEW = other_hospital(2500, seed=1)
 EXPECTED = [f"{output}_{name}" for output in ("dilation", "station") for name in ("mean", "low", "high")]
 
 
@@ -67,7 +68,8 @@ def test_intervals_hold_at_every_level_and_gap(models, method, output):
 @pytest.mark.parametrize("method", METHODS)
 @given(birth=st.integers(0, 60), place=st.integers(1, 20), seed=st.integers(0, 99))
 def test_an_exams_own_findings_and_all_that_follows_leave_its_prediction_unchanged(models, method, birth, place, seed):
-    rows, rng = [row for row in NEW[:600] if row["birth"] == f"b{birth}"], np.random.default_rng(seed)
+    rows = [row for row in NEW[:600] if row["birth"] == f"b{birth}"]
+    rng = np.random.default_rng(seed)
     place = 1 + place % (len(rows) - 1)
     changed = [
         row
@@ -90,7 +92,8 @@ def test_an_exams_own_findings_and_all_that_follows_leave_its_prediction_unchang
 
 @pytest.mark.parametrize("method", METHODS)
 def test_one_exam_at_a_time_gives_the_tables_rows(models, method):
-    monitors, rows = {}, []
+    monitors = {}
+    rows = []
     for exam in NEW[:300]:
         values = {name: value for name, value in exam.items() if name != "birth"}
         if (monitor := monitors.get(exam["birth"])) is None:
@@ -101,6 +104,12 @@ def test_one_exam_at_a_time_gives_the_tables_rows(models, method):
         rows.append(monitor.add(**values))
         assert [expected[name] for name in EXPECTED] == [rows[-1][name] for name in EXPECTED]
     assert rows == labor.predict(NEW[:300], model=models[method]).rows
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_model_that_is_read_is_stored_again_as_it_was(models, method, tmp_path):
+    model = models[method]
+    assert labor.Model.write(tmp_path, model.forecasters, model.card).folder.hash == model.folder.hash
 
 
 def test_the_monitor_refuses_a_bad_exam_and_goes_on():
@@ -196,7 +205,8 @@ def test_acogs_clock_starts_at_rupture():
 
 def test_from_an_export_to_a_report_without_torch(tmp_path):
     assert cervikit("simulate", "--births", 60, "--arrested", 0.1, "--out", tmp_path / "cohort").returncode == 0
-    table, births = tmp_path / "cohort/exams.csv", tmp_path / "cohort/births.csv"
+    table = tmp_path / "cohort/exams.csv"
+    births = tmp_path / "cohort/births.csv"
     for path in (table, births):
         path.write_text(path.read_text().replace("sim0", "MRN-Doe"))
     refused = cervikit("fit", table, "--out", tmp_path / "model")
@@ -232,7 +242,8 @@ def test_ids_stay_text_and_stale_charts_go(tmp_path):
 
 
 def test_evaluation(tmp_path):
-    cohort, external = labor.simulate(240, arrested=0.1), labor.simulate(40, seed=1)
+    cohort = labor.simulate(240, arrested=0.1)
+    external = labor.simulate(40, seed=1)
     tables = labor.evaluate(
         cohort.exams, tmp_path, births=cohort.births, external=external.exams, external_births=external.births, folds=4
     ).tables
@@ -255,7 +266,7 @@ def test_folds_keep_births_whole_and_test_each_once():
 
     parts = [split(list(range(100)), assign_folds(100, 10, 0), fold) for fold in range(10)]
     assert all(list(map(len, part)) == [80, 10, 10] and len(set().union(*part)) == 100 for part in parts)
-    assert sorted(birth for part in parts for birth in part[2]) == list(range(100))
+    assert sorted(birth for part in parts for birth in part.test) == list(range(100))
 
 
 def test_selection_starts_with_the_last_dilation(tmp_path):

@@ -10,7 +10,7 @@ from cervikit import CervikitError
 from cervikit.cli.options import Out, Prune, Scheduler, finish, parse_names
 
 if TYPE_CHECKING:
-    from cervikit.labor import Charting, Predictions
+    from cervikit.labor import Charting, GuidelineResults, Predictions
 
 app = typer.Typer(help="Expected dilation and station in labor, from pelvic exams.", no_args_is_help=True)
 
@@ -61,6 +61,7 @@ def fit(
 ) -> None:
     """Fit a model to your own cohort."""
     from cervikit import labor
+    from cervikit.labor.models.scores import ALL
 
     model = labor.fit(
         exams,
@@ -73,13 +74,19 @@ def fit(
         skip_rules=parse_names(skip_rules) or (),
         skip_invalid=skip_invalid,
         seed=seed,
+        progress=True,
     )
-    cohort = model.folder.card["cohort"]
-    removed = ", ".join(f"{name} {count}" for name, count in cohort["births_removed"].items() if count)
-    print(f"{cohort['births']} births, {cohort['exams']} exams" + (f"; births removed: {removed}" if removed else ""))
-    rows = (row for row in model.folder.card["figures"]["groups"] if row["by"] == "all")
-    line = "On births set aside, {output}: RMSE {rmse:.2f}; {coverage:.0f}% in the 90% interval"
-    finish(out, "\n".join(line.format(**row) for row in rows), notes=model.notes)
+    cohort = model.card.cohort
+    counts = f"{cohort.births} births, {cohort.exams} exams"
+    if removed := ", ".join(f"{name} {count}" for name, count in cohort.births_removed.items() if count):
+        counts += f"; births removed: {removed}"
+    print(counts)
+    lines = []
+    for score in model.card.scores:
+        if score.by == ALL:
+            accuracy = f"RMSE {score.rmse:.2f}; {score.coverage:.0f}% in the 90% interval"
+            lines.append(f"On births set aside, {score.output}: {accuracy}")
+    finish(out, "\n".join(lines), notes=model.notes)
 
 
 @app.command()
@@ -113,7 +120,7 @@ def predict(
         prune=prune,
         progress=True,
     )
-    _finish(result, f"{len(result.rows)} exams predicted in {len(result.births)} births", out)
+    _finish(result, f"{len(result.predictions)} exams predicted in {len(result.summaries)} births", out)
 
 
 @app.command()
@@ -129,8 +136,9 @@ def guidelines(
     """Apply WHO's and ACOG's time rules, with no model."""
     from cervikit import labor
 
-    result = labor.guidelines(exams, out, births=births, charting=_charting(columns, date_order, timezone), prune=prune)
-    _finish(result, f"{len(result.rows)} exams", out)
+    charting = _charting(columns, date_order, timezone)
+    result = labor.guidelines(exams, out, births=births, charting=charting, prune=prune, progress=True)
+    _finish(result, f"{len(result.exams)} exams", out)
 
 
 @app.command()
@@ -167,8 +175,8 @@ def simulate(
     """Write the exams and births tables of a simulated cohort."""
     from cervikit import labor
 
-    cohort = labor.simulate(births, out, arrested=arrested, parous=parous, seed=seed)
-    print(f"{len(cohort.exams)} exams of {births} simulated births: {out / 'exams.csv'}, {out / 'births.csv'}")
+    cohort = labor.simulate(births, out, arrested=arrested, parous=parous, seed=seed, progress=True)
+    print(f"{len(cohort.exam_rows)} exams of {births} simulated births: {out / 'exams.csv'}, {out / 'births.csv'}")
 
 
 @app.command()
@@ -197,6 +205,7 @@ def evaluate(
 ) -> None:
     """Cross-validate the default, the paper's model and its baselines."""
     from cervikit import labor
+    from cervikit.labor.evaluation.names import AS_CHARTED
 
     evaluation = labor.evaluate(
         exams,
@@ -217,12 +226,12 @@ def evaluate(
         scheduler=scheduler,
         progress=True,
     )
-    rows = (row for row in evaluation.tables["models"] if row["protocol"] == "as charted")
-    finish(
-        out,
-        "\n".join("{data:18}{model:27}{output:10}RMSE {rmse:.3f}".format(**row) for row in rows),
-        notes=evaluation.notes,
-    )
+    lines = [
+        f"{row.of.data:18}{row.of.model:27}{row.of.output:10}RMSE {row.rmse:.3f}"
+        for row in evaluation.results.models
+        if row.of.protocol == AS_CHARTED
+    ]
+    finish(out, "\n".join(lines), notes=evaluation.notes)
 
 
 def _charting(
@@ -233,14 +242,16 @@ def _charting(
 ) -> "Charting":
     from cervikit.labor import Charting
 
-    pairs = [
-        pair.partition("=") for text in columns or () for pair in (text.split(",") if text.count("=") > 1 else [text])
-    ]
-    if not all(theirs.strip() for _, _, theirs in pairs):
-        raise CervikitError("expected --columns like birth=CSN,dilation=SVE")
-    mapping = {ours.strip().lower(): theirs.strip() for ours, _, theirs in pairs}
+    mapping = {}
+    for text in columns or ():
+        pairs = text.split(",") if text.count("=") > 1 else [text]  # a lone heading may contain commas
+        for pair in pairs:
+            ours, _, theirs = pair.partition("=")
+            if not theirs.strip():
+                raise CervikitError("expected --columns like birth=CSN,dilation=SVE")
+            mapping[ours.strip().lower()] = theirs.strip()
     return Charting(columns=mapping, date_order=date_order, timezone=timezone, station=station)
 
 
-def _finish(result: "Predictions", summary: str, out: Path) -> None:
+def _finish(result: "Predictions | GuidelineResults", summary: str, out: Path) -> None:
     finish(out, summary, notes=result.notes, failures=[problem for problem in result.problems if problem.fatal])

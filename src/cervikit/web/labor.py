@@ -2,7 +2,7 @@
 
 from math import isnan
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -10,12 +10,15 @@ from pydantic import Field
 
 from cervikit import labor
 from cervikit.core.errors import CervikitError
-from cervikit.labor.birth import CHARTED, Birth
+from cervikit.core.files import JsonObject
+from cervikit.core.tables.rows import views
+from cervikit.labor.birth import CHARTED, Birth, Exam
 from cervikit.labor.cohort.loading import read_export
-from cervikit.labor.commands.predict import predict_births
 from cervikit.labor.models.model import SIMULATED
 from cervikit.labor.prediction.chart import draw_chart
-from cervikit.labor.prediction.rows import COLUMNS
+from cervikit.labor.prediction.course import predict_births
+from cervikit.labor.prediction.rows import Prediction
+from cervikit.labor.prediction.time_rules import Guidelines
 from cervikit.labor.reading.times import DateOrder
 from cervikit.labor.reading.values import StationScale
 from cervikit.web.common import FILE_BODY, Body, Name, received
@@ -23,7 +26,7 @@ from cervikit.web.common import FILE_BODY, Body, Name, received
 router = APIRouter(prefix="/api/labor", tags=["labor"])
 Cell = Annotated[str, Field(max_length=80)] | float | bool | None
 _MAX_BIRTHS = 2000
-_PROBLEMS_SHOWN = 10
+_MAX_PROBLEMS_SHOWN = 10
 
 
 class Labor(Body):
@@ -38,16 +41,13 @@ class Labor(Body):
 
 
 @router.get("/models")
-def models(request: Request) -> list[dict[str, Any]]:
+def models(request: Request) -> list[JsonObject]:
     found = request.app.state.labor_models.items()
-    return [
-        {"name": name, "simulated": model.simulated, "births": model.folder.card["cohort"]["births"]}
-        for name, model in found
-    ]
+    return [{"name": name, "simulated": model.simulated, "births": model.card.cohort.births} for name, model in found]
 
 
 @router.post("/follow")
-def follow(given: Labor, request: Request) -> dict[str, Any]:
+def follow(given: Labor, request: Request) -> JsonObject:
     """A row for each exam, as in predictions.csv, and the chart as SVG."""
     if given.model is not None and given.model not in request.app.state.labor_models:
         raise CervikitError("there is no model of that name; start `serve` with --labor-model")
@@ -57,16 +57,19 @@ def follow(given: Labor, request: Request) -> dict[str, Any]:
     export = read_export(exams, charting=charting)
     if fatal := [problem for problem in export.problems if problem.fatal]:
         raise CervikitError(f"exam {fatal[0].row - 1}: {fatal[0].reason}")
-    (birth,), model = export.births, request.app.state.labor_models.get(given.model)
+    (birth,) = export.births
     birth.id = given.birth or "This labor"
-    rows = [dict.fromkeys(COLUMNS) | row for row in labor.guidelines(exams, charting=charting).rows]
-    rows[1:] = next(predict_births([birth], model))[1] if model else rows[1:]
+    model = request.app.state.labor_models.get(given.model)
+
+    rules = Guidelines(birth.facts.rupture_time)
+    first, *later = [Prediction.of_rules_alone(birth.id, exam, rules.add(exam)) for exam in birth.exams]
+    if model:
+        _, later = next(predict_births([birth], model))
     simulated = bool(model and model.simulated)
-    rows = [row | {"birth": birth.id} for row in rows]
     return {
-        "rows": rows,
-        "chart": draw_chart(birth, rows[1:], simulated=simulated),
-        "notes": [SIMULATED] * simulated + export.notes,
+        "rows": views([first, *later]),
+        "chart": draw_chart(birth, later, simulated=simulated),
+        "notes": [SIMULATED, *export.notes] if simulated else export.notes,
     }
 
 
@@ -77,10 +80,10 @@ async def read_table(
     station: StationScale = "fifths",
     date_order: DateOrder | None = None,
     timezone: Annotated[str | None, Query(max_length=60)] = None,
-) -> dict[str, Any]:
+) -> JsonObject:
     """An exams table's births, in hours since each one's first exam and with stations in fifths."""
 
-    def read(path: Path) -> dict[str, Any]:
+    def read(path: Path) -> JsonObject:
         try:
             export = read_export(
                 path, charting=labor.Charting(station=station, date_order=date_order, timezone=timezone)
@@ -90,7 +93,7 @@ async def read_table(
                 raise CervikitError(f"{name}: the table has no exams")
         except CervikitError as error:
             raise CervikitError(str(error).replace(str(path), name)) from error
-        problems = [str(problem).replace(str(path), name) for problem in export.problems[:_PROBLEMS_SHOWN]]
+        problems = [str(problem).replace(str(path), name) for problem in export.problems[:_MAX_PROBLEMS_SHOWN]]
         notes = problems + [note.replace(path.name, name) for note in export.notes]
         if len(export.births) > _MAX_BIRTHS:
             notes.append(f"Only the first {_MAX_BIRTHS} births are shown; `labor predict` does them all.")
@@ -100,19 +103,23 @@ async def read_table(
         return await run_in_threadpool(read, path)
 
 
-def _editable(birth: Birth, station: StationScale) -> dict[str, Any]:
-    exams = []
-    for exam in birth.exams:
-        cells: dict[str, Any] = {name: value for name in CHARTED if not isnan(value := getattr(exam, name))}
-        for name in ("oxytocin", "adequate"):
-            # The page has no rows between exams, where a yes on both sides would hide this break.
-            if cells.get(name) == 1 and any(entry.name == name and not entry.value for entry in exam.entries):
-                del cells[name]
-        if "station" in cells and station == "thirds":
-            cells["station"] = f"{cells['station']:+g}/5"  # so that it is not converted a second time
-        exams.append({"time": round(exam.hours - birth.exams[0].hours, 3)} | cells)
+def _editable(birth: Birth, station: StationScale) -> JsonObject:
+    start = birth.exams[0].hours
     return {
         "birth": birth.id,
-        "parity": None if isnan(birth.fact("parity")) else int(birth.fact("parity")),
-        "exams": exams,
+        "parity": None if isnan(birth.facts.parity) else int(birth.facts.parity),
+        "exams": [{"time": round(exam.hours - start, 3)} | _cells(exam, station) for exam in birth.exams],
     }
+
+
+def _cells(exam: Exam, station: StationScale) -> JsonObject:
+    """The exam's known values, as the page's table holds them."""
+    cells = {name: getattr(exam, name) for name in CHARTED if not isnan(getattr(exam, name))}
+    for name in ("oxytocin", "adequate"):
+        # The page has no rows between exams, where a yes on both sides would hide this break.
+        was_interrupted = any(entry.name == name and not entry.value for entry in exam.entries)
+        if cells.get(name) == 1 and was_interrupted:
+            del cells[name]
+    if "station" in cells and station == "thirds":
+        cells["station"] = f"{cells['station']:+g}/5"  # so that it is not converted a second time
+    return cells

@@ -1,39 +1,44 @@
-"""`cervikit labor evaluate`."""
+"""`cervikit labor evaluate`: cross-validate the default, the paper's model and its baselines."""
 
-import operator
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 
 from cervikit.core.arguments import as_folder, as_names, as_whole_number
 from cervikit.core.errors import CervikitError
 from cervikit.core.reports.html import write_report
 from cervikit.core.runs.folder import RunFolder
-from cervikit.core.runs.progress import progress_bar
+from cervikit.core.runs.progress import Progress, progress_bar
 from cervikit.core.runs.workers import run_tasks
 from cervikit.core.tables.cells import TableLike
-from cervikit.core.tables.writing import write_table
+from cervikit.core.tables.rows import RowView, views
+from cervikit.core.tables.writing import write_rows
 from cervikit.labor.cohort.duplicates import count_shared
 from cervikit.labor.cohort.loading import table_paths
-from cervikit.labor.commands.fit import read_cohort
-from cervikit.labor.evaluation import folds as protocol
-from cervikit.labor.evaluation.selection import SELECTION_COLUMNS, features_of, select_predictors
-from cervikit.labor.evaluation.tables import COLUMNS, tabulate
-from cervikit.labor.models.scores import Row
+from cervikit.labor.commands.cohort import CohortReader
+from cervikit.labor.evaluation.folds import Fold, FoldJob, assign_folds, plan_folds, run_fold
+from cervikit.labor.evaluation.rows import ROW_TYPES, Tables
+from cervikit.labor.evaluation.selection import PAPERS_CHOICE, features_of, select_predictors
 from cervikit.labor.reading.columns import Charting
 
-PAPERS_CHOICE = ("dilation", "effacement", "station", "contractions", "epidural", "induced")
-_LEAST_BIRTHS_A_FOLD = 5
+_MIN_FOLDS = 3  # one each to train, validate and test on
+_MAX_FOLDS = 50
+_MIN_BIRTHS = 50
+_MIN_BIRTHS_PER_FOLD = 5
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`tables` has the rows of each CSV file, by its stem."""
+    """`results` has the rows of each CSV file, and `tables` the same as dictionaries, by the file's stem."""
 
     folder: Path
-    tables: dict[str, list[Row]]
+    results: Tables
     notes: list[str]
+
+    @cached_property
+    def tables(self) -> dict[str, list[RowView]]:
+        return {stem: views(rows) for stem, rows in self.results.by_stem().items()}
 
 
 def evaluate(
@@ -54,9 +59,16 @@ def evaluate(
     skip_invalid: bool = False,
     seed: int = 0,
     scheduler: str | None = None,
-    progress: bool = False,
+    progress: Progress = False,
 ) -> Evaluation:
-    """`predictors` are those of the paper's models. `select` chooses them from the data instead."""
+    """Run the paper's study on a cohort, in `folds` folds by birth, and write its tables and plots to `out`.
+
+    The cohort's tables and options are as for `fit`. The `external` tables are a second cohort, on which each fold's
+    models are tested. `predictors` names those of the paper's models, and `select` chooses them from the data instead.
+    `scheduler` is the address of a Dask cluster to run the folds on.
+
+    Raises CervikitError as `fit` does, and if the external cohort shares births with the first.
+    """
     out = as_folder(out, "out")
     folds = as_whole_number(folds, "folds")
     seed = as_whole_number(seed, "seed")
@@ -64,52 +76,51 @@ def evaluate(
     skip_rules = as_names(skip_rules, "skip_rules")
     select = bool(select)
     preselected = bool(preselected)
-    if not 3 <= folds <= 50 or seed < 0:
-        raise CervikitError(f"expected 3 to 50 folds and a seed of 0 or more, not {folds} and {seed}")
+    if not _MIN_FOLDS <= folds <= _MAX_FOLDS or seed < 0:
+        raise CervikitError(
+            f"expected {_MIN_FOLDS} to {_MAX_FOLDS} folds and a seed of 0 or more, not {folds} and {seed}"
+        )
     if select and predictors:
         raise CervikitError("give --predictors or --select-predictors, not both")
     if external is None and (external_births is not None or external_traces is not None):
         raise CervikitError("--external-births and --external-traces belong to the exams of --external")
     predictors = list(predictors or PAPERS_CHOICE)
-    features_of(predictors)
-    rules = (charting, preselected, skip_rules, skip_invalid)
-    export, cohort = read_cohort(exams, births, traces, *rules, max(_LEAST_BIRTHS_A_FOLD * folds, 50))
-    notes = ["These births are simulated: the figures say nothing about real labors."] * export.simulated + export.notes
-    others, outside = {}, None
+    features = features_of(predictors)
+
+    reader = CohortReader(charting=charting, preselected=preselected, skip_rules=skip_rules, skip_invalid=skip_invalid)
+    export, cohort = reader.read(exams, births, traces, min_births=max(_MIN_BIRTHS_PER_FOLD * folds, _MIN_BIRTHS))
+    notes = ["These births are simulated: the figures say nothing about real labors."] if export.simulated else []
+    notes += export.notes
+    external_cohort = None
     if external is not None:
-        more, outside = read_cohort(external, external_births, external_traces, *rules, _LEAST_BIRTHS_A_FOLD)
-        others[protocol.EXTERNAL] = outside.births
-        notes += [f"External set: {note}" for note in more.notes + ["its births are simulated."] * more.simulated]
-        if shared := count_shared(cohort.births, outside.births):
+        external_export, external_cohort = reader.read(
+            external, external_births, external_traces, min_births=_MIN_BIRTHS_PER_FOLD
+        )
+        notes += [f"External set: {note}" for note in external_export.notes]
+        if external_export.simulated:
+            notes.append("External set: its births are simulated.")
+        if shared := count_shared(cohort.births, external_cohort.births):
             raise CervikitError(f"{shared} births of the external set are also in the cohort, exam for exam")
-    columns = COLUMNS | {"selection": SELECTION_COLUMNS}
+
     inputs = table_paths(exams, births, traces, external, external_births, external_traces)
-    with RunFolder(
-        out, "labor evaluate", folders=("plots",), files=[f"{name}.csv" for name in columns], inputs=inputs
-    ) as folder:
-        assigned = protocol.assign_folds(len(cohort.births), folds, seed)
+    files = [f"{stem}.csv" for stem in ROW_TYPES]
+    with RunFolder(out, "labor evaluate", folders=("plots",), files=files, inputs=inputs) as folder:
+        assigned = assign_folds(len(cohort.births), folds, seed)
         selection = select_predictors(cohort.births, assigned, seed) if select else []
-        predictors = [row["predictor"] for row in selection if row["chosen"]] or predictors
+        if chosen := [row.predictor for row in selection if row.chosen]:
+            predictors = chosen
+            features = features_of(chosen)
+        results = _run_folds(plan_folds(cohort, external_cohort, assigned, features, seed), scheduler, progress)
 
-        def job(fold: int) -> Callable[[], protocol.Fold]:
-            training, validation, test = protocol.split(cohort.births, assigned, fold)
-            sets = {protocol.TEST: test, protocol.VALIDATION: validation} | others
-            sets |= {protocol.CAESAREANS: cohort.caesareans[fold::folds]} if cohort.caesareans else {}
-            return partial(protocol.run_fold, training, sets, features_of(predictors), (seed, fold))
-
-        results = []
-        with progress_bar(folds, progress) as advance:
-            for result in run_tasks(operator.call, list(map(job, range(folds))), scheduler=scheduler):
-                results.append(result)
-                advance()
-        tables = tabulate(results) | {"selection": selection}
-        for name, rows in tables.items():
-            write_table(folder.path / f"{name}.csv", columns[name], rows)
-
+        # pandas and Matplotlib are slow to import, and no other labor command needs them.
         from cervikit.labor.evaluation.plots import draw_plots
+        from cervikit.labor.evaluation.tables import tabulate
 
+        tables = tabulate(results, selection)
+        for stem, rows in tables.by_stem().items():
+            write_rows(folder.path / f"{stem}.csv", ROW_TYPES[stem], rows)
         draw_plots(tables, folder.path / "plots")
-        cohorts = {"cohort": cohort.describe(), "external": outside and outside.describe()}
+        cohorts = {"cohort": cohort.describe(), "external": external_cohort.describe() if external_cohort else None}
         write_report(
             folder.path,
             "labor/evaluate.html",
@@ -122,4 +133,13 @@ def evaluate(
         )
         options = {"folds": folds, "predictors": predictors, "select": select, "preselected": preselected, "seed": seed}
         folder.describe(model=None, options=options, simulated=export.simulated, **cohorts)
-        return Evaluation(folder.path, tables, notes)
+    return Evaluation(folder.path, tables, notes)
+
+
+def _run_folds(jobs: Sequence[FoldJob], scheduler: str | None, progress: Progress) -> list[Fold]:
+    results = []
+    with progress_bar(len(jobs), progress) as advance:
+        for result in run_tasks(run_fold, jobs, scheduler=scheduler):
+            results.append(result)
+            advance()
+    return results

@@ -1,44 +1,58 @@
 """`cervikit labor predict`: every exam after a birth's first, against what was expected before it."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from cervikit.core.arguments import as_flag, as_folder
-from cervikit.core.files import hash_json
+from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.reports.html import write_report
 from cervikit.core.runs.folder import RunFolder
 from cervikit.core.runs.losses import stop_unless_pruning
 from cervikit.core.runs.progress import Progress, progress_bar
-from cervikit.core.runs.records import Record
+from cervikit.core.runs.records import MEASURED, Record
 from cervikit.core.tables.cells import TableLike
-from cervikit.core.tables.writing import write_table
-from cervikit.labor.birth import Birth, Problem
-from cervikit.labor.cohort.loading import PROBLEM_COLUMNS, Export, read_export, table_paths
+from cervikit.core.tables.rows import RowView, views
+from cervikit.core.tables.writing import write_rows
+from cervikit.labor.birth import Problem, ProblemRow
+from cervikit.labor.cohort.loading import Export, read_export, table_paths
 from cervikit.labor.commands.losses import EXAMS_RECORD, hash_exams, lost_charts, lost_results
-from cervikit.labor.models.features import design_of
-from cervikit.labor.models.model import SIMULATED, Model
+from cervikit.labor.models.model import SIMULATED, Model, as_model
 from cervikit.labor.prediction.chart import draw_chart
-from cervikit.labor.prediction.rows import COLUMNS, BirthRows, Row, numbers_of
-from cervikit.labor.prediction.time_rules import ALERT, ARREST
+from cervikit.labor.prediction.course import predict_births
+from cervikit.labor.prediction.rows import BirthSummary, Prediction
 from cervikit.labor.reading.columns import Charting
 
 COMMAND = "labor predict"
-_SUMMARY_COLUMNS = ("birth", "exams", "slow_progress", "who_alert", "acog_arrest", "outside_cohort", "chart", "model")
-_TABLES = {"predictions.csv": COLUMNS, "summary.csv": _SUMMARY_COLUMNS, "problems.csv": PROBLEM_COLUMNS}
-_BIRTHS_AT_ONCE, _SHOWN = 1000, 48
+_PREDICTIONS = "predictions.csv"
+_SUMMARY = "summary.csv"
+_PROBLEMS = "problems.csv"
+_MAX_SHOWN = 48  # charts, or problems, in the report
+_MAX_STEM_LENGTH = 80
+_UNSAFE_STEM = re.compile(r"(?i)-.*|con|prn|aux|nul|com\d|lpt\d")  # like an option, or reserved by Windows
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """The rows of predictions.csv and summary.csv; `pandas.DataFrame(result.rows)` takes them as they are."""
+    """The rows of predictions.csv and summary.csv, and the problems found in the tables.
 
-    rows: list[Row]
-    births: list[Row]
+    `rows` and `births` are `predictions` and `summaries` as dictionaries, for `pandas.DataFrame`.
+    """
+
+    folder: Path | None
+    predictions: list[Prediction]
+    summaries: list[BirthSummary]
     problems: list[Problem]
     notes: list[str]
+
+    @cached_property
+    def rows(self) -> list[RowView]:
+        return views(self.predictions)
+
+    @cached_property
+    def births(self) -> list[RowView]:
+        return views(self.summaries)
 
 
 def predict(
@@ -53,125 +67,130 @@ def predict(
     prune: bool = False,
     progress: Progress = False,
 ) -> Predictions:
-    """With `out`, a birth with a fatal problem is listed there and left out. Without it, such a birth is an error."""
-    model = model if isinstance(model, Model) else Model(model)
+    """Set each exam's findings against what `model` expected from the exams before it.
+
+    `exams`, `births` and `traces` are tables: paths, data frames or lists of dictionaries. `charting` says how they are
+    written. `model` is a Model, its folder, or "example". With `out`, the tables and a report are written there, and
+    with `charts`, a chart for each birth. `prune` lets go of earlier results in `out` that this run would not replace.
+
+    Raises CervikitError if a table or the model can't be read, or if results would be lost without `prune`. With `out`,
+    a birth with a fatal problem is listed there and left out; without it, such a birth raises too.
+    """
+    model = as_model(model)
     charting = Charting.of(charting)
+    prune = as_flag(prune, "prune")
     out = None if out is None else as_folder(out, "out")
     export = read_export(exams, births, traces, charting)
     if out is None or not export.births:
         export.check("")
-    options = charting.describe() | {"charts": bool(charts)}
     if out is None:
-        return _predict(export, model, None, options, "", progress)
+        return _predict(export, model, out=None, charts=None, progress=progress)
+
     inputs = table_paths(exams, births, traces)
-    folder = RunFolder(out, COMMAND, folders=("charts",), files=list(_TABLES), inputs=inputs)
-    losses = lost_results(folder, "predictions.csv", exams, export)
+    folder = RunFolder(out, COMMAND, folders=("charts",), files=(_PREDICTIONS, _SUMMARY, _PROBLEMS), inputs=inputs)
+    losses = lost_results(folder, _PREDICTIONS, exams, export)
     if not charts:
         losses += lost_charts(folder)
-    stop_unless_pruning(out, losses, prune=as_flag(prune, "prune"))
+    stop_unless_pruning(out, losses, prune=prune)
+
+    options = charting.describe() | {"charts": bool(charts)}
     with folder:
-        return _predict(export, model, folder, options, hash_exams(exams), progress)
-
-
-def _predict(
-    export: Export, model: Model, folder: RunFolder | None, options: dict[str, Any], content: str, progress: Progress
-) -> Predictions:
-    result = Predictions([], [], export.problems, [SIMULATED] * model.simulated + export.notes)
-    drawn: dict[str, str] = {}
-    with progress_bar(len(export.births), progress) as advance:
-        for birth, rows in predict_births(export.births, model):
-            result.rows.extend(rows)
-            result.births.append(_summary(birth, rows, model))
-            if folder and options["charts"] and rows:
-                result.births[-1]["chart"] = name = _chart_name(birth.id, drawn)
-                folder.write(name, draw_chart(birth, rows, simulated=model.simulated))
-            advance()
-    result.notes.extend(_notes(result, export, model))
-    if folder:
-        _write(folder, result, export, model, options, drawn, content)
+        chart_files = _ChartFiles(folder)
+        result = _predict(export, model, out=out, charts=chart_files if charts else None, progress=progress)
+        record = Record(
+            EXAMS_RECORD,
+            0,
+            MEASURED,
+            outputs=chart_files.paths,
+            content_hash=hash_exams(exams),
+            options_hash=hash_json(options),
+            model_hash=model.folder.hash,
+        )
+        _write(folder, result, export, model, options)
+        folder.replace(record)
     return result
 
 
-def predict_births(births: Sequence[Birth], model: Model) -> Iterator[tuple[Birth, list[Row]]]:
-    for start in range(0, len(births), _BIRTHS_AT_ONCE):
-        part = births[start : start + _BIRTHS_AT_ONCE]
-        design = design_of(part)
-        numbers, features = (
-            numbers_of(design.findings, model.predictors.forecast(design)),
-            iter(design.features.tolist()),
-        )
-        for birth in part:
-            rows = BirthRows(birth, birth.exams[0], model)
-            yield birth, [rows.next(exam, next(features), next(numbers)) for exam in birth.exams[1:]]
+class _ChartFiles:
+    """Names the charts after their births. An id may be no file name at all, or differ from another only in case."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self.paths: dict[str, str] = {}  # below the run folder, by stem in lower case
+
+    def write(self, birth: str, svg: str) -> str:
+        """Returns the chart's path."""
+        stem = re.sub(r"[^A-Za-z0-9_-]", "_", birth)[:_MAX_STEM_LENGTH]
+        if stem != birth or stem.casefold() in self.paths or _UNSAFE_STEM.fullmatch(stem):
+            stem = f"{stem.lstrip('-')}~{hash_json(birth)[:10]}"
+        path = f"charts/{stem}.svg"
+        self.paths[stem.casefold()] = path
+        self._folder.write(path, svg)
+        return path
 
 
-def _summary(birth: Birth, rows: list[Row], model: Model) -> Row:
-    found = (
-        any(row["slow_progress"] for row in rows),
-        any(row["who"] == ALERT for row in rows),
-        any(row["acog"] == ARREST for row in rows)
-        or (None if any(row["acog"].startswith("missing") for row in rows) else False),
-        next((row["outside_cohort"] for row in rows if row["outside_cohort"]), None),
-    )
-    return dict(zip(_SUMMARY_COLUMNS, (birth.id, len(birth.exams), *found, None, model.name), strict=True))
+def _predict(
+    export: Export, model: Model, *, out: Path | None, charts: _ChartFiles | None, progress: Progress
+) -> Predictions:
+    predictions = []
+    summaries = []
+    with progress_bar(len(export.births), progress) as advance:
+        for birth, rows in predict_births(export.births, model):
+            chart = None
+            if charts and rows:
+                chart = charts.write(birth.id, draw_chart(birth, rows, simulated=model.simulated))
+            predictions += rows
+            summaries.append(BirthSummary.of(birth, rows, chart=chart, model=model.name))
+            advance()
+    return Predictions(out, predictions, summaries, export.problems, _notes(predictions, export, model))
 
 
-def _chart_name(birth: str, taken: dict[str, str]) -> str:
-    """An id is the user's text: it may be no file name at all, or differ from another only in case."""
-    stem = re.sub(r"[^A-Za-z0-9_-]", "_", birth)[:80]
-    if stem != birth or stem.casefold() in taken or re.fullmatch(r"(?i)-.*|con|prn|aux|nul|com\d|lpt\d", stem):
-        stem = f"{stem.lstrip('-')}~{hash_json(birth)[:10]}"
-    taken[stem.casefold()] = f"charts/{stem}.svg"
-    return taken[stem.casefold()]
-
-
-def _notes(result: Predictions, export: Export, model: Model) -> Iterator[str]:
+def _notes(predictions: list[Prediction], export: Export, model: Model) -> list[str]:
+    notes = [SIMULATED] if model.simulated else []
+    notes += export.notes
     if export.invalid:
-        yield f"Births left out for a problem in their rows: {len(export.invalid)}. See problems.csv."
-    if outside := sum(bool(row["outside_cohort"]) for row in result.rows):
-        yield f"Exams outside the model's cohort, whose numbers may not hold: {outside}. See the column outside_cohort."
-    if "contractions" in model.scope.ranges and result.rows and all(row["contractions"] is None for row in result.rows):
-        yield "The model can use contraction counts, but these exams have none; it predicts without them."
-    if "station_last" not in model.scope.ranges:
-        yield "The model's cohort had no stations, so none is predicted."
+        notes.append(f"Births left out for a problem in their rows: {len(export.invalid)}. See problems.csv.")
+    if outside := sum(row.outside_cohort is not None for row in predictions):
+        notes.append(
+            f"Exams outside the model's cohort, whose numbers may not hold: {outside}. See the column outside_cohort."
+        )
+    charted_in_cohort = model.card.scope.ranges
+    if "contractions" in charted_in_cohort and predictions and all(row.contractions is None for row in predictions):
+        notes.append("The model can use contraction counts, but these exams have none; it predicts without them.")
+    if "station_last" not in charted_in_cohort:
+        notes.append("The model's cohort had no stations, so none is predicted.")
+    return notes
 
 
-def _write(
-    folder: RunFolder,
-    result: Predictions,
-    export: Export,
-    model: Model,
-    options: dict[str, Any],
-    charts: dict[str, str],
-    content: str,
-) -> None:
-    for (name, columns), rows in zip(_TABLES.items(), (result.rows, result.births, export.problem_rows()), strict=True):
-        write_table(folder.path / name, columns, rows)
-    record = Record(
-        EXAMS_RECORD,
-        0,
-        "measured",
-        outputs=charts,
-        content_hash=content,
-        options_hash=hash_json(options),
-        model_hash=model.folder.hash,
-    )
-    folder.replace(record)
-    flags = _SUMMARY_COLUMNS[2:6]
-    counts = {"births": len(result.births), "predictions": len(result.rows), "left_out": len(export.invalid)}
-    counts |= {flag: sum(bool(birth[flag]) for birth in result.births) for flag in flags}
-    ranked = sorted(
-        (birth for birth in result.births if birth["chart"]),
-        key=lambda birth: -sum(bool(birth[flag]) for flag in flags[:3]),
-    )
+def _write(folder: RunFolder, result: Predictions, export: Export, model: Model, options: JsonObject) -> None:
+    summaries = result.summaries
+    problems = export.problem_rows()
+    write_rows(folder.path / _PREDICTIONS, Prediction, result.predictions)
+    write_rows(folder.path / _SUMMARY, BirthSummary, summaries)
+    write_rows(folder.path / _PROBLEMS, ProblemRow, problems)
+    counts = {
+        "births": len(summaries),
+        "predictions": len(result.predictions),
+        "left_out": len(export.invalid),
+        "slow_progress": sum(summary.slow_progress for summary in summaries),
+        "who_alert": sum(summary.who_alert for summary in summaries),
+        "acog_arrest": sum(summary.acog_arrest is True for summary in summaries),
+        "outside_cohort": sum(summary.outside_cohort is not None for summary in summaries),
+    }
+    with_charts = [summary for summary in summaries if summary.chart]
+    most_flagged_first = sorted(with_charts, key=_count_flags, reverse=True)
     write_report(
         folder.path,
         "labor/predict.html",
         title="Labor progress",
         notes=result.notes,
         counts=counts,
-        shown=ranked[:_SHOWN],
-        problems=export.problem_rows()[:_SHOWN],
-        card=model.folder.card,
+        shown=most_flagged_first[:_MAX_SHOWN],
+        problems=problems[:_MAX_SHOWN],
+        card=model.card,
     )
     folder.describe(model=model.describe(), options=options, counts=counts)
+
+
+def _count_flags(summary: BirthSummary) -> int:
+    return [summary.slow_progress, summary.who_alert, summary.acog_arrest].count(True)

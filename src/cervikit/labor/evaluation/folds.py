@@ -1,171 +1,162 @@
-"""One fold of the paper's protocol: fit every model on its training births, and predict the others."""
+"""The folds of the paper's protocol. Each fits every model on its training births, and predicts the others."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.birth import OUTPUTS, Birth
-from cervikit.labor.cohort.inclusion import preprocess
-from cervikit.labor.models.baselines import MixedEffects, fit_polynomial
-from cervikit.labor.models.charted import Grid
-from cervikit.labor.models.features import FEATURES, GROUPS, Design, columns_of, design_of
+from cervikit.labor.birth import Birth
+from cervikit.labor.cohort.inclusion import Cohort
+from cervikit.labor.evaluation import names
+from cervikit.labor.evaluation.importance import Importance, kernel_importance, permutation_importance
+from cervikit.labor.models.baselines import MixedEffects, Polynomial
+from cervikit.labor.models.design import DILATION, STATION, Design, design_of
 from cervikit.labor.models.forecast import Forecast
-from cervikit.labor.models.gaussian_process import GaussianProcess
-from cervikit.labor.models.kernel import KERNELS
-from cervikit.labor.models.model import forecast, training_design
-from cervikit.labor.models.predictors import CalibratedProcess, Network, process_means
+from cervikit.labor.models.forecasters import (
+    Forecaster,
+    NetworkForecaster,
+    ProcessForecaster,
+    forecast,
+    preprocessed,
+    process_means,
+    training_design,
+)
+from cervikit.labor.models.grid import Grid
+from cervikit.labor.models.process_fitting import fit_process
 
-PAPER, CHARTED = "paper's preprocessing", "as charted"
-VALIDATION, TEST, EXTERNAL, CAESAREANS = "validation", "cross-validation", "external", "caesareans"
-DEFAULT, POPULATION, STANDARD, ADAPTED = "default", "population", "GP dilation+station (5p)", "GP adapted (5b)"
-# Each model, and those that it is tested against for dilation and for station: the paper's pairs, and then ours.
-MODELS: dict[str, tuple[str | None, str | None]] = {
-    "GP time only (1)": (None, None),
-    "polynomial": ("GP time only (1)", None),
-    "mixed effects (2)": ("GP time only (1)", None),
-    "GP dilation (3)": ("mixed effects (2)", None),
-    "GP station (4)": (None, None),
-    STANDARD: ("GP dilation (3)", "GP station (4)"),
-    ADAPTED: (STANDARD, STANDARD),
-    DEFAULT: (ADAPTED, ADAPTED),
-}
-# A finding's age is nearly always the gap, and would stand in for it.
-_AGES = tuple(name for name in FEATURES if name.endswith("_age"))
-_SHUFFLED_TOGETHER = {group: [name for name in names if name not in _AGES] for group, names in GROUPS.items()}
-_SHUFFLED_TOGETHER["gap"] += _AGES
+PredictMeans = Callable[[Design], Array]
+
+
+class Split(NamedTuple):
+    training: list[Birth]
+    validation: list[Birth]
+    test: list[Birth]
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One set of births under one protocol. Only exams as charted have `forecasts`."""
+class FoldJob:
+    training: list[Birth]
+    sets: dict[str, list[Birth]]  # to predict, by their names in names.py
+    features: Sequence[str]  # of the paper's models
+    seed: Sequence[int]
 
-    findings: Array
-    births: Array
+
+@dataclass(frozen=True, kw_only=True)
+class Predicted:
+    """One fold's predictions for the N exams of one set of births, under one protocol."""
+
+    findings: Array  # (N, 2)
+    births: Array  # (N,), like the next two
     gaps: Array
     hours_to_end: Array
-    means: dict[str, Array]
-    forecasts: dict[str, Forecast]
+    means: dict[str, Array]  # (N, 2), by model
+    forecasts: dict[str, Forecast]  # by model; only for exams as charted
 
 
 @dataclass(frozen=True)
 class Fold:
-    scored: dict[tuple[str, str], Scored]  # by set and protocol
-    importance: dict[tuple[str, str, str], float]  # by model, measure and predictor
+    predicted: dict[tuple[str, str], Predicted]  # by set and protocol
+    importances: list[Importance]
 
 
 def assign_folds(births: int, folds: int, seed: int) -> Array:
+    """For each birth, the fold that tests on it."""
     return np.random.default_rng(seed).permutation(births) % folds
 
 
-def split(births: Sequence[Birth], assigned: Array, fold: int) -> tuple[list[Birth], list[Birth], list[Birth]]:
-    """Training, validation and test births."""
-    turns = ((assigned - fold) % (assigned.max() + 1)).clip(max=2)
-    training, validation, test = (
-        [birth for birth, turn in zip(births, turns, strict=True) if turn == wanted] for wanted in (2, 1, 0)
+def split(births: Sequence[Birth], assigned: Array, fold: int) -> Split:
+    """A fold tests on its own births, validates on the next fold's, and trains on the rest."""
+    next_fold = (fold + 1) % (assigned.max() + 1)
+    is_test = assigned == fold
+    is_validation = assigned == next_fold
+    return Split(
+        training=list(compress(births, ~is_test & ~is_validation)),
+        validation=list(compress(births, is_validation)),
+        test=list(compress(births, is_test)),
     )
-    return training, validation, test
 
 
-def run_fold(
-    training: list[Birth], sets: dict[str, list[Birth]], predictors: Sequence[str], seed: Sequence[int]
-) -> Fold:
-    rng, prepared = np.random.default_rng(seed), design_of(preprocess(training)[0])
-    outputs = np.flatnonzero(np.isfinite(prepared.findings).any(axis=0)).tolist()
-    process = GaussianProcess.fit(prepared, predictors, outputs, rng)
-    means = _baselines(prepared, predictors, outputs, rng)
-    charted, grid = training_design(training, rng)
-    distributions: dict[str, Network | CalibratedProcess] = {
-        STANDARD: CalibratedProcess.fit(process, charted, grid, rng, adapt=False),
-        ADAPTED: CalibratedProcess.fit(process, charted, grid, rng, adapt=True),
-        DEFAULT: Network.on_history(charted, grid, rng),
-        POPULATION: Network.on_population(charted, grid, rng),
+def plan_folds(
+    cohort: Cohort, external: Cohort | None, assigned: Array, features: Sequence[str], seed: int
+) -> list[FoldJob]:
+    """Every fold predicts the whole external set, and its own share of the caesareans."""
+    folds = int(assigned.max()) + 1
+    jobs = []
+    for fold in range(folds):
+        parts = split(cohort.births, assigned, fold)
+        sets = {names.TEST: parts.test, names.VALIDATION: parts.validation}
+        if external:
+            sets[names.EXTERNAL] = external.births
+        if cohort.caesareans:
+            sets[names.CAESAREANS] = cohort.caesareans[fold::folds]
+        jobs.append(FoldJob(parts.training, sets, features, seed=(seed, fold)))
+    return jobs
+
+
+def run_fold(job: FoldJob) -> Fold:
+    rng = np.random.default_rng(job.seed)
+    prepared = design_of(preprocessed(job.training))
+    process = fit_process(prepared, job.features, prepared.charted_outputs(), rng)
+    baselines = _fit_baselines(prepared, job.features, rng)
+    as_charted, grid = training_design(job.training, rng)
+    forecasters: dict[str, Forecaster] = {
+        names.STANDARD: ProcessForecaster.fit(process, as_charted, grid, rng, adapt=False),
+        names.ADAPTED: ProcessForecaster.fit(process, as_charted, grid, rng, adapt=True),
+        names.DEFAULT: NetworkForecaster.fit_on_history(as_charted, grid, rng),
+        names.POPULATION: NetworkForecaster.fit_on_last_findings(as_charted, grid, rng),
     }
     # Under the paper's protocol dilation never falls, so the default must be fitted to such exams too.
-    on_prepared = Network.on_history(prepared, Grid.of(prepared.findings), rng)
-    scored = {}
-    for name, births in sets.items():
-        for protocol, exams in ((PAPER, preprocess(births)[0]), (CHARTED, births)):
-            design = design_of(exams)
-            found = {model: forecast(predictor, design) for model, predictor in distributions.items()}
-            expected = {model: predict(design) for model, predict in means.items()}
-            expected |= {model: found[model].mean for model in (STANDARD, ADAPTED)}
-            expected[DEFAULT] = on_prepared.predict(design)[0] if protocol == PAPER else found[DEFAULT].mean
-            left = [
-                birth.facts.get("delivery_time", birth.exams[-1].hours) - exam.hours
-                for birth in exams
-                for exam in birth.exams[1:]
-            ]
-            scored[name, protocol] = Scored(
-                design.findings,
-                design.births,
-                design.column("gap").copy(),
-                np.array(left),
-                expected,
-                found if protocol == CHARTED else {},
-            )
-    importance = _permutation_importance(distributions, design_of(sets[TEST]), rng) | _kernel_weights(process)
-    return Fold(scored, importance)
-
-
-def _baselines(
-    design: Design, predictors: Sequence[str], outputs: list[int], rng: np.random.Generator
-) -> dict[str, Callable[[Design], Array]]:
-    processes = {
-        "GP time only (1)": (["hours"], 0),
-        "GP dilation (3)": (predictors, 0),
-        "GP station (4)": (predictors, 1),
-    }
-    means: dict[str, Callable[[Design], Array]] = {
-        name: partial(process_means, GaussianProcess.fit(design, inputs, [output], rng), adapt=False)
-        for name, (inputs, output) in processes.items()
-        if output in outputs
-    }
-    return means | {
-        "polynomial": fit_polynomial(design),
-        "mixed effects (2)": MixedEffects.fit(design, predictors).predict,
+    default_on_prepared = NetworkForecaster.fit_on_history(prepared, Grid.of(prepared.findings), rng)
+    means_on_prepared: dict[str, PredictMeans] = baselines | {
+        names.STANDARD: partial(process_means, process, adapt=False),
+        names.ADAPTED: partial(process_means, process, adapt=True),
+        names.DEFAULT: lambda design: default_on_prepared.predict(design).means,
     }
 
+    predicted = {}
+    for name, births in job.sets.items():
+        predicted[name, names.PREPROCESSED] = _predict(preprocessed(births), means_on_prepared, forecasters={})
+        predicted[name, names.AS_CHARTED] = _predict(births, baselines, forecasters)
 
-def _permutation_importance(
-    models: dict[str, Network | CalibratedProcess], design: Design, rng: np.random.Generator
-) -> dict[tuple[str, str, str], float]:
-    """The rise in RMSE when one group of features is shuffled among the test exams."""
-    found: dict[tuple[str, str, str], float] = {}
-    for model in (DEFAULT, STANDARD):
-        before = rmse(models[model].predict(design)[0] - design.findings)
-        for group, names in _SHUFFLED_TOGETHER.items():
-            features, columns = design.features.copy(), columns_of(names)
-            features[:, columns] = features[rng.permutation(len(design))][:, columns]
-            after = rmse(models[model].predict(Design(features, design.findings, design.births))[0] - design.findings)
-            found |= {
-                (model, f"rise in {output} RMSE", group): rise
-                for output, rise in zip(OUTPUTS, after - before, strict=True)
-            }
-    return found
+    test = design_of(job.sets[names.TEST])
+    importances = []
+    for model in (names.DEFAULT, names.STANDARD):
+        importances += permutation_importance(model, forecasters[model], test, rng)
+    return Fold(predicted, importances + kernel_importance(process))
 
 
-def _kernel_weights(process: GaussianProcess) -> dict[tuple[str, str, str], float]:
-    """Each predictor's share of each kernel's weights: the paper's own measure of importance."""
-    groups = [
-        next(group for group, names in GROUPS.items() if column in columns_of(names))
-        for column in process.inputs.columns
-    ]
-    weights = np.exp(process.population.log_weights)
-    return {
-        (STANDARD, f"share of the {kernel} kernel", group): share
-        for kernel, row in zip(KERNELS, weights / weights.sum(axis=1, keepdims=True), strict=True)
-        for group, share in zip(groups, row, strict=True)
+def _fit_baselines(design: Design, features: Sequence[str], rng: np.random.Generator) -> dict[str, PredictMeans]:
+    def process_for(output: int, predictors: Sequence[str]) -> PredictMeans:
+        return partial(process_means, fit_process(design, predictors, [output], rng), adapt=False)
+
+    baselines = {
+        names.TIME_ONLY: process_for(DILATION, ["hours"]),
+        names.DILATION_ONLY: process_for(DILATION, features),
+        names.POLYNOMIAL: Polynomial.fit(design).predict,
+        names.MIXED_EFFECTS: MixedEffects.fit(design, features).predict,
     }
+    if STATION in design.charted_outputs():
+        baselines[names.STATION_ONLY] = process_for(STATION, features)
+    return baselines
 
 
-def mean_known(values: Array) -> Array:
-    """Down the first axis; NaN, without a warning, where nothing is known."""
-    counts = np.isfinite(values).sum(axis=0)
-    return np.nansum(values, axis=0) / np.where(counts, counts, np.nan)
-
-
-def rmse(errors: Array) -> Array:
-    return np.sqrt(mean_known(errors**2))
+def _predict(
+    births: list[Birth], mean_models: dict[str, PredictMeans], forecasters: dict[str, Forecaster]
+) -> Predicted:
+    design = design_of(births)
+    forecasts = {model: forecast(forecaster, design) for model, forecaster in forecasters.items()}
+    means = {model: predict(design) for model, predict in mean_models.items()}
+    means |= {model: expected.mean for model, expected in forecasts.items()}
+    hours_to_end = [birth.end_hours - exam.hours for birth in births for exam in birth.exams[1:]]
+    return Predicted(
+        findings=design.findings,
+        births=design.births,
+        gaps=design.column("gap").copy(),  # a view would keep every feature in memory
+        hours_to_end=np.array(hours_to_end),
+        means=means,
+        forecasts=forecasts,
+    )

@@ -1,148 +1,159 @@
-"""From the folds' predictions to the paper's tables, and ours."""
+"""From the folds' predictions to the evaluation's tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd  # type: ignore[import-untyped]
 
-from cervikit.core.arrays import Array
 from cervikit.labor.birth import OUTPUTS
-from cervikit.labor.evaluation import folds as protocol
-from cervikit.labor.evaluation.folds import CHARTED, MODELS, PAPER, Fold, Scored, mean_known, rmse
-from cervikit.labor.models.forecast import Forecast
-from cervikit.labor.models.scores import CALIBRATION_COLUMNS, Row, calibration_rows, gap_groups
+from cervikit.labor.evaluation import names
+from cervikit.labor.evaluation.errors import Errors
+from cervikit.labor.evaluation.folds import Fold, Predicted
+from cervikit.labor.evaluation.rows import (
+    CalibrationRow,
+    CurveRow,
+    FoldRow,
+    GapRow,
+    ImportanceRow,
+    ModelRow,
+    SelectionRow,
+    SlowRow,
+    Tables,
+)
+from cervikit.labor.models.design import DILATION
+from cervikit.labor.models.forecast import LOW_PERCENTILE, Forecast
+from cervikit.labor.models.scores import score_forecast
 
-_KEYS = ("data", "protocol", "model", "output")
-COLUMNS = {
-    "models": (*_KEYS, "exams", "rmse", "rmse_sd", "mae", "mae_sd", "versus", "p_rmse", "p_mae", "p_births"),
-    "folds": (*_KEYS, "fold", "exams", "rmse", "mae"),
-    "gaps": (*_KEYS, "hours", "exams", "rmse"),
-    "calibration": ("data", "model", *CALIBRATION_COLUMNS),
-    "curves": ("output", "hours_before_end", "exams", "found", "expected", "low", "high", "rmse"),
-    "importance": ("model", "measure", "predictor", "mean", "sd"),
-    "slow": ("data", "percentile", "exams", "below_5th", "births", "births_ever_below_5th"),
-}
-_LEAST_FOR_A_CURVE = 10
-
-
-def tabulate(folds: Sequence[Fold]) -> dict[str, list[Row]]:
-    sets = {key: [fold.scored[key] for fold in folds] for key in folds[0].scored}
-    tested = [name for name in (protocol.TEST, protocol.EXTERNAL) if (name, CHARTED) in sets]
-    tables: dict[str, list[Row]] = {name: [] for name in COLUMNS}
-    for data, way in product([*tested, protocol.VALIDATION], (PAPER, CHARTED)):
-        for model, (index, output) in product(MODELS, enumerate(OUTPUTS)):
-            errors = _errors(sets[data, way], model, index)
-            if not any(np.isfinite(part).any() for part in errors):
-                continue
-            key = dict(zip(_KEYS, (data, way, model, output), strict=True))
-            tables["folds"] += [
-                key
-                | {
-                    "fold": number,
-                    "exams": int(np.isfinite(part).sum()),
-                    "rmse": float(rmse(part)),
-                    "mae": float(_mae(part)),
-                }
-                for number, part in enumerate(errors, 1)
-            ]
-            if data in tested:
-                tables["models"].append(key | _compared(sets[data, way], errors, MODELS[model][index], index, data))
-                tables["gaps"] += [key | row for row in _by_gap(sets[data, way], np.concatenate(errors))]
-    for data in tested:
-        parts = sets[data, CHARTED][: 1 if data == protocol.EXTERNAL else None]  # each exam counts once
-        for model in parts[0].forecasts:
-            rows = calibration_rows(pooled(parts, model), _joined(parts, "findings"), _joined(parts, "gaps"))
-            tables["calibration"] += [{"data": data, "model": model} | row for row in rows]
-    tables["curves"] = list(_curves(sets[protocol.TEST, CHARTED]))
-    for key3 in dict.fromkeys(key for fold in folds for key in fold.importance):
-        if len(values := [value for fold in folds if np.isfinite(value := fold.importance.get(key3, np.nan))]) > 1:
-            tables["importance"].append(
-                dict(zip(COLUMNS["importance"], (*key3, float(np.mean(values)), _sd(values)), strict=True))
-            )
-    for data in (protocol.TEST, protocol.CAESAREANS):
-        tables["slow"] += [{"data": data} | row for row in _slow(sets.get((data, CHARTED), []))]
-    return tables
+CURVE_HOURS = 20  # before delivery, as in the paper
+_MIN_EXAMS_IN_AN_HOUR = 10  # for a point of a curve
+_Row = TypeVar("_Row", ModelRow, FoldRow, GapRow)
 
 
-def pooled(parts: Sequence[Scored], model: str) -> Forecast:
-    return Forecast.joined([part.forecasts[model] for part in parts])
+def tabulate(folds: Sequence[Fold], selection: list[SelectionRow]) -> Tables:
+    def has(data: str) -> bool:
+        return (data, names.AS_CHARTED) in folds[0].predicted
 
+    def predicted(data: str, protocol: str = names.AS_CHARTED) -> list[Predicted]:
+        return [fold.predicted[data, protocol] for fold in folds]
 
-def _joined(parts: Sequence[Scored], name: str) -> Array:
-    return np.concatenate([getattr(part, name) for part in parts])
+    tested = [data for data in (names.TEST, names.EXTERNAL) if has(data)]
+    model_rows = []
+    fold_rows = []
+    gap_rows = []
+    for data, protocol in product([*tested, names.VALIDATION], (names.PREPROCESSED, names.AS_CHARTED)):
+        by_output = [Errors(predicted(data, protocol), data=data, protocol=protocol, output=name) for name in OUTPUTS]
+        fold_rows += _by_model([row for errors in by_output for row in errors.fold_rows()])
+        if data in tested:
+            model_rows += _by_model([row for errors in by_output for row in errors.model_rows()])
+            gap_rows += _by_model([row for errors in by_output for row in errors.gap_rows()])
 
+    calibration = _calibration(names.TEST, predicted(names.TEST))
+    if has(names.EXTERNAL):
+        first_fold = predicted(names.EXTERNAL)[:1]  # so that each exam counts once
+        calibration += _calibration(names.EXTERNAL, first_fold)
+    slow = _slow(names.TEST, predicted(names.TEST))
+    if has(names.CAESAREANS):
+        slow += _slow(names.CAESAREANS, predicted(names.CAESAREANS))
 
-def _errors(parts: Sequence[Scored], model: str, output: int) -> list[Array]:
-    return [(part.means.get(model, np.nan) - part.findings)[:, output] for part in parts]
-
-
-def _mae(errors: Array) -> Array:
-    return mean_known(np.abs(errors))
-
-
-def _sd(values: Sequence[float] | Array) -> float:
-    return float(np.nanstd(values, ddof=1))
-
-
-def _compared(parts: Sequence[Scored], errors: list[Array], versus: str | None, output: int, data: str) -> Row:
-    """Means and deviations over the folds. `p_rmse` and `p_mae` pair the folds; `p_births` pairs the births."""
-    external = data == protocol.EXTERNAL
-    row: Row = {
-        "exams": sum(int(np.isfinite(part).sum()) for part in errors[: 1 if external else None]),
-        "versus": versus,
-    }
-    others = _errors(parts, versus, output) if versus else []
-    for name, measure in (("rmse", rmse), ("mae", _mae)):
-        own = np.array([measure(part) for part in errors])
-        row |= {name: float(np.nanmean(own)), f"{name}_sd": _sd(own)}
-        row[f"p_{name}"] = _paired_p(own - [measure(part) for part in others]) if versus else None
-    if versus:
-        gains = [
-            np.bincount(part.births, np.nan_to_num(own**2 - other**2))[np.unique(part.births)]
-            for part, own, other in zip(parts, errors, others, strict=True)
-        ]
-        row["p_births"] = _paired_p(np.mean(gains, axis=0) if external else np.concatenate(gains))
-    return row
-
-
-def _paired_p(differences: Array) -> float | None:
-    from scipy import stats
-
-    differences = differences[np.isfinite(differences)]
-    return (
-        float(stats.ttest_1samp(differences, 0).pvalue)
-        if len(differences) > 1 and np.ptp(differences) > 1e-12
-        else None
+    return Tables(
+        models=model_rows,
+        folds=fold_rows,
+        gaps=gap_rows,
+        calibration=calibration,
+        curves=[row for output in OUTPUTS for row in _curve(output, predicted(names.TEST))],
+        importance=_importance(folds),
+        slow=slow,
+        selection=selection,
     )
 
 
-def _by_gap(parts: Sequence[Scored], errors: Array) -> Iterator[Row]:
-    for name, members in gap_groups(_joined(parts, "gaps")):
-        if count := int(np.isfinite(errors[members]).sum()):
-            yield {"hours": name, "exams": count, "rmse": float(rmse(errors[members]))}
+def _by_model(rows: list[_Row]) -> list[_Row]:
+    return sorted(rows, key=lambda row: names.COMPARED_MODELS.index(row.of.model))
 
 
-def _curves(parts: Sequence[Scored]) -> Iterator[Row]:
-    forecast, findings = pooled(parts, protocol.DEFAULT), _joined(parts, "findings")
-    hours = np.floor(_joined(parts, "hours_to_end"))
-    for (index, output), hour in product(enumerate(OUTPUTS), range(20)):
-        members = (hours == hour) & np.isfinite((findings - forecast.mean)[:, index])
-        if members.sum() >= _LEAST_FOR_A_CURVE:
-            means = [
-                float(part[members, index].mean()) for part in (findings, forecast.mean, forecast.low, forecast.high)
-            ]
-            error = float(rmse((findings - forecast.mean)[members, index]))
-            yield dict(zip(COLUMNS["curves"], (output, hour + 0.5, int(members.sum()), *means, error), strict=True))
+def _pooled(folds: Sequence[Predicted], model: str) -> Forecast:
+    return Forecast.joined([fold.forecasts[model] for fold in folds])
 
 
-def _slow(parts: Sequence[Scored]) -> Iterator[Row]:
-    """How often dilation falls below each kind of 5th percentile, in percent."""
-    for model, name in ((protocol.DEFAULT, "own"), (protocol.POPULATION, "population")) if parts else ():
-        percentiles = pooled(parts, model).percentile[:, 0]
-        ever = [part.births[part.forecasts[model].percentile[:, 0] < 5] for part in parts]
-        exams, births = int(np.isfinite(percentiles).sum()), sum(len(np.unique(part.births)) for part in parts)
-        shares = (
-            100 * int((percentiles < 5).sum()) / max(exams, 1),
-            100 * sum(len(np.unique(part)) for part in ever) / max(births, 1),
+def _calibration(data: str, folds: Sequence[Predicted]) -> list[CalibrationRow]:
+    findings = np.concatenate([fold.findings for fold in folds])
+    gaps = np.concatenate([fold.gaps for fold in folds])
+    rows = []
+    for model in folds[0].forecasts:
+        scores = score_forecast(_pooled(folds, model), findings, gaps)
+        rows += [CalibrationRow(data=data, model=model, score=score) for score in scores]
+    return rows
+
+
+def _curve(output: str, folds: Sequence[Predicted]) -> list[CurveRow]:
+    column = OUTPUTS.index(output)
+    forecast = _pooled(folds, names.DEFAULT)
+    exams = pd.DataFrame(
+        {
+            "hour": np.floor(np.concatenate([fold.hours_to_end for fold in folds])),
+            "found": np.concatenate([fold.findings[:, column] for fold in folds]),
+            "expected": forecast.mean[:, column],
+            "low": forecast.low[:, column],
+            "high": forecast.high[:, column],
+        }
+    ).dropna()
+    exams["squared_error"] = (exams["found"] - exams["expected"]) ** 2
+    rows = []
+    for _, group in exams[exams["hour"].between(0, CURVE_HOURS - 1)].groupby("hour"):
+        if len(group) < _MIN_EXAMS_IN_AN_HOUR:
+            continue
+        means = group.mean().to_dict()
+        row = CurveRow(
+            output=output,
+            hours_before_end=means["hour"] + 0.5,
+            exams=len(group),
+            found=means["found"],
+            expected=means["expected"],
+            low=means["low"],
+            high=means["high"],
+            rmse=means["squared_error"] ** 0.5,
         )
-        yield dict(zip(COLUMNS["slow"][1:], (name, exams, shares[0], births, shares[1]), strict=True))
+        rows.append(row)
+    return rows
+
+
+def _importance(folds: Sequence[Fold]) -> list[ImportanceRow]:
+    """For whatever at least two folds could measure."""
+    measured = pd.DataFrame([importance for fold in folds for importance in fold.importances])
+    rows = []
+    for (model, measure, predictor), group in measured.groupby(["model", "measure", "predictor"], sort=False):
+        values = group["value"].dropna()
+        if len(values) < 2:
+            continue
+        row = ImportanceRow(
+            model=str(model),
+            measure=str(measure),
+            predictor=str(predictor),
+            mean=float(values.mean()),
+            sd=float(values.std()),
+        )
+        rows.append(row)
+    return rows
+
+
+def _slow(data: str, folds: Sequence[Predicted]) -> list[SlowRow]:
+    fold_numbers = np.repeat(np.arange(len(folds)), [len(fold.births) for fold in folds])
+    births = np.concatenate([fold.births for fold in folds])  # numbered within each fold
+    rows = []
+    for kind, model in (("own", names.DEFAULT), ("population", names.POPULATION)):
+        percentiles = pd.Series(_pooled(folds, model).percentile[:, DILATION])
+        is_below = percentiles < LOW_PERCENTILE
+        was_ever_below = is_below.groupby([fold_numbers, births]).any()
+        exams = int(percentiles.count())
+        row = SlowRow(
+            data=data,
+            percentile=kind,
+            exams=exams,
+            below_5th=100 * int(is_below.sum()) / max(exams, 1),
+            births=len(was_ever_below),
+            births_ever_below_5th=100 * int(was_ever_below.sum()) / max(len(was_ever_below), 1),
+        )
+        rows.append(row)
+    return rows

@@ -1,36 +1,78 @@
-"""What a distribution over charted values says about each finding."""
+"""What a distribution over the grid's values says about each finding."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.models.charted import Grid
+from cervikit.labor.birth import OUTPUTS
+from cervikit.labor.models.grid import Grid
 
-_TAIL = 0.05
-_SAME_VALUE = 0.02
+LOW_PERCENTILE = 5  # the ends of the 90% interval
+HIGH_PERCENTILE = 95
+_SAME_VALUE = 0.02  # a finding this close to a value of the grid is that value
+_EACH_OUTPUT = np.arange(len(OUTPUTS))
+
+
+class Distribution(NamedTuple):
+    """A model's prediction for N exams."""
+
+    means: Array  # (N, 2); NaN for an output that the model does not predict
+    probabilities: Array  # (N, 2, K)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Each array is (..., N, 2), for dilation and station. The last two are NaN where nothing was found."""
+    """Each array is (..., N, 2), and NaN for an output that is not predicted. The last two also need a finding."""
 
     mean: Array
     low: Array
     high: Array
-    percentile: Array  # mid-rank, 0 to 100
-    at_most: Array  # the chance of this finding or a lower one
+    percentile: Array  # the finding's mid-rank, 0 to 100
+    probability_at_most: Array  # of this finding or a lower one
 
     @classmethod
-    def of(cls, means: Array, probabilities: Array, grid: Grid, findings: Array) -> Self:
-        cumulative, outputs, offsets = probabilities.cumsum(axis=-1), (0, 1), grid.values - findings[..., None]
-        low, high = (grid.values[outputs, (cumulative > level).argmax(axis=-1)] for level in (_TAIL, 1 - _TAIL))
-        unknown = 0 * (findings + means)
-        below = np.vecdot(probabilities, offsets < -_SAME_VALUE) + unknown
-        at_most = np.vecdot(probabilities, offsets <= _SAME_VALUE) + unknown
-        return cls(means, low + 0 * means, high + 0 * means, 50 * (below + at_most), at_most)
+    def of(cls, distribution: Distribution, grid: Grid, findings: Array) -> Self:
+        means, probabilities = distribution
+        not_predicted = np.isnan(means)
+        cumulative = probabilities.cumsum(axis=-1)
+
+        def quantile(percentile: int) -> Array:
+            places = (cumulative > percentile / 100).argmax(axis=-1)
+            values = grid.values[_EACH_OUTPUT, places]
+            values[not_predicted] = np.nan
+            return values
+
+        above_finding = grid.values - findings[..., None]
+        below = np.vecdot(probabilities, above_finding < -_SAME_VALUE)
+        at_most = np.vecdot(probabilities, above_finding <= _SAME_VALUE)
+        at_most[not_predicted | np.isnan(findings)] = np.nan
+        return cls(
+            mean=means,
+            low=quantile(LOW_PERCENTILE),
+            high=quantile(HIGH_PERCENTILE),
+            percentile=50 * (below + at_most),
+            probability_at_most=at_most,
+        )
 
     @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            mean=np.concatenate([part.mean for part in parts]),
+            low=np.concatenate([part.low for part in parts]),
+            high=np.concatenate([part.high for part in parts]),
+            percentile=np.concatenate([part.percentile for part in parts]),
+            probability_at_most=np.concatenate([part.probability_at_most for part in parts]),
+        )
+
+    def __getitem__(self, index: int | tuple[Array, int]) -> "Forecast":
+        """Every array, indexed alike."""
+        return Forecast(
+            self.mean[index],
+            self.low[index],
+            self.high[index],
+            self.percentile[index],
+            self.probability_at_most[index],
+        )

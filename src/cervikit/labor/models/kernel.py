@@ -1,77 +1,133 @@
-"""The paper's covariance, (Gaussian + Matérn + linear) × coregionalisation, with its gradients."""
+"""The paper's covariance: (Gaussian + Matérn + linear kernel) × coregionalisation, with its gradients.
+
+Each of the three kernels has its own weight w for each input. With r² = Σᵢ wᵢ (xᵢ − yᵢ)² for inputs x and y:
+
+    k(x, y) = σ²_G exp(−r² / 2)  +  σ²_M (1 + √3 r) exp(−√3 r)  +  Σᵢ wᵢ xᵢ yᵢ
+
+The P outputs are correlated, and so is their noise. Both are described by a whitening matrix W: the columns of
+(residuals · W) are independent processes, the p-th with the covariance
+
+    sₚ k(x, y) + unit noise
+
+Any coregionalisation and noise can be written so, and then nothing larger than one output's matrix is ever factorised.
+"""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cervikit.core.arrays import Array
 
 KERNELS = ("Gaussian", "Matérn", "linear")
+GAUSSIAN, MATERN, LINEAR = range(len(KERNELS))
+
+
+class Kernel(NamedTuple):
+    """The kernel between two sets of inputs, with the terms that its gradient needs."""
+
+    matrix: Array
+    x: Array
+    y: Array
+    gaussian: Array
+    matern: Array
+    matern_decay: Array  # σ²_M exp(−√3 r)
+
+
+class KernelGradient(NamedTuple):
+    """A gradient by the kernel's own parameters."""
+
+    log_weights: Array
+    log_variances: Array
 
 
 @dataclass(frozen=True)
 class Covariance:
-    """Each kernel weighs each input by exp(`log_weights`), (3, D); the first two have exp(`log_variances`).
+    """The parameters of the equations above. A gradient by them is held in this class too."""
 
-    Residuals (N, P) times `whitening` (P, P) are independent outputs with unit noise, each with the kernel times
-    exp(`log_strengths`). Any coregionalisation and noise can be written so, and then nothing larger than one output's
-    matrix is ever factorised.
-    """
-
-    log_weights: Array
-    log_variances: Array
-    log_strengths: Array
-    whitening: Array
+    log_weights: Array  # log w, (3, D), in the order of KERNELS
+    log_variances: Array  # log σ²_G and log σ²_M
+    log_signal_to_noise: Array  # log s, (P,)
+    whitening: Array  # W, (P, P)
 
     @classmethod
     def initial(cls, inputs: int, noise: Array) -> Self:
-        weights = np.log([[0.1], [0.3], [0.03]]).repeat(inputs, axis=1)
-        return cls(weights, np.log([0.3, 0.3]), np.full(len(noise), -1.0), np.diag(1 / noise))
+        """Where fitting starts: independent outputs whose noise has the deviations `noise`, (P,)."""
+        return cls(
+            log_weights=np.log([[0.1], [0.3], [0.03]]).repeat(inputs, axis=1),
+            log_variances=np.log([0.3, 0.3]),
+            log_signal_to_noise=np.full(len(noise), -1.0),
+            whitening=np.diag(1 / noise),
+        )
 
     @property
     def parameters(self) -> list[Array]:
-        return list(vars(self).values())
+        """In the order of the fields."""
+        return [self.log_weights, self.log_variances, self.log_signal_to_noise, self.whitening]
 
-    def kernel(self, first: Array, second: Array) -> tuple[Array, list[Array]]:
-        """(..., N, D) and (..., M, D) to (..., N, M), and what `backward` needs."""
-        weights, variances = np.exp(self.log_weights), np.exp(self.log_variances)
-        gaussian = variances[0] * np.exp(-0.5 * _squared_distances(first, second, weights[0]))
-        distance = np.sqrt(3 * _squared_distances(first, second, weights[1]))
-        falloff = variances[1] * np.exp(-distance)
-        matern = falloff * (1 + distance)
-        return gaussian + matern + first @ (second * weights[2]).mT, [first, second, gaussian, matern, falloff]
+    @property
+    def signal_to_noise(self) -> Array:
+        return np.exp(self.log_signal_to_noise)
 
-    def trace(self, inputs: Array) -> tuple[float, list[Array]]:
-        """The sum of the kernel's diagonal, and its gradients by `log_weights` and `log_variances`."""
-        by_weights, by_variances = np.zeros_like(self.log_weights), len(inputs) * np.exp(self.log_variances)
-        by_weights[2] = np.exp(self.log_weights[2]) * np.square(inputs).sum(axis=0)
-        return by_weights.sum() + by_variances.sum(), [by_weights, by_variances]
+    def kernel(self, x: Array, y: Array) -> Kernel:
+        """k between inputs x (..., N, D) and y (..., M, D). Its matrix is (..., N, M)."""
+        weights = np.exp(self.log_weights)
+        variances = np.exp(self.log_variances)
+        gaussian = variances[GAUSSIAN] * np.exp(-0.5 * _squared_distances(x, y, weights[GAUSSIAN]))
+        root3_r = np.sqrt(3 * _squared_distances(x, y, weights[MATERN]))
+        matern_decay = variances[MATERN] * np.exp(-root3_r)
+        matern = matern_decay * (1 + root3_r)
+        linear = x @ (y * weights[LINEAR]).mT
+        return Kernel(gaussian + matern + linear, x, y, gaussian, matern, matern_decay)
 
-    def backward(self, kept: list[Array], by_kernel: Array) -> list[Array]:
-        """The gradients of `log_weights` and `log_variances`, given the kernel's."""
-        first, second, gaussian, matern, falloff = kept
-        axes = tuple(range(first.ndim - 1))
+    def backward(self, kernel: Kernel, matrix_gradient: Array) -> KernelGradient:
+        """A loss's gradient by the kernel's parameters, given its gradient by `kernel.matrix`.
 
-        def spread(pull: Array) -> Array:
-            own = (pull.sum(-1)[..., None] * first - 2 * pull @ second) * first
-            return own.sum(axes) + (pull.sum(-2)[..., None] * second * second).sum(axes)
-
-        on_gaussian = by_kernel * gaussian
-        by_weights = [
-            -0.5 * spread(on_gaussian),
-            -1.5 * spread(by_kernel * falloff),
-            ((by_kernel @ second) * first).sum(axes),
+        ∂k/∂wᵢ is −0.5 (xᵢ − yᵢ)² σ²_G exp(−r² / 2) for the Gaussian, −1.5 (xᵢ − yᵢ)² σ²_M exp(−√3 r) for the Matérn,
+        and xᵢ yᵢ for the linear kernel. For the logarithms, ∂k/∂log θ = θ ∂k/∂θ.
+        """
+        through_gaussian = matrix_gradient * kernel.gaussian
+        through_matern = matrix_gradient * kernel.matern_decay
+        weight_gradients = [
+            -0.5 * _sum_of_squared_differences(kernel.x, kernel.y, through_gaussian),
+            -1.5 * _sum_of_squared_differences(kernel.x, kernel.y, through_matern),
+            _sum_over_rows((matrix_gradient @ kernel.y) * kernel.x),
         ]
-        return [np.exp(self.log_weights) * by_weights, np.array([on_gaussian.sum(), np.vdot(by_kernel, matern)])]
+        return KernelGradient(
+            log_weights=np.exp(self.log_weights) * weight_gradients,
+            log_variances=np.array([through_gaussian.sum(), np.vdot(matrix_gradient, kernel.matern)]),
+        )
 
-    def whitening_loss(self, count: int) -> tuple[float, Array]:
-        """What the change of variables adds to the negative log-likelihood of `count` rows, and its gradient."""
-        return -count * np.linalg.slogdet(self.whitening)[1], -count * np.linalg.inv(self.whitening).T
+    def trace(self, inputs: Array) -> tuple[float, KernelGradient]:
+        """Σ k(x, x) = Σ (σ²_G + σ²_M + Σᵢ wᵢ xᵢ²) over inputs (N, D), and its gradient."""
+        variance_terms = len(inputs) * np.exp(self.log_variances)
+        weight_terms = np.zeros_like(self.log_weights)
+        weight_terms[LINEAR] = np.exp(self.log_weights[LINEAR]) * np.square(inputs).sum(axis=0)
+        # Each term is proportional to one parameter, and so is its own gradient by that parameter's logarithm.
+        return weight_terms.sum() + variance_terms.sum(), KernelGradient(weight_terms, variance_terms)
+
+    def whitening_loss(self, rows: int) -> tuple[float, Array]:
+        """−N log |det W|, which whitening N rows adds to a negative log-likelihood, and its gradient by W."""
+        loss = -rows * np.linalg.slogdet(self.whitening).logabsdet
+        gradient = -rows * np.linalg.inv(self.whitening).T
+        return loss, gradient
 
 
-def _squared_distances(first: Array, second: Array, weights: Array) -> Array:
-    squares = first @ (-2 * weights * second).mT
-    squares += ((first * first) @ weights)[..., None]
-    squares += ((second * second) @ weights)[..., None, :]
-    return np.maximum(squares, 0, out=squares)
+def _squared_distances(x: Array, y: Array, weights: Array) -> Array:
+    """r² for every pair, (..., N, M). Expanding the square makes it a matrix product."""
+    squares = x @ (-2 * weights * y).mT
+    squares += ((x * x) @ weights)[..., None]
+    squares += ((y * y) @ weights)[..., None, :]
+    return np.maximum(squares, 0, out=squares)  # rounding can take it below zero
+
+
+def _sum_of_squared_differences(x: Array, y: Array, factors: Array) -> Array:
+    """Σ factor · (xᵢ − yᵢ)² over every pair, for each input i: (D,). The square is expanded here too."""
+    terms_with_x = (factors.sum(-1)[..., None] * x - 2 * factors @ y) * x
+    terms_of_y_alone = factors.sum(-2)[..., None] * y * y
+    return _sum_over_rows(terms_with_x) + _sum_over_rows(terms_of_y_alone)
+
+
+def _sum_over_rows(values: Array) -> Array:
+    """(..., D) to (D,)."""
+    return values.sum(tuple(range(values.ndim - 1)))

@@ -1,116 +1,66 @@
-"""A labor model: fitted from births, kept as a folder of numbers, and loaded once."""
+"""A labor model: a folder with a card and weights, loaded once."""
 
-from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal, Self, get_args, get_type_hints
-
-import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from typing import Self
 
 from cervikit.core.arguments import as_folder
-from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
+from cervikit.core.files import JsonObject
 from cervikit.core.models.folder import BUNDLED, CARD, ModelFolder
-from cervikit.labor.birth import Birth
-from cervikit.labor.cohort.inclusion import preprocess
-from cervikit.labor.models.charted import Grid
-from cervikit.labor.models.features import FEATURES, PAPER_PREDICTORS, Design, design_of, thinned_design
-from cervikit.labor.models.forecast import Forecast
-from cervikit.labor.models.gaussian_process import GaussianProcess
-from cervikit.labor.models.predictors import CalibratedProcess, Network
-from cervikit.labor.models.scope import Scope
+from cervikit.labor.models.card import TASK, Card
+from cervikit.labor.models.forecasters import Forecasters
+from cervikit.labor.models.weights import WEIGHTS, decode_weights, encode_weights
 
-Method = Literal["default", "paper", "paper-adapted"]
-TASK, EXAMPLE = "labor progress", "example"
+EXAMPLE = "example"
 SIMULATED = "SIMULATED MODEL: fitted to simulated births. Its numbers say nothing about a real labor."
-WEIGHTS = "weights.safetensors"
-
-
-@dataclass(frozen=True)
-class Predictors:
-    """`own` knows this birth's course so far; `population` knows only its last findings."""
-
-    own: Network | CalibratedProcess
-    population: Network
-
-    @classmethod
-    def fit(cls, births: list[Birth], method: Method, rng: np.random.Generator) -> Self:
-        design, grid = training_design(births, rng)
-        own: Network | CalibratedProcess
-        if method == "default":
-            own = Network.on_history(design, grid, rng)
-        else:
-            outputs = np.flatnonzero(np.isfinite(design.findings).any(axis=0)).tolist()
-            process = GaussianProcess.fit(design_of(preprocess(births)[0]), PAPER_PREDICTORS, outputs, rng)
-            own = CalibratedProcess.fit(process, design, grid, rng, adapt=method == "paper-adapted")
-        return cls(own, Network.on_population(design, grid, rng))
-
-    def forecast(self, design: Design, last: int = 0) -> Forecast:
-        """Both at once, along a first axis: the birth's own, then the population's."""
-        means, probabilities = map(
-            np.array, zip(self.own.predict(design, last), self.population.predict(design, last), strict=True)
-        )
-        return Forecast.of(means, probabilities, self.population.network.grid, design.findings[-last:])
-
-
-def training_design(births: list[Birth], rng: np.random.Generator) -> tuple[Design, Grid]:
-    """The exams as `predict` meets them, and the values that they chart."""
-    design = design_of(births)
-    return design.joined(thinned_design(births, rng)), Grid.of(design.findings)
-
-
-def forecast(predictor: Network | CalibratedProcess, design: Design, last: int = 0) -> Forecast:
-    return Forecast.of(*predictor.predict(design, last), predictor.network.grid, design.findings[-last:])
 
 
 class Model:
-    """A folder that `fit` wrote, or "example", which is fitted to simulated births. There is no default."""
+    """A fitted model, for `predict` and `Monitor`.
+
+    `path` is a folder that `fit` wrote, or "example" for the bundled model, which is fitted to simulated births.
+    There is no default. Raises CervikitError if the folder is no labor model, or is damaged.
+
+    `card` describes the model's cohort and accuracy. `notes` are empty unless the model comes straight from `fit`.
+    """
 
     def __init__(self, path: Path | str) -> None:
-        if path is not None:
-            as_folder(path, "the model")
-        if not path:
-            raise CervikitError(
-                "there is no default labor model: fit one to your cohort, or name the simulated `example`"
-            )
-        if str(path) == EXAMPLE and (Path(path) / CARD).exists() and isinstance(path, str):
-            raise CervikitError("`example` names the simulated model; for your own folder of that name, give ./example")
-        self.folder = ModelFolder.open(BUNDLED / "labor" if path == EXAMPLE else path, TASK)
-        card = self.folder.card
+        self.folder = ModelFolder.open(_folder_of(path), TASK)
+        with self.folder.reading_card() as stored:
+            self.card = Card.from_json(stored)
+            self.forecasters = decode_weights(self.folder.read(WEIGHTS), self.card.method)
         self.notes: list[str] = []
-        try:
-            if card["method"] not in get_args(Method) or card["features"] != list(FEATURES):
-                raise ValueError("method or features")
-            self.name, self.simulated, self.scope = str(card["name"]), bool(card["simulated"]), Scope(**card["scope"])
-            arrays, own = load(self.folder.read(WEIGHTS)), Network if card["method"] == "default" else CalibratedProcess
-            self.predictors = Predictors(
-                _unflattened(own, arrays, "own."), _unflattened(Network, arrays, "population.")
-            )
-        except (KeyError, TypeError, ValueError, SafetensorError) as error:
-            raise CervikitError(
-                f"{self.folder.path / CARD}: the card has a missing or unknown entry: {error}"
-            ) from error
 
     @classmethod
-    def write(cls, path: Path, predictors: Predictors, card: dict[str, Any]) -> Self:
-        ModelFolder.write(path, card | {"task": TASK, "features": FEATURES}, {WEIGHTS: save(_flattened(predictors))})
+    def write(cls, path: Path, forecasters: Forecasters, card: Card) -> Self:
+        """Store a model in the folder `path`, and load it from there."""
+        ModelFolder.write(path, card.to_json(), {WEIGHTS: encode_weights(forecasters)})
         return cls(path)
 
-    def describe(self) -> dict[str, Any]:
+    @property
+    def name(self) -> str:
+        return self.card.name
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it was fitted to simulated births."""
+        return self.card.simulated
+
+    def describe(self) -> JsonObject:
+        """For run.json."""
         return {"name": self.name, "sha256": self.folder.hash, "simulated": self.simulated}
 
 
-def _flattened(part: Any, prefix: str = "") -> dict[str, Array]:
-    if not is_dataclass(part):
-        return {prefix[:-1]: np.array(part, order="C")}
-    return {
-        key: array for name, value in vars(part).items() for key, array in _flattened(value, f"{prefix}{name}.").items()
-    }
+def as_model(model: Model | Path | str) -> Model:
+    return model if isinstance(model, Model) else Model(model)
 
 
-def _unflattened(kind: Any, arrays: dict[str, Array], prefix: str) -> Any:
-    if not is_dataclass(kind):
-        return arrays[prefix[:-1]]
-    types = get_type_hints(kind)
-    return kind(*(_unflattened(types[field.name], arrays, f"{prefix}{field.name}.") for field in fields(kind)))  # type: ignore[operator]
+def _folder_of(path: Path | str | None) -> Path:
+    if path is None or (isinstance(path, str) and not path):
+        raise CervikitError("there is no default labor model: fit one to your cohort, or name the simulated `example`")
+    folder = as_folder(path, "the model")
+    if path != EXAMPLE:
+        return folder
+    if (folder / CARD).exists():
+        raise CervikitError("`example` names the simulated model; for your own folder of that name, give ./example")
+    return BUNDLED / "labor"

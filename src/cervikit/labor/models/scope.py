@@ -1,4 +1,4 @@
-"""What a model's cohort held, and where an exam lies outside it."""
+"""What a model's cohort held, and where a birth or an exam lies outside it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ import numpy as np
 
 from cervikit.labor.birth import Birth
 from cervikit.labor.cohort.inclusion import RULES
-from cervikit.labor.models.features import FEATURES, Design
+from cervikit.labor.models.design import Design
+from cervikit.labor.models.features import FEATURES, LAST_FINDINGS, MAX_PARITY
 
-_WATCHED = {
+# The features whose ranges are kept, and what a user is told that they are.
+_LABELS = {
     "gap": "hours since the last exam",
     "hours": "hours since the first exam",
     "dilation_last": "last dilation",
@@ -24,42 +26,49 @@ _WATCHED = {
     "induced": "induced",
     "ruptured": "ruptured",
 }
-_PLACES = {name: FEATURES.index(name) for name in _WATCHED}
-_FINDINGS = [name for name in _WATCHED if name.endswith("_last")]
+_COLUMNS = {name: FEATURES.index(name) for name in _LABELS}
 
 
 @dataclass(frozen=True)
 class Scope:
-    """`ranges` are rounded outwards to whole numbers, and lack what the cohort never charted."""
-
-    ranges: dict[str, list[int]]
-    rules: list[str]  # those applied that can be checked before the birth
+    ranges: dict[str, tuple[int, int]]  # by feature, rounded outwards; without those that the cohort never charted
+    rules: list[str]  # the inclusion rules that were applied, and can be checked before the birth
 
     @classmethod
-    def of(cls, design: Design, not_applied: Collection[str]) -> Self:
-        known = {
-            name: column[~np.isnan(column)] for name in _WATCHED if np.isfinite(column := design.column(name)).any()
-        }
-        ranges = {name: [floor(values.min()), ceil(values.max())] for name, values in known.items()}
-        return cls(ranges, [name for name, rule in RULES.items() if rule.early and name not in not_applied])
+    def of(cls, design: Design, rules_not_applied: Collection[str]) -> Self:
+        ranges = {}
+        for name in _LABELS:
+            values = design.column(name)
+            if np.isfinite(values).any():
+                ranges[name] = (floor(np.nanmin(values)), ceil(np.nanmax(values)))
+        rules = [name for name, rule in RULES.items() if rule.early and name not in rules_not_applied]
+        return cls(ranges, rules)
 
-    def of_birth(self, birth: Birth) -> list[str]:
-        broken = (RULES[name] for name in self.rules)
-        found = [
-            f"not {rule.description}"
-            for rule in broken
-            if not isnan(fact := birth.fact(rule.fact)) and not rule.holds(fact)
-        ]
-        return found + ["parous, and the cohort's parity is not recorded"] * (
-            birth.fact("parity") > 0 and "parity" not in self.ranges
-        )
+    def birth_outside(self, birth: Birth) -> list[str]:
+        """A phrase for each way in which the birth as a whole is unlike the cohort's."""
+        reasons = []
+        for name in self.rules:
+            rule = RULES[name]
+            fact = birth.fact(rule.fact)
+            if not isnan(fact) and not rule.holds(fact):
+                reasons.append(f"not {rule.description}")
+        if birth.facts.parity > 0 and "parity" not in self.ranges:
+            reasons.append("parous, and the cohort's parity is not recorded")
+        return reasons
 
-    def of_exam(self, features: Sequence[float]) -> list[str]:
-        found = []
+    def exam_outside(self, features: Sequence[float]) -> list[str]:
+        """The same for one exam, given its FEATURES."""
+        reasons = []
         for name, (low, high) in self.ranges.items():
-            if (value := features[_PLACES[name]]) < low or value > high:
-                shown = "2 or more" if name == "parity" and value == 2 else f"{value:.3g}"
-                found.append(f"{_WATCHED[name]} {shown} (cohort: {low}{f' to {high}' if high > low else ''})")
-            elif value != value and name in _FINDINGS:
-                found.append(f"no earlier {name.removesuffix('_last')}")
-        return found
+            value = features[_COLUMNS[name]]
+            if value < low or value > high:
+                reasons.append(_out_of_range(name, value, low, high))
+            elif isnan(value) and name in LAST_FINDINGS:
+                reasons.append(f"no earlier {name.removesuffix('_last')}")
+        return reasons
+
+
+def _out_of_range(name: str, value: float, low: int, high: int) -> str:
+    shown = f"{MAX_PARITY} or more" if name == "parity" and value == MAX_PARITY else f"{value:.3g}"
+    cohort = f"{low} to {high}" if high > low else f"{low}"
+    return f"{_LABELS[name]} {shown} (cohort: {cohort})"

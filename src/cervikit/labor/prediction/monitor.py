@@ -4,31 +4,38 @@ import re
 from collections import deque
 from datetime import datetime, timedelta
 from functools import lru_cache
-from math import isnan
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.tables.cells import as_text
 from cervikit.core.tables.numerals import as_number
 from cervikit.core.tables.reading import cleaned
-from cervikit.labor.birth import CHARTED, FINDINGS, Birth, Exam
-from cervikit.labor.models.features import Design, History
-from cervikit.labor.models.gaussian_process import TASK_LENGTH
-from cervikit.labor.models.model import Model
-from cervikit.labor.prediction.rows import COLUMNS, BirthRows, Row, numbers_of
+from cervikit.core.tables.rows import RowView
+from cervikit.labor.birth import CHARTED, FINDINGS, OUTPUTS, Birth, Exam, Facts
+from cervikit.labor.models.design import Design
+from cervikit.labor.models.features import History
+from cervikit.labor.models.gaussian_process import MAX_TASK_EXAMS
+from cervikit.labor.models.model import Model, as_model
+from cervikit.labor.prediction.course import Course, ExamForecast, forecast_exams
+from cervikit.labor.reading.assembly import second_delivery
 from cervikit.labor.reading.columns import Charting
-from cervikit.labor.reading.exams import PARSERS, second_delivery
-from cervikit.labor.reading.times import Clock
+from cervikit.labor.reading.exams import PARSERS
+from cervikit.labor.reading.times import Clock, Moment
 from cervikit.labor.reading.values import Habits, StationScale, parse_cell
 
 Time = float | str | datetime | timedelta
 
 
 class Monitor:
-    """Gives the rows that `predict` would. Values are numbers, or text as in an exams table. One thread only."""
+    """Gives the rows that `predict` would, while the labor goes on. It is for one thread only.
+
+    `model` is a Model, its folder, or "example". `birth` is the id for the rows, and `parity` the number of earlier
+    births. `charting` says how dates and stations are written. Raises CervikitError for a value that can't be read.
+    """
 
     def __init__(
         self,
@@ -38,75 +45,104 @@ class Monitor:
         parity: int | str | None = None,
         charting: Charting | None = None,
     ) -> None:
-        self._model = model if isinstance(model, Model) else Model(model)
+        self._model = as_model(model)
         self._charting = Charting.of(charting)
-        self._birth = Birth(as_text(birth), [], facts={"parity": self._parsed("parity", parity)})
-        self._history, self._count = History(self._birth.fact("parity")), 0.0
-        self._rows: BirthRows | None = None
-        self._recent: deque[np.ndarray] = deque(maxlen=TASK_LENGTH - 1)
+        self._birth = Birth(as_text(birth), [], facts=Facts(parity=self._read_value("parity", parity)))
+        self._history = History(self._birth.facts.parity)
+        self._contractions = 0.0  # the latest count
+        self._course: Course | None = None
+        self._recent: deque[Array] = deque(maxlen=MAX_TASK_EXAMS - 1)  # `_design_row`s, which an adapted process needs
 
-    def expect(self, time: Time, **known: Any) -> Row:
-        """What an exam at `time` would be expected to find. Nothing is recorded."""
-        if self._rows is None or not known.keys().isdisjoint(FINDINGS):
-            raise CervikitError("`expect` follows at least one exam, and takes no findings; give those to `add`")
-        exam = self._exam(time, known)
-        return self._rows.expected(exam, *self._forecast(exam)[:2])
+    def add(self, time: Time, **values: object) -> RowView:
+        """Record an exam, and return its row of predictions.csv. The first has nothing to be predicted from.
 
-    def add(self, time: Time, **values: Any) -> Row:
-        """Record an exam, given by the exams table's column names. The first has nothing to be predicted from."""
-        exam = self._exam(time, values)
-        if self._rows is None:
-            self._rows = BirthRows(self._birth, exam, self._model)
-            found = {name: None if isnan(value := getattr(exam, name)) else value for name in ("dilation", "station")}
-            row = dict.fromkeys(COLUMNS) | {"birth": self._birth.id, "time": time, "hours": 0.0} | found
-            row |= self._rows.first | {"model": self._model.name}
+        `time` is a date with its time, or elapsed hours. `values` are named like the exams table's columns, and are
+        numbers or text as in that table: dilation in cm, effacement in percent, and so on.
+        Raises CervikitError, and records nothing, if a value can't be read or the exam can't follow the last one.
+        """
+        exam = self._read_exam(time, values)
+        if self._course is None:
+            self._course = Course(self._birth, exam, self._model)
+            prediction = self._course.first_row()
         else:
-            features, numbers, line = self._forecast(exam)
-            row = self._rows.next(exam, features, numbers)
-            self._recent.append(line)
+            design_row = self._design_row(exam)
+            prediction = self._course.add(exam, self._forecast(design_row))
+            self._recent.append(design_row)
         self._history.add(exam)
         self._birth.exams.append(exam)
-        self._count = max(self._count, exam.contractions)
-        return row
+        self._contractions = max(self._contractions, exam.contractions)
+        return prediction.view()
 
-    def _forecast(self, exam: Exam) -> tuple[list[float], list[float], np.ndarray]:
-        features = self._history.features(exam)
-        line = np.array([*features, exam.dilation, exam.station])
-        table = np.array([*self._recent, line])
-        design = Design(table[:, :-2], table[:, -2:], np.zeros(len(table), int))
-        return features, next(numbers_of(table[-1:, -2:], self._model.predictors.forecast(design, last=1))), line
+    def expect(self, time: Time, **known: object) -> RowView:
+        """The row of what an exam at `time` would be expected to find. Nothing is recorded.
 
-    def _exam(self, time: Time, values: dict[str, Any]) -> Exam:
+        `known` are values as for `add`, but no findings. Raises CervikitError like `add`, and before the first exam.
+        """
+        if self._course is None or not known.keys().isdisjoint(FINDINGS):
+            raise CervikitError("`expect` follows at least one exam, and takes no findings; give those to `add`")
+        exam = self._read_exam(time, known)
+        return self._course.expect(exam, self._forecast(self._design_row(exam))).view()
+
+    def _design_row(self, exam: Exam) -> Array:
+        """The exam's features, and then its outputs."""
+        return np.array([*self._history.features(exam), exam.dilation, exam.station])
+
+    def _forecast(self, design_row: Array) -> ExamForecast:
+        rows = np.array([*self._recent, design_row])
+        design = Design(
+            features=rows[:, : -len(OUTPUTS)], findings=rows[:, -len(OUTPUTS) :], births=np.zeros(len(rows), int)
+        )
+        return next(forecast_exams(self._model, design, start=len(self._recent)))
+
+    def _read_exam(self, time: Time, values: dict[str, object]) -> Exam:
         if unknown := values.keys() - set(CHARTED):
             raise CervikitError(f"an exam has no {min(unknown)!r}; expected some of {', '.join(CHARTED)}")
-        birth = self._birth
-        text = f"{time / np.timedelta64(1, 'h')} h" if isinstance(time, timedelta | np.timedelta64) else as_text(time)
-        if re.match("0[0-9]", text) and as_number(text) is not None:
-            raise CervikitError(f"time {text!r} looks like a time of day; give it with its date, or as elapsed hours")
-        try:
-            moment = Clock.of([text], self._charting.date_order, self._charting.timezone).read(text)
-        except ValueError as error:
-            raise CervikitError(f"time {text!r}: {error}") from error
-        exam = Exam(moment.hours, time=time, **{name: self._parsed(name, value) for name, value in values.items()})  # type: ignore[arg-type]
-        if not birth.exams:
-            birth.timestamped, birth.has_offset = moment[1:]
-        elif moment[1:] != (birth.timestamped, birth.has_offset):
-            raise CervikitError(f"time {text!r} is not of the same kind as this birth's earlier times")
-        elif exam.hours <= birth.exams[-1].hours:
-            raise CervikitError(f"time {text!r} is not after the last exam's")
-        elif reason := second_delivery(birth.exams[-1], exam):
-            raise CervikitError(f"this seems to be another delivery: {reason}. Start a new Monitor")
-        elif exam.contractions < self._count:
-            raise CervikitError(f"contractions fall from {self._count:g}; expected a count since the first exam")
+        time_text = _time_as_text(time)
+        moment = self._read_time(time_text)
+        cells: dict[str, Any] = {name: self._read_value(name, value) for name, value in values.items()}
+        cells["time"] = time
+        exam = Exam(moment.hours, **cells)
+        if self._birth.exams:
+            self._check_follows(exam, moment, time_text)
+        else:
+            self._birth.timestamped = moment.timestamped
+            self._birth.has_offset = moment.has_offset
         return exam
 
-    def _parsed(self, name: str, value: Any) -> float:
+    def _check_follows(self, exam: Exam, moment: Moment, time_text: str) -> None:
+        last = self._birth.exams[-1]
+        if moment.timestamped != self._birth.timestamped or moment.has_offset != self._birth.has_offset:
+            raise CervikitError(f"time {time_text!r} is not of the same kind as this birth's earlier times")
+        if exam.hours <= last.hours:
+            raise CervikitError(f"time {time_text!r} is not after the last exam's")
+        if reason := second_delivery(last, exam):
+            raise CervikitError(f"this seems to be another delivery: {reason}. Start a new Monitor")
+        if exam.contractions < self._contractions:
+            raise CervikitError(f"contractions fall from {self._contractions:g}; expected a count since the first exam")
+
+    def _read_time(self, text: str) -> Moment:
+        has_leading_zero = re.match("0[0-9]", text)
+        if has_leading_zero and as_number(text) is not None:
+            raise CervikitError(f"time {text!r} looks like a time of day; give it with its date, or as elapsed hours")
         try:
-            return _read(name, as_text(value), self._charting.station)
+            return Clock.of([text], self._charting.date_order, self._charting.timezone).read(text)
+        except ValueError as error:
+            raise CervikitError(f"time {text!r}: {error}") from error
+
+    def _read_value(self, name: str, value: object) -> float:
+        try:
+            return _parse(name, as_text(value), self._charting.station)
         except ValueError as error:
             raise CervikitError(f"{name} {value!r} {error}") from error
 
 
+def _time_as_text(time: Time) -> str:
+    if isinstance(time, timedelta | np.timedelta64):
+        return f"{time / np.timedelta64(1, 'h')} h"
+    return as_text(time)
+
+
 @lru_cache(4096)
-def _read(name: str, text: str, station: StationScale) -> float:
-    return parse_cell((Habits(station).parsers() | PARSERS)[name], cleaned(text))
+def _parse(name: str, text: str, station: StationScale) -> float:
+    parsers = Habits(station).parsers() | PARSERS
+    return parse_cell(parsers[name], cleaned(text))

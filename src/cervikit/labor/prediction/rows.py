@@ -1,63 +1,120 @@
-"""The rows of predictions.csv, made one exam at a time from its forecasts."""
+"""The rows of predictions.csv, summary.csv and guidelines.csv. What is unknown is None."""
 
-from collections.abc import Iterator, Sequence
-from math import inf, isnan
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isnan
+from typing import Self
 
-import numpy as np
-
-from cervikit.core.arrays import Array
-from cervikit.labor.birth import COMPLETE, OUTPUTS, Birth, Exam
-from cervikit.labor.models.forecast import Forecast
-from cervikit.labor.models.model import Model
-from cervikit.labor.prediction.time_rules import Guidelines, Verdicts
-
-Row = dict[str, Any]
-_PER_OUTPUT = ("", "_mean", "_low", "_high", "_percentile", "_population_percentile")
-_NUMBERS = tuple(output + suffix for output in OUTPUTS for suffix in _PER_OUTPUT)
-GUIDELINE_COLUMNS = Verdicts._fields
-COLUMNS = (
-    *("birth", "time", *_NUMBERS, "hours", "contractions", "contraction_coverage", "stall_percentile", "slow_progress"),
-    *("hours_without_progress", "who", "acog", "outside_cohort", "model", "hours_at_centimetre"),
-)
-_SLOW_BELOW = 5
+from cervikit.core.tables.rows import TableRow
+from cervikit.labor.birth import Birth, Exam
+from cervikit.labor.prediction.time_rules import ALERT, ARREST, Guidelines, Verdicts
 
 
-def numbers_of(findings: Array, both: Forecast) -> Iterator[list[float]]:
-    """For each exam: the table's numbers, then the population's chance of no more dilation than was found."""
-    table = np.array([findings, both.mean[0], both.low[0], both.high[0], *both.percentile]).round(3)
-    return iter(np.concatenate([table[..., 0], table[..., 1], both.at_most[1:, :, 0]]).T.tolist())
+@dataclass(frozen=True, kw_only=True)
+class Prediction(TableRow):
+    """One exam's findings against what was expected before it. Dilation is in cm, and station in fifths.
 
+    `_low` and `_high` bound the 90% interval. A `_percentile` is the finding's mid-rank, from 0 to 100, given this
+    birth's course; a `_population_percentile` is given only its last findings.
+    """
 
-class BirthRows:
-    """Follows one birth from its first exam."""
+    birth: str
+    time: str | float  # as the user wrote it
+    dilation: float | None = None
+    dilation_mean: float | None = None
+    dilation_low: float | None = None
+    dilation_high: float | None = None
+    dilation_percentile: float | None = None
+    dilation_population_percentile: float | None = None
+    station: float | None = None
+    station_mean: float | None = None
+    station_low: float | None = None
+    station_high: float | None = None
+    station_percentile: float | None = None
+    station_population_percentile: float | None = None
+    hours: float | None = None  # since the first exam
+    contractions: float | None = None
+    contraction_coverage: float | None = None
+    stall_percentile: float | None = None
+    slow_progress: bool | None = None
+    hours_without_progress: float | None = None
+    who: str | None = None
+    acog: str | None = None
+    outside_cohort: str | None = None
+    model: str | None = None
+    hours_at_centimetre: float | None = None
 
-    def __init__(self, birth: Birth, first: Exam, model: Model) -> None:
-        self._birth, self._start, self._model = birth.id, first.hours, model
-        self._guidelines, self._outside = Guidelines(birth.facts.get("rupture_time", inf)), model.scope.of_birth(birth)
-        self.first = self._verdicts(first)
-        self._stall_chance = 1.0  # of all the findings since dilation last rose
-
-    def next(self, exam: Exam, features: Sequence[float], numbers: list[float]) -> Row:
-        row = self.expected(exam, features, numbers) | self._verdicts(exam)
-        if (percentile := row["dilation_population_percentile"]) is not None:
-            # Frequent exams cut a stall into steps that are each ordinary, so their chances are multiplied.
-            progressed = row["hours_without_progress"] == 0 or exam.dilation == COMPLETE
-            row["stall_percentile"] = round(percentile * (1 if progressed else self._stall_chance), 3)
-            row["slow_progress"] = row["stall_percentile"] < _SLOW_BELOW
-            self._stall_chance = 1.0 if progressed else self._stall_chance * numbers[-1]
-        return row
-
-    def expected(self, exam: Exam, features: Sequence[float], numbers: list[float]) -> Row:
-        """The row as far as it depends on no finding of this exam's but through `numbers`."""
-        values = (*numbers[:-1], round(exam.hours - self._start, 3), exam.contractions, round(exam.coverage, 3))
-        row = dict.fromkeys(COLUMNS)
-        row.update(
-            zip(COLUMNS, (self._birth, exam.time, *(None if isnan(value) else value for value in values)), strict=False)
+    @classmethod
+    def of_rules_alone(cls, birth: str, exam: Exam, verdicts: Verdicts) -> Self:
+        """For an exam that no model has predicted."""
+        return cls(
+            birth=birth,
+            time=exam.time,
+            dilation=if_known(exam.dilation),
+            hours_without_progress=verdicts.hours_without_progress,
+            who=verdicts.who,
+            acog=verdicts.acog,
+            hours_at_centimetre=verdicts.hours_at_centimetre,
         )
-        row["outside_cohort"] = "; ".join(self._outside + self._model.scope.of_exam(features)) or None
-        row["model"] = self._model.name
-        return row
 
-    def _verdicts(self, exam: Exam) -> Row:
-        return self._guidelines.add(exam)._asdict()
+
+@dataclass(frozen=True, kw_only=True)
+class BirthSummary(TableRow):
+    """Whether any of a birth's exams was flagged."""
+
+    birth: str
+    exams: int
+    slow_progress: bool
+    who_alert: bool
+    acog_arrest: bool | None  # None if only a missing input stands in the way of a verdict
+    outside_cohort: str | None  # at the first exam that was
+    chart: str | None  # a path below the run folder
+    model: str
+
+    @classmethod
+    def of(cls, birth: Birth, predictions: Sequence[Prediction], *, chart: str | None, model: str) -> Self:
+        return cls(
+            birth=birth.id,
+            exams=len(birth.exams),
+            slow_progress=any(row.slow_progress for row in predictions),
+            who_alert=any(row.who == ALERT for row in predictions),
+            acog_arrest=_ever_arrested(predictions),
+            outside_cohort=next((row.outside_cohort for row in predictions if row.outside_cohort), None),
+            chart=chart,
+            model=model,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuidelineRow(TableRow):
+    """One exam under WHO's and ACOG's time rules."""
+
+    birth: str
+    time: str | float
+    dilation: float | None
+    verdicts: Verdicts
+
+    @property
+    def meets_a_rule(self) -> bool:
+        return self.verdicts.who == ALERT or self.verdicts.acog == ARREST
+
+
+def guideline_rows(birth: Birth) -> list[GuidelineRow]:
+    rules = Guidelines(birth.facts.rupture_time)
+    return [
+        GuidelineRow(birth=birth.id, time=exam.time, dilation=if_known(exam.dilation), verdicts=rules.add(exam))
+        for exam in birth.exams
+    ]
+
+
+def if_known(value: float) -> float | None:
+    return None if isnan(value) else value
+
+
+def _ever_arrested(predictions: Sequence[Prediction]) -> bool | None:
+    verdicts = {row.acog for row in predictions if row.acog}
+    if ARREST in verdicts:
+        return True
+    if any(verdict.startswith("missing") for verdict in verdicts):
+        return None
+    return False

@@ -1,156 +1,172 @@
-"""Simulated cohorts, set to published figures on the length of labor and on examiners' errors."""
+"""A simulated labor's rows in the exams table and the births table. Hours count from a closed cervix."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
-from typing import Any
+from math import inf
 
 import numpy as np
 
-from cervikit.core.arguments import as_folder, as_number, as_whole_number
 from cervikit.core.arrays import Array
-from cervikit.core.errors import CervikitError
-from cervikit.core.reports.html import write_report
-from cervikit.core.runs.folder import RunFolder
-from cervikit.core.tables.writing import write_table
+from cervikit.core.tables.rows import TableRow
+from cervikit.labor.birth import COMPLETE, RANGES
+from cervikit.labor.simulation.course import TrueCourse, examine
 
-Row = dict[str, Any]
-MOST_BIRTHS = 200_000
-# Median hours for each centimetre from 0 to 10, in a spontaneous first labor.
-_HOURS_PER_CM = np.array([2.6, 2.0, 1.5, 1.15, 0.95, 0.7, 0.52, 0.45, 0.41, 0.44])
-# Induced and parous labors differ up to 6 cm. By (parous, induced): the factor on those hours, and their extra spread.
-_EARLY = {
-    (False, False): (1.0, 0.45),
-    (False, True): (1.93, 0.3),
-    (True, False): (0.6, 0.8),
-    (True, True): (1.72, 0.55),
-}
-_PAROUS_LATE = 0.6
+_SHARE_INDUCED = 0.4
+_MIN_ARREST_CM = 5
+_MAX_ARREST_CM = 9
+_ARREST_HOURS = (4, 7)  # from an arrest to the decision to operate
+_MIN_GAP_HOURS = 0.05
 _FIRST_DAY = datetime(2020, 5, 1)
+_ADMISSION_DAYS = 130  # a summer, in which no clocks change
 
 
-@dataclass(frozen=True)
-class Course:
-    """The hours at which a cervix really reaches each centimetre from 0 to 10. `vigour` is standard normal."""
+@dataclass(frozen=True, kw_only=True)
+class SimulatedExam(TableRow):
+    """A row of exams.csv. The last three numbers are 1 for yes and 0 for no."""
 
-    hours: Array
-    vigour: float
-
-    @classmethod
-    def random(cls, parous: bool, induced: bool, rng: np.random.Generator) -> "Course":
-        vigour, (factor, spread) = rng.standard_normal(), _EARLY[parous, induced]
-        steps = _HOURS_PER_CM * np.exp(-0.62 * vigour + rng.normal(0, 0.45, 10))
-        steps[:6] *= factor * np.exp(rng.normal(0, spread))
-        steps[6:] *= _PAROUS_LATE if parous else 1
-        steps[:4] = 1 / (1 / steps[:4] + 1 / 9)  # a longer latent phase is sent home or augmented
-        return cls(np.concatenate([[0], steps.cumsum()]), vigour)
-
-
-def examine(dilation: Array, rng: np.random.Generator) -> Array:
-    """What examiners chart for these true dilations. Most are close, a few are not, and full dilation is plain."""
-    error = rng.standard_normal(dilation.shape) * np.where(rng.random(dilation.shape) < 0.22, 1.35, 0.39)
-    return np.where(dilation >= 10, 10, np.clip(np.rint(dilation + error), 0, 9))
+    birth: str
+    time: str
+    dilation: int
+    effacement: int
+    station: int
+    contractions: int
+    epidural: int
+    induced: int
+    ruptured: int
+    simulated: bool = True
 
 
-@dataclass(frozen=True)
-class Simulation:
-    """The rows of an exams table and of a births table, whose `arrest_time` is the truth about each arrest."""
+@dataclass(frozen=True, kw_only=True)
+class SimulatedBirth(TableRow):
+    """A row of births.csv. `arrest_time` is the truth about an arrest, which no chart has."""
 
-    exams: list[Row]
-    births: list[Row]
-
-
-def simulate(
-    births: int = 1000, out: Path | str | None = None, *, arrested: float = 0.0, parous: float = 0.0, seed: int = 0
-) -> Simulation:
-    """`arrested` and `parous` are shares of the births. With `out`, writes exams.csv and births.csv there."""
-    births = as_whole_number(births, "births")
-    seed = as_whole_number(seed, "seed")
-    arrested = as_number(arrested, "arrested")
-    parous = as_number(parous, "parous")
-    if not 1 <= births <= MOST_BIRTHS:
-        raise CervikitError(f"expected 1 to {MOST_BIRTHS} births, not {births}")
-    if not (0 <= arrested <= 1 and 0 <= parous <= 1) or seed < 0:
-        raise CervikitError("expected --arrested and --parous to be shares from 0 to 1, and --seed not to be negative")
-    rng, cohort = np.random.default_rng(seed), Simulation([], [])
-    for number in range(1, births + 1):
-        exams, birth = _labor(f"sim{number:05d}", rng.random() < parous, rng.random() < arrested, rng)
-        cohort.exams.extend(exams)
-        cohort.births.append(birth)
-    if out is not None:
-        _write(as_folder(out, "out"), cohort, {"births": births, "arrested": arrested, "parous": parous, "seed": seed})
-    return cohort
+    birth: str
+    gestational_age: float
+    live_birth: bool = True
+    singleton: bool = True
+    vertex: bool = True
+    parity: int
+    induced: bool
+    delivery_mode: str
+    apgar_5: int
+    shoulder_dystocia: bool = False
+    maternal_icu: bool = False
+    newborn_icu: bool = False
+    epidural_time: str | None
+    rupture_time: str | None
+    delivery_time: str
+    arrest_time: str | None
+    simulated: bool = True
 
 
-def _write(out: Path, cohort: Simulation, options: dict[str, Any]) -> None:
-    tables = {"exams.csv": cohort.exams, "births.csv": cohort.births}
-    with RunFolder(out, "labor simulate", files=list(tables)) as folder:
-        for name, rows in tables.items():
-            write_table(out / name, list(rows[0]), rows)
-        counts = {"births": len(cohort.births), "exams": len(cohort.exams)}
-        counts["arrested"] = sum(bool(birth["arrest_time"]) for birth in cohort.births)
-        notes = ["These births are simulated. A model fitted to them says nothing about real labors."]
-        write_report(out, "labor/simulate.html", title="A simulated cohort", notes=notes, counts=counts)
-        folder.describe(model=None, options=options, counts=counts, simulated=True)
+def simulate_labor(
+    name: str, *, parous: bool, arrested: bool, rng: np.random.Generator
+) -> tuple[list[SimulatedExam], SimulatedBirth]:
+    induced = rng.random() < _SHARE_INDUCED
+    course = TrueCourse.random(parous, induced, rng)
+    admission_cm = _dilation_at_admission(induced, rng)
+    final_cm = rng.uniform(max(admission_cm, _MIN_ARREST_CM), _MAX_ARREST_CM) if arrested else COMPLETE
 
+    def hours_at(dilation: float) -> float:
+        return course.hours_at(dilation) if dilation <= final_cm else inf
 
-def _labor(name: str, parous: bool, arrested: bool, rng: np.random.Generator) -> tuple[list[Row], Row]:
-    induced = rng.random() < 0.4
-    course = Course.random(parous, induced, rng)
-    admitted = float(np.clip(rng.normal(2.3, 0.8) if induced else rng.normal(3.8, 1.2), 0.3, 8))
-    stall = rng.uniform(max(admitted, 5), 9) if arrested else 10
-
-    def reaching(dilation: float) -> float:
-        return float(np.interp(dilation, np.arange(11), course.hours)) if dilation <= stall else np.inf
-
-    start, stop = reaching(admitted), reaching(stall)
-    end = stop + rng.uniform(4, 7) if arrested else stop + rng.exponential(0.15)
-    times = [start]
-    while times[-1] < end:
-        usual = 2.15 - 0.13 * min(np.interp(times[-1], course.hours, np.arange(11)), stall)
-        gap = usual * np.exp(rng.normal(0, 0.62))
-        # The urge to push, or the decision to operate, brings the last exam forward.
-        times.append(max(min(times[-1] + gap, end), times[-1] + 0.05))
-    hours = start + np.rint((np.array(times) - start) * 60) / 60
-    true = np.minimum(np.interp(times, course.hours, np.arange(11)), stall)
+    admission = hours_at(admission_cm)
+    progress_ends = hours_at(final_cm)
+    last_exam_due = progress_ends + (rng.uniform(*_ARREST_HOURS) if arrested else rng.exponential(0.15))
+    exact_hours = _exam_hours(course, admission, last_exam_due, final_cm, rng)
+    hours = admission + np.rint((exact_hours - admission) * 60) / 60  # charted to the minute
+    true_dilation = np.minimum(course.dilation_at(exact_hours), final_cm)
 
     ripeness, descent = rng.standard_normal(2)
-    effacement = 100 / (1 + np.exp(-0.62 * (true - 2.2 + 0.9 * ripeness + 0.4 * course.vigour))) + rng.normal(
-        0, 7, len(true)
-    )
-    station = -2.3 + 3.3 * (true / 10) ** 2.3 + 0.75 * descent - 0.4 * arrested + rng.normal(0, 0.45, len(true))
-    rate = np.clip((13 + 1.3 * true) * np.exp(0.1 * course.vigour + rng.normal(0, 0.13)), 6, 32)
-    rate *= np.where(hours > stop, rng.uniform(0.7, 1), 1) if arrested else 1
-    expected = rate * np.diff(hours, prepend=start)
-    counts = np.rint(np.maximum(expected + 0.6 * np.sqrt(expected) * rng.standard_normal(len(true)), 0)).cumsum()
-    epidural = reaching(rng.uniform(3, 7.5)) if rng.random() < 0.78 - 0.1 * course.vigour else np.inf
-    rupture = min(reaching(float(np.clip(rng.normal(5.2, 2.2), 0, 10))), stop + 1)
-    day = _FIRST_DAY + timedelta(minutes=int(rng.integers(130 * 24 * 60)))
+    effacement = _effacement(true_dilation, ripeness, course.vigour, rng)
+    station = _station(true_dilation, descent, arrested, rng)
+    contraction_rate = _contractions_per_hour(true_dilation, course.vigour, rng)
+    if arrested:
+        contraction_rate *= np.where(hours > progress_ends, rng.uniform(0.7, 1), 1)
+    contractions = _contraction_counts(contraction_rate * np.diff(hours, prepend=admission), rng)
 
-    def stamp(moment: float) -> str | None:
-        return (
-            (day + timedelta(minutes=round((moment - start) * 60))).isoformat(" ", "minutes")
-            if moment < np.inf
-            else None
-        )
+    wants_epidural = rng.random() < 0.78 - 0.1 * course.vigour
+    epidural = hours_at(rng.uniform(3, 7.5)) if wants_epidural else inf
+    rupture_cm = min(max(rng.normal(5.2, 2.2), 0), COMPLETE)
+    rupture = min(hours_at(rupture_cm), progress_ends + 1)
+    admitted_on = _FIRST_DAY + timedelta(minutes=int(rng.integers(_ADMISSION_DAYS * 24 * 60)))
+    dilation = examine(true_dilation, rng)
 
-    charted = {
-        "dilation": examine(true, rng),
-        "effacement": np.where(true >= 10, 100, np.clip(np.rint(effacement / 10) * 10, 0, 100)),
-        "station": np.clip(np.rint(station), -5, 5),
-        "contractions": counts,
-        "epidural": hours >= epidural,
-        "induced": np.full(len(true), induced),
-        "ruptured": hours >= rupture,
-    }
+    def timestamp(moment: float) -> str:
+        return (admitted_on + timedelta(minutes=round((moment - admission) * 60))).isoformat(" ", "minutes")
+
     exams = [
-        {"birth": name, "time": stamp(moment)} | dict(zip(charted, values, strict=True)) | {"simulated": True}
-        for moment, values in zip(hours.tolist(), np.array(list(charted.values()), int).T.tolist(), strict=True)
+        SimulatedExam(
+            birth=name,
+            time=timestamp(moment),
+            dilation=int(dilation[index]),
+            effacement=int(effacement[index]),
+            station=int(station[index]),
+            contractions=int(contractions[index]),
+            epidural=int(moment >= epidural),
+            induced=int(induced),
+            ruptured=int(moment >= rupture),
+        )
+        for index, moment in enumerate(hours.tolist())
     ]
-    birth = {"birth": name, "gestational_age": round(float(np.clip(rng.normal(39.4, 1.2), 35, 42)), 1)}
-    birth |= {"live_birth": True, "singleton": True, "vertex": True, "parity": int(parous), "induced": induced}
-    birth |= {"delivery_mode": "caesarean" if arrested else "vaginal", "apgar_5": int(rng.integers(8, 11))}
-    birth |= {"shoulder_dystocia": False, "maternal_icu": False, "newborn_icu": False}
-    birth |= {"epidural_time": stamp(epidural), "rupture_time": stamp(rupture)}
-    birth |= {"delivery_time": stamp(hours[-1] + rng.gamma(3, 0.15 if parous else 0.4))}
-    return exams, birth | {"arrest_time": stamp(stop) if arrested else None, "simulated": True}
+    birth = SimulatedBirth(
+        birth=name,
+        gestational_age=round(min(max(rng.normal(39.4, 1.2), 35.0), 42.0), 1),
+        parity=int(parous),
+        induced=induced,
+        delivery_mode="caesarean" if arrested else "vaginal",
+        apgar_5=int(rng.integers(8, 11)),
+        epidural_time=timestamp(epidural) if epidural < inf else None,
+        rupture_time=timestamp(rupture),
+        delivery_time=timestamp(hours[-1] + rng.gamma(3, 0.15 if parous else 0.4)),
+        arrest_time=timestamp(progress_ends) if arrested else None,
+    )
+    return exams, birth
+
+
+def _dilation_at_admission(induced: bool, rng: np.random.Generator) -> float:
+    dilation = rng.normal(2.3, 0.8) if induced else rng.normal(3.8, 1.2)
+    return min(max(dilation, 0.3), 8)
+
+
+def _exam_hours(
+    course: TrueCourse, admission: float, last_exam_due: float, final_cm: float, rng: np.random.Generator
+) -> Array:
+    """Gaps are log-normal, and shorten as labor advances."""
+    hours = [admission]
+    while hours[-1] < last_exam_due:
+        dilation = min(float(course.dilation_at(hours[-1])), final_cm)
+        median_gap = 2.15 - 0.13 * dilation
+        gap = median_gap * np.exp(rng.normal(0, 0.62))
+        # The urge to push, or the decision to operate, brings the last exam forward.
+        next_exam = min(hours[-1] + gap, last_exam_due)
+        hours.append(max(next_exam, hours[-1] + _MIN_GAP_HOURS))
+    return np.array(hours)
+
+
+def _effacement(dilation: Array, ripeness: float, vigour: float, rng: np.random.Generator) -> Array:
+    """A logistic curve of dilation, charted with an error and in tens of percent."""
+    true = 100 / (1 + np.exp(-0.62 * (dilation - 2.2 + 0.9 * ripeness + 0.4 * vigour)))
+    felt = true + rng.normal(0, 7, len(dilation))
+    charted = np.clip(np.rint(felt / 10) * 10, *RANGES["effacement"])
+    return np.where(dilation >= COMPLETE, 100, charted)
+
+
+def _station(dilation: Array, descent: float, arrested: bool, rng: np.random.Generator) -> Array:
+    """The head descends late, and is a little higher throughout a labor that will arrest."""
+    true = -2.3 + 3.3 * (dilation / COMPLETE) ** 2.3 + 0.75 * descent
+    if arrested:
+        true -= 0.4
+    felt = true + rng.normal(0, 0.45, len(dilation))
+    return np.clip(np.rint(felt), *RANGES["station"])
+
+
+def _contractions_per_hour(dilation: Array, vigour: float, rng: np.random.Generator) -> Array:
+    own_factor = np.exp(0.1 * vigour + rng.normal(0, 0.13))
+    return np.clip((13 + 1.3 * dilation) * own_factor, 6, 32)
+
+
+def _contraction_counts(expected: Array, rng: np.random.Generator) -> Array:
+    """Since the first exam, from the number expected in each gap. Contractions are more regular than Poisson's."""
+    in_each_gap = expected + 0.6 * np.sqrt(expected) * rng.standard_normal(len(expected))
+    return np.rint(np.maximum(in_each_gap, 0)).cumsum()

@@ -1,0 +1,96 @@
+"""card.json: what a labor model says about itself.
+
+The keys are the stored format. Rename the classes' fields freely, but never a key.
+"""
+
+from dataclasses import dataclass
+from typing import Self, get_args
+
+from cervikit.core.files import JsonObject
+from cervikit.core.tables.rows import views
+from cervikit.labor.models.features import FEATURES
+from cervikit.labor.models.forecasters import Method
+from cervikit.labor.models.scope import Scope
+from cervikit.labor.models.scores import Score
+
+TASK = "labor progress"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortSummary:
+    """The counts of the cohort that a model was fitted to."""
+
+    births: int
+    exams: int
+    births_removed: dict[str, int]  # by inclusion rule
+    rules_not_applied: dict[str, str]  # with the reason
+    paper_preprocessing: dict[str, int]  # exams, by step
+
+    @classmethod
+    def from_json(cls, stored: JsonObject) -> Self:
+        return cls(
+            births=stored["births"],
+            exams=stored["exams"],
+            births_removed=stored["births_removed"],
+            rules_not_applied=stored["rules_not_applied"],
+            paper_preprocessing=stored["paper_preprocessing"],
+        )
+
+    def to_json(self) -> JsonObject:
+        return {
+            "births": self.births,
+            "exams": self.exams,
+            "births_removed": self.births_removed,
+            "rules_not_applied": self.rules_not_applied,
+            "paper_preprocessing": self.paper_preprocessing,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    name: str
+    method: Method
+    simulated: bool
+    labelled_by: str
+    cohort: CohortSummary
+    preselected: bool
+    scope: Scope
+    how_scored: str
+    scores: list[Score]  # on births that were set aside
+    limits: list[str]
+    seed: int
+
+    @classmethod
+    def from_json(cls, stored: JsonObject) -> Self:
+        """Raises KeyError, TypeError or ValueError for an entry that is missing or unknown."""
+        if stored["method"] not in get_args(Method) or stored["features"] != list(FEATURES):
+            raise ValueError("method or features")
+        ranges = {name: (low, high) for name, (low, high) in stored["scope"]["ranges"].items()}
+        return cls(
+            name=str(stored["name"]),
+            method=stored["method"],
+            simulated=bool(stored["simulated"]),
+            labelled_by=stored["labelled_by"],
+            cohort=CohortSummary.from_json(stored["cohort"]),
+            preselected=stored["cohort"]["preselected"],
+            scope=Scope(ranges=ranges, rules=stored["scope"]["rules"]),
+            how_scored=stored["figures"]["method"],
+            scores=[Score.from_view(row) for row in stored["figures"]["groups"]],
+            limits=stored["limits"],
+            seed=stored["seed"],
+        )
+
+    def to_json(self) -> JsonObject:
+        return {
+            "name": self.name,
+            "method": self.method,
+            "simulated": self.simulated,
+            "labelled_by": self.labelled_by,
+            "cohort": self.cohort.to_json() | {"preselected": self.preselected},
+            "scope": {"ranges": self.scope.ranges, "rules": self.scope.rules},
+            "figures": {"method": self.how_scored, "groups": views(self.scores)},
+            "limits": self.limits,
+            "seed": self.seed,
+            "task": TASK,
+            "features": FEATURES,
+        }
