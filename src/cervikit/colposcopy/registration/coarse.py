@@ -196,4 +196,6 @@ def _homogeneous(points: Array) -> Array:
 
 
 def _is_within(points: Array, extent: Size) -> Array:
-    return ((points > 0) & (points < extent)).all(axis=1)
+    x, y = points.T
+    width, height = extent
+    return (x > 0) & (x < width) & (y > 0) & (y < height)

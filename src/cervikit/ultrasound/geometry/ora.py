@@ -104,8 +104,8 @@ def mucus_beyond(chords: Chords, position: float, tolerances: Tolerances) -> flo
 
 def _first_level_chord(chords: Chords, tolerances: Tolerances) -> int:
     """Step 1. There always is one, since the narrowest chord passes both tests."""
-    closed = np.flatnonzero(chords.widths <= tolerances.max_os_width)
-    return next(int(index) for index in closed if _is_level_from(chords, index, tolerances))
+    closed = np.flatnonzero(chords.widths <= tolerances.max_os_width).tolist()
+    return next(index for index in closed if _is_level_from(chords, index, tolerances))
 
 
 def _is_level_from(chords: Chords, index: int, tolerances: Tolerances) -> bool:

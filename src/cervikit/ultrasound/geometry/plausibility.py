@@ -21,7 +21,7 @@ MAX_OPENING_MM = 100.0
 MIN_FACING_MM = 2 * CLOSED_WIDTH_MM  # lips that meet, and face each other for less than this, only touch at a corner
 
 # A closed canal.
-LONGEST_MM = 75.0
+MAX_LENGTH_MM = 75.0
 MAX_WINDING = 1.6  # the traced length over the straight one; a half circle has 1.57
 MIN_BEYOND_OS_MM = 0.6  # so much must be in view, or the canal may go on unseen
 MIN_BEYOND_OS_PIXELS = 2
@@ -62,7 +62,7 @@ def check_canal(anatomy: Anatomy, canal: Canal) -> None:
 def check_shape(anatomy: Anatomy, canal: Canal, shape: Shape) -> None:
     """Limits in millimetres apply only where the scale is known."""
     length = curves.length(canal.trace)
-    if anatomy.scale and length > LONGEST_MM:
+    if anatomy.scale and length > MAX_LENGTH_MM:
         raise Refusal(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
     for value in LIPS:
         _check_lip(anatomy, canal, shape.lips[value], value)

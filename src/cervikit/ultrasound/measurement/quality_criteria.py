@@ -13,7 +13,7 @@ from cervikit.ultrasound.geometry.measured import Geometry
 from cervikit.ultrasound.segmentation.scan_area import ScanArea
 
 # What a report says of each criterion that is not met.
-CRITERIA = {
+_FAULT_PHRASES = {
     "clear_bladder_empty": "bladder not empty",
     "clear_field_filled": "cervix small in the field",
     "clear_lips_equal": "lips unequal",
@@ -45,7 +45,7 @@ class ClearCriteria(TableRow):
     @property
     def faults(self) -> list[str]:
         """A phrase for each criterion that is not met."""
-        return [CRITERIA[column] for column, is_met in self.view().items() if is_met is False]
+        return [_FAULT_PHRASES[column] for column, is_met in self.view().items() if is_met is False]
 
 
 def clear_criteria(area: ScanArea, geometry: Geometry) -> ClearCriteria:

@@ -16,7 +16,7 @@ from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.geometry.measured import Geometry
-from cervikit.ultrasound.geometry.plausibility import LONGEST_MM
+from cervikit.ultrasound.geometry.plausibility import MAX_LENGTH_MM
 from cervikit.ultrasound.geometry.shape import measure_shape
 from cervikit.ultrasound.measurement.from_mask import measure_mask
 from cervikit.ultrasound.measurement.measures import KnownValues, Measures, measure_trace
@@ -159,7 +159,7 @@ class Finding:
 
     def _check_length(self) -> None:
         length = self.measures.length_mm
-        if length is not None and length > LONGEST_MM:
+        if length is not None and length > MAX_LENGTH_MM:
             raise CervikitError(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
 
     def _corrected(self, **changes: Any) -> Self:

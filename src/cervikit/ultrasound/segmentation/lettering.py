@@ -39,6 +39,7 @@ def find_text(grey: Array) -> Array:
     probabilities = _cell_probabilities(grey, shrink)
 
     # A line is followed from its clearest letters into those that barely stand out.
+    line_of_cell: Array
     line_count, line_of_cell = cv2.connectedComponents((probabilities > _POSSIBLE_PROBABILITY).view(np.uint8))
     sure_cells = np.bincount(line_of_cell[probabilities > _SURE_PROBABILITY], minlength=line_count)
     is_text = sure_cells >= _MIN_SURE_CELLS

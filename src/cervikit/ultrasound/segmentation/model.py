@@ -99,8 +99,8 @@ def strongest_class(scores: Array, size: tuple[int, int], *, cervix_first: bool)
         if scores[value].max() <= _MIN_WINNING_SCORE:
             continue
         score = cv2.resize(scores[value], size)
-        value_where_ahead = cv2.compare(score, best_score, cv2.CMP_GT) & value
-        cv2.max(mask, value_where_ahead, dst=mask)  # values rise, so the latest winner is the largest
+        is_ahead: Array = cv2.compare(score, best_score, cv2.CMP_GT)  # 0 or 255
+        cv2.max(mask, is_ahead & value, dst=mask)  # values rise, so the latest winner is the largest
         cv2.max(best_score, score, dst=best_score)
     return mask
 
