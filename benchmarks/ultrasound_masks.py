@@ -5,16 +5,26 @@ from pathlib import Path
 
 import numpy as np
 
-from cervikit.ultrasound import measure_mask
-
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from known_masks import KINDS, random_case
+from known_masks import KINDS, measured, random_case
 
-rng = np.random.default_rng(2027)
-errors = {}
-for kind in KINDS:
-    cases = [random_case(kind, rng) for _ in range(100)]
-    errors[kind] = [abs(measure_mask(case.mask(), case.mm_per_pixel).length_mm - case.length) for case in cases]
-errors["all"] = np.concatenate(list(errors.values()))
-for kind, found in errors.items():
-    print(f"{kind:<20}mean {np.mean(found):.2f} mm, worst {np.max(found):.2f} mm")
+CASES_PER_KIND = 100
+
+
+def show(name: str, errors: list[float]) -> None:
+    print(f"{name:<20}mean {np.mean(errors):.2f} mm, worst {np.max(errors):.2f} mm")
+
+
+def main() -> None:
+    rng = np.random.default_rng(2027)
+    all_errors = []
+    for kind in KINDS:
+        phantoms = [random_case(kind, rng) for _ in range(CASES_PER_KIND)]
+        errors = [abs(measured(phantom).length_mm - phantom.length) for phantom in phantoms]
+        show(kind, errors)
+        all_errors += errors
+    show("all", all_errors)
+
+
+if __name__ == "__main__":
+    main()

@@ -13,22 +13,27 @@ LINES = (
 
 
 def _noise(rng, shape, grain):
+    """(H, W, 1), with a standard deviation of 1 and grains of this many pixels."""
     field = cv2.GaussianBlur(rng.standard_normal(shape[:2], np.float32), (0, 0), grain)
     return (field / field.std())[..., None]
 
 
 def _written(rng, paper, ink, lines, size=(1024, 768)):
-    page = np.full((*size[::-1], 3), paper, np.uint8)
-    pitch = min(int(0.8 * size[1] / lines), 70)
+    """A page in the colour `paper`, with this many `lines` of text."""
+    width, height = size
+    page = np.full((height, width, 3), paper, np.uint8)
+    pitch = min(int(0.8 * height / lines), 70)
     font = int(rng.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX]))
     scale = min(pitch / 45, rng.uniform(0.6, 1.2))
+    stroke = 2 if scale > 0.8 else 1
+    repeats = 1 + lines // 15  # small print needs more words to fill a line
     ruled = rng.random() < 0.4
     for line in range(lines):
-        text = LINES[(line + 1) % len(LINES)] * (1 + lines // 15)
-        baseline = size[1] // 8 + pitch * line
-        cv2.putText(page, text, (50, baseline), font, scale, ink, 1 + (scale > 0.8), cv2.LINE_AA)
+        text = LINES[(line + 1) % len(LINES)] * repeats
+        baseline = height // 8 + pitch * line
+        cv2.putText(page, text, (50, baseline), font, scale, ink, stroke, cv2.LINE_AA)
         if ruled:
-            cv2.line(page, (30, baseline + 6), (size[0] - 30, baseline + 6), ink)
+            cv2.line(page, (30, baseline + 6), (width - 30, baseline + 6), ink)
     return page
 
 
@@ -45,29 +50,31 @@ def _photographed(rng, page):
     return photo + rng.uniform(1, 10) * _noise(rng, page.shape, rng.uniform(0.5, 1.5))
 
 
-def _lines(rng):
+def _line_count(rng):
     return int(rng.choice([1, 3, 8, 30]))
 
 
 def scanned_form(rng):
-    page = _written(rng, rng.uniform(190, 250), (30, 30, 30), _lines(rng))
+    page = _written(rng, rng.uniform(190, 250), (30, 30, 30), _line_count(rng))
     return page + rng.uniform(2, 8) * _noise(rng, page.shape, 0.9)
 
 
 def photographed_form(rng):
-    return _photographed(rng, _written(rng, rng.uniform(170, 240), (30, 30, 50), _lines(rng)))
+    return _photographed(rng, _written(rng, rng.uniform(170, 240), (30, 30, 50), _line_count(rng)))
 
 
 def tinted_paper(rng):
-    return _photographed(rng, _written(rng, rng.uniform(140, 250, 3), (20, 20, 60), _lines(rng)))
+    return _photographed(rng, _written(rng, rng.uniform(140, 250, 3), (20, 20, 60), _line_count(rng)))
 
 
 def dark_paper(rng):
-    return _photographed(rng, _written(rng, rng.uniform(50, 100), (5, 5, 5), _lines(rng)))
+    return _photographed(rng, _written(rng, rng.uniform(50, 100), (5, 5, 5), _line_count(rng)))
 
 
 def white_on_black(rng):
-    page = _written(rng, rng.uniform(0, 45), (int(rng.uniform(130, 255)),) * 3, _lines(rng))
+    paper = rng.uniform(0, 45)
+    ink = int(rng.uniform(130, 255))
+    page = _written(rng, paper, (ink, ink, ink), _line_count(rng))
     return _photographed(rng, page) if rng.random() < 0.5 else page
 
 
@@ -77,7 +84,8 @@ def worksheet(rng):
     screen[60:720, 40:980] = np.linspace(rng.uniform(10, 60), rng.uniform(30, 120), 940)[:, None]
     for row in range(int(rng.integers(3, 12))):
         top = 90 + 52 * row
-        cv2.rectangle(screen, (200, top), (900, top + 36), (int(rng.choice([15, 90])),) * 3, -1)
+        shade = int(rng.choice([15, 90]))
+        cv2.rectangle(screen, (200, top), (900, top + 36), (shade, shade, shade), cv2.FILLED)
         cv2.putText(screen, LINES[row % 5], (210, top + 26), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (170,) * 3, 1, cv2.LINE_AA)
     return screen + rng.uniform(0, 4) * _noise(rng, screen.shape, 0.8)
 
@@ -85,8 +93,10 @@ def worksheet(rng):
 def identity_card(rng):
     card = _written(rng, rng.uniform(150, 230, 3), (20, 20, 20), 3).astype(np.float32)
     y, x = np.indices(card.shape[:2])
-    card += 10 * np.sin(y / 2 + 3 * np.sin(x / 25))[..., None]
-    card[330:700, 650:950] = (140, 110, 90) * (1 + 0.3 * _noise(rng, (370, 300), 14))
+    security_pattern = 10 * np.sin(y / 2 + 3 * np.sin(x / 25))
+    card += security_pattern[..., None]
+    portrait = (140, 110, 90) * (1 + 0.3 * _noise(rng, (370, 300), 14))
+    card[330:700, 650:950] = portrait
     return _photographed(rng, card)
 
 
@@ -99,5 +109,6 @@ def paperwork(kind, seed):
     pixels = kind(rng).clip(0, 255).astype(np.uint8)
     factor = rng.choice([0.6, 1, 1.5])
     pixels = cv2.resize(pixels, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-    encoded = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))))[1]
+    quality = int(rng.integers(60, 96))
+    _, encoded = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, quality))
     return cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE if seed % 2 else cv2.IMREAD_COLOR)

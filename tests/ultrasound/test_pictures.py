@@ -22,7 +22,9 @@ from cervikit.ultrasound.simulation.phantom import Phantom
 @pytest.mark.parametrize("seed", range(4))
 def test_paperwork_leaves_nothing_to_draw(kind, seed):
     result = measure_image(paperwork(kind, seed))
-    assert (result.status, result.areas, result.mask) == ("refused", (), None)
+    assert result.status == "refused"
+    assert result.areas == ()
+    assert result.mask is None
 
 
 def test_a_run_writes_no_picture_of_a_form_or_of_another_modality(tmp_path, scanned):

@@ -17,7 +17,10 @@ def test_a_folder_of_real_frames_is_measured(data, tmp_path):
     run = measure(data / "fugc/train/unlabeled_data/images", tmp_path)
     assert run.counts["failed"] == 0
     assert run.counts["measured"] >= 0.95 * len(run.rows)
-    assert all(100 < row["length_px"] < 290 and row["uterus_side"] == "left" for row in run.rows if row["length_px"])
+    for row in run.rows:
+        if row["length_px"]:
+            assert 100 < row["length_px"] < 290, row["file"]
+            assert row["uterus_side"] == "left", row["file"]
 
 
 def test_lengths_follow_the_radiologists(data):
@@ -59,14 +62,19 @@ def test_an_overturned_frame_is_refused(frames):
     ids=["mirrored", "enlarged", "framed", "darkened"],
 )
 def test_the_length_does_not_depend_on_the_presentation(frames, change, factor):
-    pairs = [(measure_image(pixels).length_px, measure_image(change(pixels)).length_px) for pixels in frames]
-    changes = [abs(after / factor / before - 1) for before, after in pairs if before and after]
+    changes = []
+    for pixels in frames:
+        before = measure_image(pixels).length_px
+        after = measure_image(change(pixels)).length_px
+        if before and after:
+            changes.append(abs(after / factor / before - 1))
     assert len(changes) >= 0.9 * len(frames)
     assert np.median(changes) < 0.015
 
 
 def test_a_mirrored_frames_ora_are_mirrored(frames):
-    result, mirrored = measure_image(frames[0]), measure_image(frames[0][:, ::-1])
+    result = measure_image(frames[0])
+    mirrored = measure_image(frames[0][:, ::-1])
     assert mirrored.values["uterus_side"] == "right"
     assert mirrored.trace * (-1, 1) + (frames[0].shape[1] - 1, 0) == pytest.approx(result.trace, abs=3)
 
@@ -78,7 +86,8 @@ def test_an_internal_os_that_can_only_be_guessed_is_refused(data):
 def test_a_canal_cut_off_by_the_frame_is_refused(frames):
     for pixels in frames[:30:3]:
         left, right = np.quantile(measure_image(pixels).trace[:, 0], [0.25, 0.75]).astype(int)
-        assert (measure_image(pixels[:, left:]).status, measure_image(pixels[:, :right]).status) == ("refused",) * 2
+        assert measure_image(pixels[:, left:]).status == "refused"
+        assert measure_image(pixels[:, :right]).status == "refused"
 
 
 def test_refused_scans_keep_their_pictures_and_photographs_have_none(data, frames):

@@ -1,3 +1,5 @@
+"""Finding the echoes on a screen, and removing what the scanner drew over them."""
+
 import cv2
 import numpy as np
 import pytest
@@ -12,7 +14,8 @@ def on_a_screen(pixels, banner, ink):
     screen = np.pad(np.dstack([pixels] * 3), ((30, 25), (40, 150), (0, 0)))
     screen[:30] = banner
     picture = Image.fromarray(screen)
-    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(18)
+    draw = ImageDraw.Draw(picture)
+    font = ImageFont.load_default(18)
     draw.text((10, 6), "QUILLFEATHER, Zebediah   1987-04-12   PID-77310   General Hospital", ink, font)
     draw.multiline_text((600, 60), "Gain 12\nZebediah\n" * 5, (210, 210, 210), font)
     return np.asarray(picture)
