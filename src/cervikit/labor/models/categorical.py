@@ -22,7 +22,7 @@ from cervikit.labor.models.perceptron import Perceptrons
 BASIS_FUNCTIONS = 5
 _PADDING_LOGIT = -1e4
 _MIN_RELATIVE_LOGIT = -40  # keeps every probability above zero, so that its logarithm is finite
-_EXAMS_AT_ONCE = 2048  # bounds the memory
+_EXAMS_AT_ONCE = 512  # more would no longer fit the processor's cache
 
 
 @dataclass(frozen=True)

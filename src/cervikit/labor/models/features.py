@@ -1,11 +1,10 @@
 """What was known when an exam began, as numbers. They are made one exam at a time, so nothing later can reach them.
 
-Each feature is defined once, by its name and its formula, in the tables below. A stored model refers to features by
-their place in FEATURES and lists their names on its card, so neither the names nor the order may change.
+Each feature is defined once, as a name beside its value, in `History.features_by_group` or what that calls. A stored
+model refers to features by their place in FEATURES and lists their names, so neither names nor order may change.
 """
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from math import isnan, log, log1p, nan
 
 import numpy as np
@@ -16,24 +15,7 @@ from cervikit.labor.birth import FINDINGS, STATES, Exam
 MAX_PARITY = 2  # two or more earlier births count alike
 _SHORT_HOURS = 0.1  # keeps logarithms and rates finite for exams that are minutes apart
 
-
-@dataclass(slots=True)
-class _Moment:
-    """The start of an exam after the first."""
-
-    earlier_times: list[float]  # of the exams before it, in hours
-    gap: float  # hours since the last exam
-    hours: float  # since the first exam
-    contractions: float  # since the first exam
-    contraction_rate: float  # an hour, since they were last counted
-    contraction_rate_before: float  # an hour, between the two counts before this one
-    parity: float
-
-    def log_earlier_gap(self, back: int) -> float:
-        """For the gap that ended at the last exam, `back` is 1."""
-        if len(self.earlier_times) <= back:
-            return nan
-        return log(self.earlier_times[-back] - self.earlier_times[-back - 1] + _SHORT_HOURS)
+Features = dict[str, float]  # values by name; {} in a name stands for the name of the group
 
 
 class _State:
@@ -50,17 +32,17 @@ class _State:
         if charted and isnan(self._began_at):
             self._began_at = now
 
-    def value(self, charted: float) -> float:
+    def features(self, charted: float, now: float) -> Features:
         """At an exam that charts this. An empty cell repeats what was charted before."""
-        if not isnan(self._began_at):
-            return 1.0
-        if isnan(charted) and self._was_charted:
-            return 0.0
-        return charted
-
-    def hours(self, now: float) -> float:
-        """Since an earlier exam first charted a yes, or 0."""
-        return 0.0 if isnan(self._began_at) else now - self._began_at
+        has_begun = not isnan(self._began_at)
+        if has_begun:
+            charted = 1.0
+        elif isnan(charted) and self._was_charted:
+            charted = 0.0
+        return {
+            "{}": charted,
+            "{}_hours": log1p(now - self._began_at) if has_begun else 0.0,
+        }
 
 
 class _Finding:
@@ -84,72 +66,24 @@ class _Finding:
             self.highest = value
             self.highest_at = now
 
-
-_OF_THE_MOMENT: dict[str, dict[str, Callable[[_Moment], float]]] = {
-    "gap": {
-        "gap": lambda moment: moment.gap,
-        "log_gap": lambda moment: log(moment.gap + _SHORT_HOURS),
-    },
-    "time": {
-        "hours": lambda moment: moment.hours,
-        "log_hours": lambda moment: log1p(moment.hours),
-        "exams": lambda moment: log(len(moment.earlier_times)),
-        "gap_before": lambda moment: moment.log_earlier_gap(1),
-        "gap_before_that": lambda moment: moment.log_earlier_gap(2),
-    },
-    "contractions": {
-        "contractions": lambda moment: moment.contractions,
-        "log_contractions": lambda moment: log1p(moment.contractions),
-        "recent_contractions": lambda moment: log1p(moment.contraction_rate * moment.gap),
-        "contraction_rate": lambda moment: moment.contraction_rate,
-        "contraction_rate_before": lambda moment: moment.contraction_rate_before,
-        "mean_contraction_rate": lambda moment: moment.contractions / (moment.hours + _SHORT_HOURS),
-    },
-    "parity": {
-        "parity": lambda moment: moment.parity,
-    },
-}
-
-# For each of STATES, whose name stands for {}.
-_OF_A_STATE: dict[str, Callable[[_State, float, float], float]] = {
-    "{}": lambda state, charted, now: state.value(charted),
-    "{}_hours": lambda state, charted, now: log1p(state.hours(now)),
-}
-
-# For each of FINDINGS. Levels are relative to the last value, which they would otherwise all but repeat.
-_OF_A_FINDING: dict[str, Callable[[_Finding, float], float]] = {
-    "{}_last": lambda seen, now: seen.last,
-    "{}_age": lambda seen, now: log1p(now - seen.last_at),
-    "{}_change": lambda seen, now: seen.change,
-    "{}_change_before": lambda seen, now: seen.change_before,
-    "{}_smoothed": lambda seen, now: seen.smoothed - seen.last,
-    "{}_mean": lambda seen, now: seen.total / seen.count - seen.last,
-    "{}_highest": lambda seen, now: seen.highest - seen.last,
-    "{}_level_hours": lambda seen, now: log1p(seen.last_at - seen.highest_at),
-    "{}_first": lambda seen, now: seen.first,
-    "{}_rate": lambda seen, now: (seen.last - seen.first) / (seen.last_at - seen.first_at + 1),
-}
-
-# The features' names, by the subject under which their importance is reported.
-GROUPS = {
-    **{group: tuple(formulas) for group, formulas in _OF_THE_MOMENT.items()},
-    **{state: tuple(name.format(state) for name in _OF_A_STATE) for state in STATES},
-    **{finding: tuple(name.format(finding) for name in _OF_A_FINDING) for finding in FINDINGS},
-}
-FEATURES = tuple(name for names in GROUPS.values() for name in names)
-
-LAST_FINDINGS = ("dilation_last", "effacement_last", "station_last")
-# Nothing here tells how fast this labor has been. Contractions would: weak ones make a stall look as expected.
-POPULATION_FEATURES = ("gap", "log_gap", *LAST_FINDINGS, "dilation_age", "station_age", "parity", *STATES)
-PAPER_PREDICTORS = (*LAST_FINDINGS, "contractions", "epidural", "induced")
-
-_MOMENT_FORMULAS = [formula for formulas in _OF_THE_MOMENT.values() for formula in formulas.values()]
-_NEVER_FOUND = [nan for _ in _OF_A_FINDING]
+    def features(self, now: float) -> Features:
+        """Levels are relative to the last value, which they would otherwise all but repeat."""
+        last = self.last
+        return {
+            "{}_last": last,
+            "{}_age": log1p(now - self.last_at),
+            "{}_change": self.change,
+            "{}_change_before": self.change_before,
+            "{}_smoothed": self.smoothed - last,
+            "{}_mean": self.total / self.count - last,
+            "{}_highest": self.highest - last,
+            "{}_level_hours": log1p(self.last_at - self.highest_at),
+            "{}_first": self.first,
+            "{}_rate": (last - self.first) / (self.last_at - self.first_at + 1),
+        }
 
 
-def columns_of(names: Iterable[str]) -> Array:
-    """The places of these features in FEATURES."""
-    return np.array([FEATURES.index(name) for name in names], int)
+_NEVER_FOUND = _Finding(value=nan, now=nan)  # all its features are NaN
 
 
 class History:
@@ -167,24 +101,46 @@ class History:
 
     def features(self, exam: Exam) -> list[float]:
         """FEATURES for an exam after the first, with NaN for what is unknown. Its findings are not looked at."""
-        now = exam.hours
-        moment = _Moment(
-            earlier_times=self._times,
-            gap=now - self._times[-1],
-            hours=now - self._times[0],
-            contractions=exam.contractions - self._first_count,
-            contraction_rate=self._contraction_rate(exam),
-            contraction_rate_before=self._last_rate,
-            parity=self._parity,
-        )
-        row = [formula(moment) for formula in _MOMENT_FORMULAS]
-        for name, state in self._states.items():
-            charted = getattr(exam, name)
-            row += [formula(state, charted, now) for formula in _OF_A_STATE.values()]
-        for name in FINDINGS:
-            seen = self._findings.get(name)
-            row += [formula(seen, now) for formula in _OF_A_FINDING.values()] if seen else _NEVER_FOUND
+        row: list[float] = []
+        for features in self.features_by_group(exam).values():
+            row += features.values()
         return row
+
+    def features_by_group(self, exam: Exam) -> dict[str, Features]:
+        now = exam.hours
+        gap = now - self._times[-1]
+        hours = now - self._times[0]
+        contractions = exam.contractions - self._first_count
+        rate = self._contraction_rate(exam)
+        groups = {
+            "gap": {
+                "gap": gap,
+                "log_gap": log(gap + _SHORT_HOURS),
+            },
+            "time": {
+                "hours": hours,
+                "log_hours": log1p(hours),
+                "exams": log(len(self._times)),
+                "gap_before": self._log_earlier_gap(1),
+                "gap_before_that": self._log_earlier_gap(2),
+            },
+            "contractions": {
+                "contractions": contractions,
+                "log_contractions": log1p(contractions),
+                "recent_contractions": log1p(rate * gap),
+                "contraction_rate": rate,
+                "contraction_rate_before": self._last_rate,
+                "mean_contraction_rate": contractions / (hours + _SHORT_HOURS),
+            },
+            "parity": {
+                "parity": self._parity,
+            },
+        }
+        for name, state in self._states.items():
+            groups[name] = state.features(getattr(exam, name), now)
+        for name in FINDINGS:
+            groups[name] = self._findings.get(name, _NEVER_FOUND).features(now)
+        return groups
 
     def add(self, exam: Exam) -> None:
         self._add_contractions(exam)
@@ -212,5 +168,36 @@ class History:
             self._last_counted_at = exam.hours
 
     def _contraction_rate(self, exam: Exam) -> float:
+        """An hour, since they were last counted."""
         hours = max(exam.hours - self._last_counted_at, _SHORT_HOURS)
         return (exam.contractions - self._last_count) / hours
+
+    def _log_earlier_gap(self, back: int) -> float:
+        """For the gap that ended at the last exam, `back` is 1."""
+        if len(self._times) <= back:
+            return nan
+        return log(self._times[-back] - self._times[-back - 1] + _SHORT_HOURS)
+
+
+def _names_by_group() -> dict[str, tuple[str, ...]]:
+    """Every exam has the same features, so those of a blank one give the names."""
+    history = History()
+    history.add(Exam(hours=0))
+    groups = {}
+    for group, features in history.features_by_group(Exam(hours=1)).items():
+        groups[group] = tuple(name.format(group) for name in features)
+    return groups
+
+
+GROUPS = _names_by_group()  # importance is reported for these
+FEATURES = tuple(name for names in GROUPS.values() for name in names)
+
+LAST_FINDINGS = ("dilation_last", "effacement_last", "station_last")
+# Nothing here tells how fast this labor has been. Contractions would: weak ones make a stall look as expected.
+POPULATION_FEATURES = ("gap", "log_gap", *LAST_FINDINGS, "dilation_age", "station_age", "parity", *STATES)
+PAPER_PREDICTORS = (*LAST_FINDINGS, "contractions", "epidural", "induced")
+
+
+def columns_of(names: Iterable[str]) -> Array:
+    """The places of these features in FEATURES."""
+    return np.array([FEATURES.index(name) for name in names], int)

@@ -61,9 +61,11 @@ class Scope:
         reasons = []
         for name, (low, high) in self.ranges.items():
             value = features[_COLUMNS[name]]
-            if value < low or value > high:
+            if low <= value <= high:
+                continue
+            if not isnan(value):
                 reasons.append(_out_of_range(name, value, low, high))
-            elif isnan(value) and name in LAST_FINDINGS:
+            elif name in LAST_FINDINGS:
                 reasons.append(f"no earlier {name.removesuffix('_last')}")
         return reasons
 

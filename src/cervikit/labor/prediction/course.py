@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +19,14 @@ _BIRTHS_AT_ONCE = 1000  # bounds the memory
 
 
 class OutputForecast(NamedTuple):
-    """One exam's numbers for dilation or for station, rounded. NaN is unknown."""
+    """One exam's numbers for dilation or for station, rounded."""
 
-    found: float
-    mean: float
-    low: float
-    high: float
-    percentile: float
-    population_percentile: float
+    found: float | None
+    mean: float | None
+    low: float | None
+    high: float | None
+    percentile: float | None
+    population_percentile: float | None
 
 
 class ExamForecast(NamedTuple):
@@ -41,7 +40,10 @@ def forecast_exams(model: Model, design: Design, start: int = 0) -> Iterator[Exa
     """For the design's rows from `start` on."""
     own, population = model.forecasters.forecast(design, start)
     in_field_order = [design.findings[start:], own.mean, own.low, own.high, own.percentile, population.percentile]
-    numbers = np.array(in_field_order).round(_DECIMALS).T.tolist()  # by output, exam and field of OutputForecast
+    rounded = np.array(in_field_order).round(_DECIMALS)
+    cells = rounded.astype(object)
+    cells[np.isnan(rounded)] = None
+    numbers = cells.T.tolist()  # by output, exam and field of OutputForecast
     return map(
         ExamForecast,
         design.features[start:].tolist(),
@@ -92,7 +94,7 @@ class Course:
     def _follow_stall(self, exam: Exam, forecast: ExamForecast, verdicts: Verdicts) -> float | None:
         """The stall's percentile. Frequent exams cut a stall into ordinary steps, so their probabilities multiply."""
         percentile = forecast.dilation.population_percentile
-        if isnan(percentile):
+        if percentile is None:
             return None
         has_progressed = verdicts.hours_without_progress == 0 or exam.dilation == COMPLETE
         if has_progressed:
@@ -111,18 +113,18 @@ class Course:
         return Prediction(
             birth=self._birth_id,
             time=exam.time,
-            dilation=if_known(dilation.found),
-            dilation_mean=if_known(dilation.mean),
-            dilation_low=if_known(dilation.low),
-            dilation_high=if_known(dilation.high),
-            dilation_percentile=if_known(dilation.percentile),
-            dilation_population_percentile=if_known(dilation.population_percentile),
-            station=if_known(station.found),
-            station_mean=if_known(station.mean),
-            station_low=if_known(station.low),
-            station_high=if_known(station.high),
-            station_percentile=if_known(station.percentile),
-            station_population_percentile=if_known(station.population_percentile),
+            dilation=dilation.found,
+            dilation_mean=dilation.mean,
+            dilation_low=dilation.low,
+            dilation_high=dilation.high,
+            dilation_percentile=dilation.percentile,
+            dilation_population_percentile=dilation.population_percentile,
+            station=station.found,
+            station_mean=station.mean,
+            station_low=station.low,
+            station_high=station.high,
+            station_percentile=station.percentile,
+            station_population_percentile=station.population_percentile,
             hours=round(exam.hours - self._first.hours, _DECIMALS),
             contractions=if_known(exam.contractions),
             contraction_coverage=if_known(round(exam.coverage, _DECIMALS)),
