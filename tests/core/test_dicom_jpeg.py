@@ -1,5 +1,6 @@
 """Lossless, 12-bit and LS JPEG in DICOM give their true pixels, and a damaged frame is only an error."""
 
+import base64
 import hashlib
 import struct
 from contextlib import suppress
@@ -91,11 +92,38 @@ def test_the_pixels_are_libjpegs(name):
 @pytest.mark.parametrize("name", ["JPGExtended.dcm", "JPEG-lossy.dcm"])
 def test_twelve_bit_jpeg_is_libjpegs_within_rounding(name):
     """The standard lets decoders differ by one level."""
-    pixels = decoded(sample(name))
+    pixels = decoded(sample(name)).astype(int)
     assert pixels.shape == (1024, 256)
     assert pixels[420, 140] == pytest.approx(244, abs=1)
     assert pixels[230, 120] == pytest.approx(95, abs=1)
     assert pixels.mean() == pytest.approx(14.383, abs=0.02)
+
+
+# 8 × 16 pixels of the colour (500, 1500, 3000), as libjpeg-turbo encodes them.
+TWELVE_BIT_COLOUR = {
+    "RGB": (
+        "/9j/7gAOQWRvYmUAZAAAAAAA/9sAQwABAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
+        "AQEBAQEB/8EAEQwACAAQA1IRAEcRAEIRAP/EABYAAQEBAAAAAAAAAAAAAAAAAAANDv/EABQQAQAAAAAAAAAAAAAAAAAAAAD/2gAMA1IARwBC"
+        "AAA/AMfPp2+u4AD/2Q=="
+    ),
+    "YBR_FULL_422": (
+        "/9j/4AAQSkZJRgABAQAAAQABAAD/2wBDAAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
+        "AQEBAQEBAQH/2wBDAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQH/wQAR"
+        "DAAIABADASEAAhEBAxEB/8QAFQABAQAAAAAAAAAAAAAAAAAAAA3/xAAUEAEAAAAAAAAAAAAAAAAAAAAA/8QAFAEBAAAAAAAAAAAAAAAAAAAA"
+        "Df/EABQRAQAAAAAAAAAAAAAAAAAAAAD/2gAMAwEAAhEDEQA/AJW+HLgZHv/Z"
+    ),
+}
+
+
+@pytest.mark.parametrize("photometric", TWELVE_BIT_COLOUR)
+def test_twelve_bit_jpeg_keeps_its_colours(tmp_path, photometric):
+    path = dicom(tmp_path / "a.dcm", np.zeros((8, 16, 3), np.uint16), photometric="RGB", BitsStored=12)
+    dataset = pydicom.dcmread(path)
+    dataset.PhotometricInterpretation = photometric
+    dataset.file_meta.TransferSyntaxUID = uid.JPEGExtended12Bit
+    dataset.PixelData = encapsulate([base64.b64decode(TWELVE_BIT_COLOUR[photometric])])
+    dataset.save_as(path)
+    assert decoded(path)[-1, -1].tolist() == pytest.approx([500, 1500, 3000], abs=3)
 
 
 def with_frame(tmp_path, name, change):

@@ -3,6 +3,7 @@
 import gzip
 import io
 import struct
+import time
 from fractions import Fraction
 
 import av
@@ -22,6 +23,7 @@ from test_readers import NOISE, RAMP
 from cervikit import CervikitError
 from cervikit.core.errors import Refusal
 from cervikit.core.images.image import Scale, to_grey
+from cervikit.core.images.nrrd import encode_plane
 from cervikit.core.images.readers import is_readable, read_frames, read_image, without_suffix
 from cervikit.ultrasound import measure, measure_image, measure_mask
 from cervikit.ultrasound.formats.slicer import segmentation_nrrd
@@ -219,6 +221,20 @@ def test_a_spacing_is_a_scale_unless_it_is_a_default(tmp_path, name, spacing, le
 def test_our_own_segmentation_reads_back(tmp_path):
     result = measure_mask(written(tmp_path / "a.seg.nrrd", segmentation_nrrd(MASK, Scale(0.2, 0.254))))
     assert result.values == measure_mask(MASK, Scale(0.2, 0.254, "header")).values
+
+
+def test_itk_reads_a_written_field_in_its_place(tmp_path):
+    field = np.random.default_rng(0).standard_normal((3, 5, 2), np.float32)
+    image = SimpleITK.ReadImage(written(tmp_path / "a.nrrd", encode_plane(field, cell=(2, 3))))
+    assert np.array_equal(SimpleITK.GetArrayFromImage(image), field)
+    assert image.GetSpacing() == (2, 3)
+    assert image.GetOrigin() == (0.5, 1)
+
+
+def test_a_written_nrrd_file_is_the_same_a_second_later():
+    first = encode_plane(MASK)
+    time.sleep(1.1)
+    assert encode_plane(MASK) == first
 
 
 def slicer_frame(path, layers, segments, **fields):

@@ -18,6 +18,7 @@ from pyarrow import parquet
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from cervikit import CervikitError, labor
+from cervikit.core.images.readers import read_image
 from cervikit.core.tables.reading import read_table
 from cervikit.core.tables.writing import write_table
 from cervikit.labor.cohort.loading import read_export
@@ -39,7 +40,10 @@ finally:
 def refusal(path, *command):
     arguments = [*command, path, "--out", path.parent / "out"]
     done = subprocess.run([sys.executable, "-c", CAPPED, *arguments], capture_output=True, text=True, timeout=60)
-    assert done.returncode in (1, 2) and path.name in done.stderr and int(done.stdout.split()[-1]) < 400_000
+    assert done.returncode in (1, 2)
+    assert path.name in done.stderr
+    peak_kb = int(done.stdout.split()[-1])
+    assert peak_kb < 400_000
     return done.stderr
 
 
@@ -49,15 +53,16 @@ def test_a_dicom_header_past_a_limit(tmp_path, claims):
 
 
 def test_a_deflated_dicom_is_read_unless_it_is_a_bomb(tmp_path, scanned):
-    dataset = pydicom.dcmread(path := dicom(tmp_path / "a.dcm", scanned.pixels))
+    path = dicom(tmp_path / "a.dcm", scanned.pixels)
+    dataset = pydicom.dcmread(path)
     dataset.file_meta.TransferSyntaxUID = DeflatedExplicitVRLittleEndian
     dataset.save_as(path)
-    from cervikit.core.images.readers import read_image
-
     assert (read_image(path).pixels == scanned.pixels).all()
-    deflater, header = zlib.compressobj(wbits=-15), 144 + pydicom.dcmread(path).file_meta.FileMetaInformationGroupLength
+    # The preamble, its prefix and the element that gives the length take 144 bytes.
+    header_bytes = 144 + pydicom.dcmread(path).file_meta.FileMetaInformationGroupLength
+    deflater = zlib.compressobj(wbits=-15)
     block = deflater.compress(bytes(2**23)) + deflater.flush(zlib.Z_FULL_FLUSH)
-    path.write_bytes(path.read_bytes()[:header] + block * 400)
+    path.write_bytes(path.read_bytes()[:header_bytes] + block * 400)
     assert "deflated" in refusal(path, "colposcopy", "segment")
 
 
@@ -105,12 +110,12 @@ def test_any_time_is_finite_or_refused(text):
 def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, text, number):
     path = tmp_path_factory.getbasetemp() / "written.csv"
     write_table(path, ("name", "value"), [{"name": text, "value": number}])
-    line, (row,) = path.read_text().splitlines()[1], read_table(path, {"name": (), "value": ()})
-    assert (
-        line.lstrip('"')[0] not in "=+-@"
-        and line.endswith(f",{number}")
-        and (row.text("name"), row.number("value")) == (text, number)
-    )
+    line = path.read_text().splitlines()[1]
+    assert line.lstrip('"')[0] not in "=+-@"
+    assert line.endswith(f",{number}")
+    (row,) = read_table(path, {"name": (), "value": ()})
+    assert row.text("name") == text
+    assert row.number("value") == number
 
 
 def test_masks_that_claim_or_unpack_to_too_much(tmp_path):

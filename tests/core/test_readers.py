@@ -71,7 +71,8 @@ def test_dicom_encodings_give_the_same_pixels_without_an_extension(tmp_path, pix
 
 def test_dicom_without_a_preamble(tmp_path):
     dataset = pydicom.dcmread(dicom(tmp_path / "a", RAMP))
-    dataset.preamble, dataset.file_meta = None, pydicom.FileMetaDataset()
+    dataset.preamble = None
+    dataset.file_meta = pydicom.FileMetaDataset()
     dataset.save_as(tmp_path / "bare", implicit_vr=False, little_endian=True)
     assert np.array_equal(grey(tmp_path / "bare"), RAMP)
 
@@ -88,7 +89,8 @@ def test_dicom_without_a_preamble(tmp_path):
 )
 def test_real_scanners_files(name, count, shape):
     frames = list(read_frames(sample(name)))
-    assert (len(frames), frames[-1].image().pixels.shape) == (count, shape)
+    assert len(frames) == count
+    assert frames[-1].image().pixels.shape == shape
 
 
 @pytest.mark.parametrize(
@@ -119,7 +121,8 @@ def test_only_spatial_regions_count_and_a_colour_box_is_not_a_pane(tmp_path):
         *whole(RAMP, 0.1, 0.2),
     ]
     ((box, scale),) = read_image(dicom(tmp_path / "a.dcm", RAMP, regions)).regions
-    assert (box, scale) == ((0, 0, 80, 48), Scale(0.1, 0.2, "dicom"))
+    assert box == (0, 0, 80, 48)
+    assert scale == Scale(0.1, 0.2, "dicom")
 
 
 def test_overlapping_regions_that_disagree_give_no_scale(tmp_path):
@@ -128,7 +131,8 @@ def test_overlapping_regions_that_disagree_give_no_scale(tmp_path):
 
 def test_pixel_spacing_is_not_a_calibration(tmp_path):
     image = read_image(dicom(tmp_path / "a.dcm", RAMP, PixelSpacing=[1, 1]))
-    assert (image.regions, image.scale) == ((), None)
+    assert image.regions == ()
+    assert image.scale is None
 
 
 def test_frames_have_their_times(tmp_path):

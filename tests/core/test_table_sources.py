@@ -169,7 +169,7 @@ def test_parquet_with_too_many_cells_is_refused(tmp_path, monkeypatch):
         parquet_rows(tmp_path / "a.parquet")
 
 
-def test_a_cut_parquet_file_is_refused_by_name(tmp_path):
+def test_a_cut_parquet_file_is_refused_by_name(tmp_path, capfd):
     path = tmp_path / "a.parquet"
     parquet.write_table(pyarrow.table(PARQUET_CELLS), path)
     content = path.read_bytes()
@@ -177,3 +177,10 @@ def test_a_cut_parquet_file_is_refused_by_name(tmp_path):
         path.write_bytes(content[:size])
         with pytest.raises(CervikitError, match=r"a\.parquet: the Parquet file could not be read"):
             parquet_rows(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_parquet_file_that_makes_the_library_panic_is_refused_by_name(tmp_path):
+    (tmp_path / "a.parquet").write_bytes(b"PAR1" + b"\xff" * 40 + b"PAR1")
+    with pytest.raises(CervikitError, match=r"a\.parquet: the Parquet file could not be read"):
+        parquet_rows(tmp_path / "a.parquet")

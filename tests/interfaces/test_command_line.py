@@ -3,6 +3,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 from helpers import ROOT, cli, rows_of, save
 from known_masks import blocks
@@ -61,7 +62,8 @@ def test_help_imports_nothing_slow():
 
 def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path):
     done = guarded("ultrasound", "train", tmp_path, "--out", tmp_path / "out")
-    assert (done.returncode, 'pip install ".[train]"' in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert 'pip install ".[train]"' in done.stderr
 
 
 def test_agreement_needs_no_torch(tmp_path, scanned):
@@ -78,13 +80,15 @@ def test_agreement_needs_no_torch(tmp_path, scanned):
 
 
 def test_exit_status(tmp_path):
-    save(tmp_path / "in/good.png", blocks()), save(tmp_path / "in/refused.png", blocks() * 0)
+    save(tmp_path / "in/good.png", blocks())
+    save(tmp_path / "in/refused.png", np.zeros_like(blocks()))
     command = "ultrasound", "measure", tmp_path / "in", "--from-masks", "--out", tmp_path / "out"
     assert cli(*command, "--mm-per-pixel", "0,2x0,25").returncode == 0
     assert [row["length_mm"] for row in rows_of(tmp_path / "out/measurements.csv")] == ["30", ""]
     (tmp_path / "in/empty.png").touch()
     done = cli(*command)
-    assert (done.returncode, done.stderr) == (1, "empty.png: the file is empty\n")
+    assert done.returncode == 1
+    assert done.stderr == "empty.png: the file is empty\n"
 
 
 @pytest.mark.parametrize(
@@ -103,5 +107,7 @@ def test_exit_status(tmp_path):
 def test_a_wrong_call_gets_one_line_and_writes_nothing(tmp_path, arguments, message):
     save(tmp_path / "a.png", blocks())
     done = cli("ultrasound", "measure", *arguments, "--out", "out", cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (2, 1, True)
+    assert done.returncode == 2
+    assert done.stderr.count("\n") == 1
+    assert message in done.stderr
     assert not (tmp_path / "out").exists()

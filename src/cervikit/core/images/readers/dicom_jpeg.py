@@ -52,7 +52,7 @@ def _samples(stream: bytes, header: JpegHeader) -> Array:
 def _component(picture: av.VideoFrame, plane_index: int, sample_type: np.dtype) -> Array:
     """One plane at the picture's size. Subsampled chroma is repeated."""
     plane = picture.planes[plane_index]
-    padded = np.frombuffer(plane, sample_type).reshape(plane.height, -1)
+    padded = np.asarray(plane).view(sample_type).reshape(plane.height, -1)
     full_height = padded[:, : plane.width].repeat(round(picture.height / plane.height), axis=0)
     full_size = full_height.repeat(round(picture.width / plane.width), axis=1)
     return full_size[: picture.height, : picture.width]

@@ -84,4 +84,5 @@ def _rgb_of_ybr(values: Array, bits_stored: int) -> Array:
     if values.itemsize == 1 or not unused_bits:
         return cv2.cvtColor(y_cr_cb, cv2.COLOR_YCrCb2RGB)
     # OpenCV takes the middle of the type's range for grey.
-    return cv2.cvtColor(y_cr_cb << unused_bits, cv2.COLOR_YCrCb2RGB) >> unused_bits
+    rgb: Array = cv2.cvtColor(y_cr_cb << unused_bits, cv2.COLOR_YCrCb2RGB)
+    return rgb >> unused_bits

@@ -1,5 +1,6 @@
 """Parquet, read by Apache Arrow's Rust library, which is a sixth of pyarrow's size."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -12,11 +13,15 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.limits import MAX_CELLS, MAX_ROWS, check_limit
 from cervikit.core.tables.sources.grid import Grid, rows_of_columns
 
+_SIGNATURE = b"PAR1"
 _UUID_TYPE = DataType.binary(16)
 
 
 def grid(path: Path) -> Grid:
     with path.open("rb") as file:
+        # The library would notice too, but by a panic, which it prints.
+        if not _ends_in_signature(file):
+            raise CervikitError(f"{path}: the Parquet file could not be read: it is truncated, encrypted or no Parquet")
         try:
             table = _read_within_limits(file, path)
             columns = {name: _values(table[name]) for name in table.column_names}
@@ -25,6 +30,12 @@ def grid(path: Path) -> Grid:
         except BaseException as error:  # a panic in Rust is no Exception, and its class can't be imported
             raise CervikitError(f"{path}: the Parquet file could not be read: {error}") from error
     return Grid(rows_of_columns(columns))
+
+
+def _ends_in_signature(file: BinaryIO) -> bool:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - len(_SIGNATURE), 0))
+    return file.read() == _SIGNATURE
 
 
 def _read_within_limits(file: BinaryIO, path: Path) -> Table:
