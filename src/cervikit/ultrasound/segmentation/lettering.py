@@ -39,7 +39,6 @@ def find_text(grey: Array) -> Array:
     probabilities = _cell_probabilities(grey, shrink)
 
     # A line is followed from its clearest letters into those that barely stand out.
-    line_of_cell: Array
     line_count, line_of_cell = cv2.connectedComponents((probabilities > _POSSIBLE_PROBABILITY).view(np.uint8))
     sure_cells = np.bincount(line_of_cell[probabilities > _SURE_PROBABILITY], minlength=line_count)
     is_text = sure_cells >= _MIN_SURE_CELLS
@@ -47,7 +46,7 @@ def find_text(grey: Array) -> Array:
         return np.zeros_like(grey)
 
     cell_pixels = CELL * shrink
-    in_text_lines = np.where(is_text[line_of_cell], probabilities, 0)
+    in_text_lines = np.where(is_text[line_of_cell.astype(int)], probabilities, 0)
     enlarged = cv2.resize(in_text_lines, None, fx=cell_pixels, fy=cell_pixels)[Box.of(grey).slices]
     text = (enlarged > _POSSIBLE_PROBABILITY).view(np.uint8) * np.uint8(255)
     half_a_cell_sideways = np.ones((1, cell_pixels + 1), np.uint8)
