@@ -17,13 +17,6 @@ from cervikit.ultrasound.segmentation.user_masks import ClassesLike, ClassMappin
 SHARES = {TRAIN: 0.7, VALIDATION: 0.2, TEST: 0.1}
 
 
-class _SetMapping(ClassMapping):
-    """A set in a COCO file also needs the class of a single category."""
-
-    def class_of(self, code: int) -> int | None:
-        return self._class_of(code)
-
-
 def load_cases(
     data: Paths,
     *,
@@ -34,16 +27,16 @@ def load_cases(
 ) -> list[Case]:
     """`classes` says what the masks' values mean, in place of a set's own labels. The rest is as for `read_cases`."""
 
-    def mask_values(labels: Labels | None, path: Path) -> _SetMapping:
+    def mask_values(labels: Labels | None, path: Path) -> ClassMapping:
         if classes or labels is None:
-            return _SetMapping(classes)
+            return ClassMapping(classes)
         return _mapping_by_name(labels, path)
 
     scheme = Scheme(NAMES, mask_values, majority_vote, on_top=(CANAL, BLADDER))
     return read_cases(data, scheme, labelled=labelled, patients=patients, balance=balance)
 
 
-def _mapping_by_name(labels: Labels, path: Path) -> _SetMapping:
+def _mapping_by_name(labels: Labels, path: Path) -> ClassMapping:
     """Recognise classes in names like "Anterior cervix + LUS"."""
     values_by_class: dict[str, list[int]] = defaultdict(list)
     for label, value in labels.items():
@@ -51,4 +44,4 @@ def _mapping_by_name(labels: Labels, path: Path) -> _SetMapping:
         if len(names) != 1:
             raise CervikitError(f"{path}: the label {label!r} is not one of {', '.join(NAMES)}; map it with --classes")
         values_by_class[names[0]].append(value)
-    return _SetMapping(values_by_class)
+    return ClassMapping(values_by_class)

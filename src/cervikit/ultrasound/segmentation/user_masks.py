@@ -50,13 +50,13 @@ class ClassMapping:
         # Image tools renumber a palette as they please, so its colours count first, wherever they are known.
         palette_codes = codes_of(frame.palette[None])[0]
         colours = palette_codes.take(frame.values, mode="clip")
-        knows_every_colour = all(self._class_of(code) is not None for code in distinct(colours))
+        knows_every_colour = all(self.class_of(code) is not None for code in distinct(colours))
         knows_plain_values = any(0 < code < BLACK for code in self._class_by_code)
         if knows_plain_values and not knows_every_colour:
             return self._classes_of(frame.values)
         return self._classes_of(colours)
 
-    def _class_of(self, code: int) -> int | None:
+    def class_of(self, code: int) -> int | None:
         if code in self._class_by_code:
             return self._class_by_code[code]
         twin = grey_twin(code)
@@ -64,7 +64,7 @@ class ClassMapping:
 
     def _classes_of(self, codes: Array) -> Array:
         mask = np.zeros(codes.shape, np.uint8)
-        classes = {code: self._class_of(code) for code in distinct(codes)}
+        classes = {code: self.class_of(code) for code in distinct(codes)}
         unknown = [code for code, value in classes.items() if value is None]
         if unknown:
             raise CervikitError(_unknown_codes_message(unknown))
