@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import rows_of
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from other_hospital import boosted_rmse, other_hospital
 
@@ -84,9 +84,12 @@ def test_an_exams_own_findings_and_all_that_follows_leave_its_prediction_unchang
         row | {"time": row["time"] + 1, "contractions": row["contractions"] + 50, "epidural": True}
         for row in changed[1:]
     ]
-    before, after = (
-        labor.predict(table, model=models[method]).rows[place - 1] for table in (rows, rows[:place] + changed)
-    )
+    before = labor.predict(rows, model=models[method]).rows[place - 1]
+    try:
+        after = labor.predict(rows[:place] + changed, model=models[method]).rows[place - 1]
+    except CervikitError as error:
+        assume("apart as a rule" not in str(error))  # random findings can be too fast for the table to be read
+        raise
     assert [before[name] for name in EXPECTED] == [after[name] for name in EXPECTED]
 
 
