@@ -88,7 +88,8 @@ def test_an_exams_own_findings_and_all_that_follows_leave_its_prediction_unchang
     try:
         after = labor.predict(rows[:place] + changed, model=models[method]).rows[place - 1]
     except CervikitError as error:
-        assume("apart as a rule" not in str(error))  # random findings can be too fast for the table to be read
+        # Random findings can make the times look wrong to the reader, and then there is nothing to predict.
+        assume(not str(error).startswith("the exams table, row"))
         raise
     assert [before[name] for name in EXPECTED] == [after[name] for name in EXPECTED]
 
