@@ -30,7 +30,6 @@ def run_demo(out: Path | str) -> list[str]:
         )
         model = as_model(None)
         folder.describe(options={}, model={"name": model.name, "sha256": model.folder.hash}, simulated=True)
-        lines = [
-            f"  {row['description']:<34}drawn {row['truth']:<10}{row['result']}" for row in (*map(vars, images), lesion)
-        ]
-        return lines + [f"  {row['description']:<34}{row['result']}" for row in labors]
+        lines = [f"  {row.description:<34}drawn {row.truth:<10}{row.result}" for row in images]
+        lines.append(f"  {lesion.description:<34}drawn {lesion.truth:<10}{lesion.result}")
+        return lines + [f"  {row.description:<34}{row.result}" for row in labors]
