@@ -34,7 +34,7 @@ from cervikit.core.runs.progress import Progress
 from cervikit.core.runs.records import Record
 from cervikit.core.tables.writing import table_text
 from cervikit.web.common import Body, Space, TheRun
-from cervikit.web.workspace import Missing, Run
+from cervikit.web.runs import Missing, Run
 
 router = APIRouter(prefix="/api/runs/{run}", tags=["colposcopy"])
 _SEQUENCE = "/sequences/{key}"

@@ -13,6 +13,7 @@ from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.reading import read_table
 
 TimesLike = TableLike | Mapping[Any, float]  # a table, or seconds by file
+_SIMULATED_COLUMNS = {"whitening": ()}  # the truth in the table that `simulate` writes, which is no news to anyone
 _COLUMNS = FILE_COLUMN | {"time_s": ("time", "seconds", "time sec")}
 
 
@@ -29,7 +30,7 @@ def read_times(table: TimesLike | None, sequences: list[Sequence]) -> dict[str, 
 
     index = FileIndex(paths, paths)
     times: dict[str, float] = {}
-    for row in read_table(_as_table(table), _COLUMNS):
+    for row in read_table(_as_table(table), _COLUMNS, _SIMULATED_COLUMNS):
         name = index.find(row.text("file"), row.place)
         seconds = row.number("time_s", "s")
         if name is None or seconds is None:

@@ -49,8 +49,13 @@ class TableRow:
 
     def view(self) -> RowView:
         """Every column's value by its name."""
+        kind = type(self)
+        slots = _slots(kind)
+        # Most rows are flat, and a cohort has many. The count leaves out a row that has cached a property.
+        if kind in _FLAT and len(vars(self)) == len(slots):
+            return vars(self).copy()
         row: RowView = {}
-        for slot in _slots(type(self)):
+        for slot in slots:
             value = getattr(self, slot.name)
             if slot.nested is None:
                 row[slot.name] = value
@@ -77,11 +82,15 @@ class _Slot:
 
 
 _SLOTS: dict[type, tuple[_Slot, ...]] = {}
+_FLAT: set[type] = set()  # rows whose every field is one column
 
 
 def _slots(kind: type[TableRow]) -> tuple[_Slot, ...]:
     if kind not in _SLOTS:
-        _SLOTS[kind] = _find_slots(kind)
+        slots = _find_slots(kind)
+        if len(slots) == len(fields(kind)) and not any(slot.nested for slot in slots):
+            _FLAT.add(kind)
+        _SLOTS[kind] = slots
     return _SLOTS[kind]
 
 

@@ -5,7 +5,7 @@ from itertools import product
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 
 from cervikit.labor.birth import OUTPUTS
 from cervikit.labor.evaluation import names

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isnan
 from typing import Self
 
-from cervikit.core.tables.rows import RowView, TableRow
+from cervikit.core.tables.rows import TableRow
 from cervikit.labor.birth import Birth, Exam
 from cervikit.labor.prediction.time_rules import ALERT, ARREST, Guidelines, Verdicts
 
@@ -43,10 +43,6 @@ class Prediction(TableRow):
     outside_cohort: str | None = None
     model: str | None = None
     hours_at_centimetre: float | None = None
-
-    def view(self) -> RowView:
-        """Every field is a column, so a copy will do. It is ten times quicker, and a cohort has many rows."""
-        return self.__dict__.copy()
 
     @classmethod
     def of_rules_alone(cls, birth: str, exam: Exam, verdicts: Verdicts) -> Self:

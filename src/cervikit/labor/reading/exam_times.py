@@ -157,7 +157,11 @@ def _check_pace(sheet: Sheet, column: str, courses: Courses) -> None:
     is_too_slow = gap_hours >= _MAX_USUAL_GAP_HOURS and not is_unit_stated
     if is_too_slow or cm_an_hour > _MAX_USUAL_CM_AN_HOUR:
         unit = "minutes" if column == "minutes" else "hours"
-        reason = f"would, in elapsed {unit}, put exams {gap_hours:.2g} hours apart as a rule, so it {_ADD_THE_DATE}"
+        if is_too_slow:
+            absurdity = f"put exams {gap_hours:.2g} hours apart"
+        else:
+            absurdity = f"dilate the cervix by {cm_an_hour:.2g} cm an hour"
+        reason = f"would, in elapsed {unit}, {absurdity} as a rule, so it {_ADD_THE_DATE}"
         _, second_exam = steps[0]
         _refuse(sheet, column, second_exam.row, reason)
 
