@@ -14,7 +14,8 @@ def standard_files(record: Record, finding: Finding, origin: Origin | None) -> d
     """Keyed like "dicom/_sr.dcm", with room for a name after the slash. DICOM is written only given an `origin`."""
     if finding.trace is None or finding.verdict == "rejected":
         raise CervikitError("this image has no length to hand on")
-    files, mask = {"fhir/.json": observation(record, finding)}, finding.mask
+    files = {"fhir/.json": observation(record, finding)}
+    mask = finding.mask
     if mask is not None:
         files["slicer/.seg.nrrd"] = segmentation_nrrd(mask, finding.scale)
     if origin:
