@@ -1,6 +1,7 @@
 """One length for a cine and for a visit."""
 
 import io
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -136,3 +137,16 @@ def test_sonographers_readings_of_one_image_make_one_pair_in_the_right_unit(tmp_
     in_centimetres = [row | {"length_mm": row["length_mm"] / 10} for row in table]
     with pytest.raises(CervikitError, match="length_cm"):
         study.evaluate_lengths(tmp_path / "out", in_centimetres, tmp_path / "agreement")
+
+
+def test_a_cine_that_was_rejected_in_0_2_0_stays_rejected(tmp_path):
+    visit(tmp_path, [20, 21, 22])
+    review(tmp_path, "0.dcm", "rejected")
+    (path,) = (tmp_path / "out/reviews").glob("*.json")
+    stored = json.loads(path.read_text())
+    del stored["whole_cine"], stored["saved_ns"]
+    path.write_text(json.dumps(stored))
+    (cine,) = ultrasound.measure(tmp_path / "in", tmp_path / "out", from_masks=True).cines
+    assert (cine["caliper_mm"], cine["review"]) == (None, "rejected")
+    review(tmp_path, "0.dcm", "accepted", 2)
+    assert summary(tmp_path, "cines") == ("22", "false")

@@ -116,7 +116,7 @@ class FinalResults:
                 review for review in reviews.values() if review and (review.whole_cine or review.verdict != REJECTED)
             ]
             latest = max(decisive, key=lambda review: review.saved_ns, default=None)
-            cine_rejected = bool(latest and latest.whole_cine)
+            cine_rejected = bool(latest and latest.whole_cine) and len(records) > 1
             for key, review in reviews.items():
                 self._finals[key] = Final.of(self._automatic[key], review, cine_rejected=cine_rejected)
             self.summaries[file] = summarise_file([self._finals[key] for key in reviews])

@@ -19,7 +19,7 @@ from cervikit.core.images.image import Scale, encode_png
 from cervikit.core.runs.folder import REVIEWS
 from cervikit.core.runs.records import Record
 from cervikit.ultrasound.geometry.canal import Side
-from cervikit.ultrasound.review.finding import CORRECTED, REVIEW_STATES, Finding, Verdict, decode_png
+from cervikit.ultrasound.review.finding import CORRECTED, REJECTED, REVIEW_STATES, Finding, Verdict, decode_png
 from cervikit.ultrasound.review.frame_result import FrameResult
 
 FORMAT_VERSION = 1
@@ -55,20 +55,22 @@ class Review:
             if stored["format_version"] > FORMAT_VERSION:
                 raise CervikitError(f"{path}: this review was written by a newer cervikit; upgrade to read it")
             scale = stored["mm_per_pixel"]
+            # The page of 0.2.0 listed a cine as rejected if any frame was, unless another frame had a reviewed length.
+            is_old_rejection = "whole_cine" not in stored and stored["verdict"] == REJECTED
             return cls(
                 path=path,
                 file=stored["file"],
                 frame=stored["frame"],
                 content_hash=stored["content_hash"],
                 verdict=stored["verdict"],
-                whole_cine=stored.get("whole_cine", False),
+                whole_cine=stored.get("whole_cine", is_old_rejection),
                 corrected=stored["corrected"],
                 uterus=stored["uterus"],
                 reason=stored["reason"],
                 own_scale=Scale(scale[0], scale[1], "reviewer") if scale else None,
                 painted_trace=_points(stored["painted_trace"]),
                 hand_trace=_points(stored["hand_trace"]),
-                saved_ns=stored.get("saved_ns") or path.stat().st_mtime_ns,
+                saved_ns=0 if is_old_rejection else stored.get("saved_ns") or path.stat().st_mtime_ns,
                 revision=hashlib.sha256(content).hexdigest(),
             )
         except (KeyError, TypeError, ValueError) as error:
