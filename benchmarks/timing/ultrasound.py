@@ -1,14 +1,40 @@
-"""Ultrasound, beside the paper's ensemble in MONAI."""
+"""Ultrasound, beside the paper's ensemble in MONAI and in ONNX Runtime."""
 
+import av
 import cv2
+import numpy as np
 
 from cervikit import ultrasound
 from cervikit.core.images.image import encode_png
+from cervikit.core.models.onnx_network import OnnxNetwork
+from cervikit.core.runs.workers import usable_cores
+
+CINE_FRAMES = 320
+FRAMES_PER_S = 25
+
+
+def write_cine(path, frames):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", rate=FRAMES_PER_S, options={"qmax": "3"})
+        stream.height, stream.width = frames[0].shape
+        for pixels in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="gray")))
+        container.mux(stream.encode())
+    return path
+
+
+def swaying(pixels):
+    """One real frame, as if under a hand that is not quite still."""
+    height, width = pixels.shape
+    angles = 3 * np.sin(np.arange(CINE_FRAMES) / 12)
+    turns = [cv2.getRotationMatrix2D((width / 2, 0), angle, 1) for angle in angles]
+    return [cv2.warpAffine(pixels, turn, (width, height)) for turn in turns]
 
 
 def run(bench):
     import torch
 
+    from cervikit.core.training.export import to_onnx
     from cervikit.ultrasound.study import PAPER_ENSEMBLE
     from cervikit.ultrasound.training.architectures import SIZE, Settings
 
@@ -16,17 +42,31 @@ def run(bench):
     files, api = sorted(folder.iterdir()), bench.server.api
     # A network's time does not depend on its weights.
     networks, batch = [Settings(name).network().eval() for name in PAPER_ENSEMBLE], torch.rand(1, 1, *SIZE)
+    exported = [OnnxNetwork(to_onnx(net, batch.numpy(), batch=1).content, "", usable_cores()) for net in networks]
+    stills = [ultrasound.read_image(path).pixels for path in files[::80]]
+    ways = {
+        "the paper's ensemble in MONAI": lambda: [network(batch) for _ in stills for network in networks],
+        "in ONNX Runtime": lambda: [network(batch.numpy()) for _ in stills for network in exported],
+        "ours, the whole measurement": lambda: [ultrasound.measure_image(pixels, 0.17).values for pixels in stills],
+    }
     with torch.inference_mode():
-        bench.compare(
-            "the paper's ensemble, networks alone",
-            {"MONAI": lambda: [network(batch) for network in networks * 5]},
-            each=5,
-            rounds=5,
-        )
+        bench.compare("one array", ways, each=len(stills), rounds=5)
+    cines = {
+        "one frame, swaying": swaying(stills[0]),
+        "FUGC's frames in a row": [ultrasound.read_image(path).pixels for path in files[:CINE_FRAMES]],
+    }
+    for label, frames in cines.items():
+        cine = write_cine(bench.fresh() / "cine.mp4", frames)
+        ways = {
+            "Python": lambda cine=cine: ultrasound.measure(cine, bench.fresh()),
+            "command": lambda cine=cine: bench.command("ultrasound", "measure", cine),
+            "HTTP": lambda cine=cine: bench.job("ultrasound", [cine]),
+        }
+        bench.compare(f"a cine to a report, each frame: {label}", ways, each=CINE_FRAMES, rounds=1)
     large = [bench.work / f"{number}.png" for number in range(10)]
     for path, source in zip(large, files[::39], strict=False):
         path.write_bytes(encode_png(cv2.resize(ultrasound.read_image(source).pixels, (1920, 1080))))
-    for label, paths in (("544 × 336", files[::8]), ("1920 × 1080", large)):
+    for label, paths in (("544 × 336", files[::20]), ("1920 × 1080", large)):
         arrays = [ultrasound.read_image(path).pixels for path in paths]
         ways = {
             "array": lambda arrays=arrays: [ultrasound.measure_image(pixels, 0.17).values for pixels in arrays],
@@ -36,7 +76,7 @@ def run(bench):
                 for path in paths
             ],
         }
-        bench.compare(f"one image, {label}", ways, each=len(paths), rounds=5)
+        bench.compare(f"one image, {label}", ways, each=len(paths))
         bench.compare(
             f"one image, {label}", {"command": lambda paths=paths: bench.command("ultrasound", "measure", paths[0])}
         )
@@ -45,4 +85,4 @@ def run(bench):
         "command": lambda: bench.command("ultrasound", "measure", folder),
         "HTTP": lambda: bench.job("ultrasound", files),
     }
-    bench.compare(f"{len(files)} images to a report, each", ways, each=len(files))
+    bench.compare(f"{len(files)} images to a report, each", ways, each=len(files), rounds=1)

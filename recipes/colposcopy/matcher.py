@@ -11,11 +11,12 @@ from torch.nn import functional
 
 from cervikit.colposcopy.photo import WORKING_AREA, Photo
 from cervikit.colposcopy.registration.matcher import Matcher
+from cervikit.colposcopy.training.resnet import Encoder, doubled
 from cervikit.core.arrays import Array
 from cervikit.core.training.device import fast_precision
 from cervikit.core.training.export import Exported, to_onnx
+from cervikit.core.training.layers import convolution
 from cervikit.core.training.loop import train_steps
-from cervikit.core.training.resnet import Encoder, convolution, doubled
 
 SIZE = (320, 240)
 SCALE = (WORKING_AREA / SIZE[0] / SIZE[1]) ** 0.5  # a photo's pixels for each of the network's
@@ -25,7 +26,7 @@ ENCODER_RATE = 0.5  # of the learning rate
 
 class MatcherNet(Encoder):
     def __init__(self) -> None:
-        super().__init__(channels=3)
+        super().__init__()
         self.narrow = convolution(256, 128, size=1)
         self.fuse = convolution(128, 128)
         self.describe = nn.Conv2d(128, 64, 1)

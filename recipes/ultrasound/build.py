@@ -1,130 +1,127 @@
-"""Rebuild the bundled ultrasound model. See README.md beside this file."""
+"""Rebuild the bundled ultrasound model, and the folds' models that check it. See README.md beside this file."""
 
 import argparse
 import json
 import logging
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import cv2
 import torch
-from frames import DRAWN, FIGURES, FOLDS, NO_CERVIX, Frame, find_frames
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
-from teacher import Teacher
+from backbone import export_backbone
+from banks import Bank, backbone_path, drawing_from, teacher_label
+from frames import FIGURES, FOLDS, Frame, find_frames
+from processes import on_every_core
+from teacher import label_scan
 
-from cervikit.core.files import JsonObject
+from cervikit.core.files import JsonObject, write_atomically
 from cervikit.core.images.image import Image
 from cervikit.core.models.fingerprints import TrainingImages
-from cervikit.core.models.folder import ModelFolder
+from cervikit.core.models.folder import CARD, ModelFolder
+from cervikit.ultrasound import Model
 from cervikit.ultrasound.evaluation.seen import fingerprints_of
 from cervikit.ultrasound.segmentation.model import TASK
 from cervikit.ultrasound.training.default_model import write_default_model
-from cervikit.ultrasound.training.examples import Example, make_example, phantom_examples
-from cervikit.ultrasound.training.fitting import fit_network
-from cervikit.ultrasound.training.network import CervixNet
-from cervikit.ultrasound.training.pool import Pool
+from cervikit.ultrasound.training.fitting import fit_head
+from cervikit.ultrasound.training.network import Head
 
-log = logging.getLogger("recipe")
+DRAWN_BANKS = 2
+TAUGHT_BANKS = 4  # of the drawn and the teachers' labels together
+MEMBERS = 2
+STEPS = 2600
+TEACHER_STEPS = 800
+LEARNING_RATE = 3e-3
+FINAL = "final"
 
-PHANTOMS = 300
-PHANTOM_WEIGHT = 1.2  # all together, where one of FUGC's patients weighs 1
-DRAWN_LABEL_TRUST = 4  # where a teacher's label has 1
-
-
-def pool_of(frames: list[Frame], work: Path) -> Pool:
-    """Each patient weighs about the same, however many frames she has. Her frames share that weight by their trust."""
-    examples = [example_of(frame, work) for frame in frames]
-    trust = {frame: label_trust(frame, example) for frame, example in zip(frames, examples, strict=True)}
-    patient_trust: Counter[str] = Counter()
-    for frame in frames:
-        patient_trust[frame.patient] += trust[frame]
-    weights = [patient_weight(frame) * trust[frame] / max(patient_trust[frame.patient], 1) for frame in frames]
-    return Pool(examples, weights)
+IsWanted = Callable[[Frame], bool]
 
 
-def example_of(frame: Frame, work: Path) -> Example:
-    mask = frame.mask() if frame.labeller else cv2.imread(str(teacher_label(frame, work)), cv2.IMREAD_GRAYSCALE)
-    return make_example(frame.pixels(), mask, frame.uterus)
+def trained_head(banks: list[Bank], is_wanted: IsWanted, home: Path, steps: int, seed: int) -> Head:
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    head = Head()
+    checkpoint = home / f"member{seed}.safetensors"
+    fit_head(head, drawing_from(banks, is_wanted), checkpoint, steps=steps, learning_rate=LEARNING_RATE, seed=seed)
+    return head
 
 
-def label_trust(frame: Frame, example: Example) -> int:
-    if example.canal is None and frame.labeller != NO_CERVIX:
-        return 0  # a cervix whose mask has no canal to trace
-    return DRAWN_LABEL_TRUST if frame.labeller else 1
+def write_model(heads: list[Head], bank: Bank, home: Path, card: JsonObject) -> Path:
+    backbone = backbone_path(bank.work).read_bytes()
+    return write_default_model(backbone, heads, bank.views(), home / "model", card).path
 
 
-def patient_weight(frame: Frame) -> float:
-    if frame.labeller == NO_CERVIX:
-        return 0.1
-    return 1.0 if frame.is_fugc else 0.55  # one image is soon learnt by heart
-
-
-def teacher_label(frame: Frame, work: Path) -> Path:
-    return work / "teacher" / f"{frame.name}.png"
-
-
-def spread_labels(frames: list[Frame], work: Path, seed: int) -> None:
-    """Have the teacher label every frame that has no label yet."""
-    missing = [frame for frame in frames if not frame.labeller and not teacher_label(frame, work).exists()]
-    if not missing:
+def teach(banks: list[Bank], frames: list[Frame], fold: str | None) -> None:
+    """A fold's teacher knows that fold's patients alone, so its labels carry nothing that another fold leaves out."""
+    work = banks[0].work
+    home = work / f"teacher-{fold}"
+    if (home / "done").exists():
         return
-    teacher = Teacher()
-    teacher.fit(pool_of([frame for frame in frames if frame.labeller in DRAWN], work), seed=seed)
-    for frame in missing:
-        path = teacher_label(frame, work)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        cv2.imwrite(str(path), teacher.label(frame.pixels()))
-    log.info("the teacher labelled %d frames", len(missing))
+    head = trained_head(banks, lambda frame: frame.fold == fold, home, TEACHER_STEPS, seed=0)
+    teacher = Model(write_model([head], banks[0], home, {"name": "teacher"}), threads=1)
+    for patient in {frame.patient for frame in frames if frame.is_fugc and frame.fold == fold}:
+        label_scan(teacher, [frame for frame in frames if frame.patient == patient], work)
+    (home / "done").touch()
+
+
+def train_member(banks: list[Bank], task: tuple[str, int]) -> Head:
+    """For the fold of this name, or for the final model, which leaves nothing out."""
+    name, seed = task
+    return trained_head(banks, lambda frame: frame.fold != name, banks[0].work / name, STEPS, seed)
 
 
 def training_images(frames: list[Frame]) -> TrainingImages:
     return TrainingImages().adding(fingerprints_of(Image(frame.pixels()) for frame in frames))
 
 
-def card_for(frames: list[Frame], fold: str | None, steps: int, seed: int) -> JsonObject:
-    card = json.loads(Path(__file__).with_name("card.json").read_text())
-    card["recipe"] = {"frames": Counter(frame.labeller or "teacher" for frame in frames), "steps": steps, "seed": seed}
-    if fold:
-        # A fold's model is what the figures and calibration are made from, so it has neither.
-        card["name"] = f"fold {fold}"
-    else:
+def card_for(name: str, frames: list[Frame]) -> JsonObject:
+    card = json.loads(Path(__file__).with_name(CARD).read_text())
+    learnt = [frame for frame in frames if frame.fold != name]
+    card["recipe"] = {"frames": Counter(frame.labeller or "teacher" for frame in learnt), "steps": STEPS}
+    if name == FINAL:
         card |= json.loads(FIGURES.read_text())
+    else:
+        card["name"] = f"fold {name}"  # the figures and the calibration are made from it, so it has neither
     if all(frame.is_fugc for frame in frames):
         card["figures"] = {}
         card["checked_on"] = ["Nothing: it was built from FUGC alone, so the bundled model's figures do not hold."]
         card["training_data"] = [source for source in card["training_data"] if source["name"] != "FETAL_PLANES_DB"]
-    return card | training_images(frames).for_card()
+    return card | training_images(learnt).for_card()
+
+
+def build(frames: list[Frame], work: Path, names: list[str]) -> None:
+    """Every stage keeps its result in `work`, and is passed over if that is there."""
+    if not backbone_path(work).exists():
+        write_atomically(backbone_path(work), export_backbone())
+    drawn = [frame for frame in frames if frame.labeller]
+    banks = [Bank(work, number, drawn) for number in range(DRAWN_BANKS)]
+    on_every_core(Bank.fill, banks)
+    on_every_core(partial(teach, banks, frames), list({frame.fold for frame in frames if frame.is_fugc}))
+
+    labelled = [frame for frame in frames if frame.labeller or teacher_label(frame, work).exists()]
+    banks += [Bank(work, DRAWN_BANKS + number, labelled) for number in range(TAUGHT_BANKS)]
+    on_every_core(Bank.fill, banks)
+    for name in names:
+        heads = on_every_core(partial(train_member, banks), [(name, seed) for seed in range(MEMBERS)])
+        write_model(heads, banks[0], work / name, card_for(name, labelled))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("--work", type=Path, help="for the teacher's labels, the checkpoint and model/")
+    target.add_argument("--work", type=Path, help="for the training views, the teachers' labels and the models")
     target.add_argument("--fingerprint", type=Path, metavar="MODEL", help="only list the training images in its card")
-    parser.add_argument("--fold", choices=FOLDS, help="leave this fold's patients out")
-    parser.add_argument("--steps", type=int, default=6000)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--folds", action="store_true", help="build the folds' models instead of the final one")
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    cv2.setNumThreads(1)
 
-    frames = [frame for frame in find_frames(options.data) if frame.patient not in FOLDS.get(options.fold, ())]
-    # Only FUGC's unlabelled frames have labelled neighbours for the teacher to go by.
-    frames = [frame for frame in frames if frame.labeller or frame.is_fugc]
+    frames = find_frames(options.data)
     if options.fingerprint:
-        ModelFolder.open(options.fingerprint, TASK).amend(**training_images(frames).for_card())
-        return
-    spread_labels(frames, options.work, options.seed)
-    pool = pool_of(frames, options.work).adding(phantom_examples(PHANTOMS, seed=0), PHANTOM_WEIGHT)
-    torch.manual_seed(options.seed)
-    network = CervixNet()
-    network.load_imagenet(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")))
-    checkpoint = options.work / "checkpoint.safetensors"
-    fit_network(network, pool, checkpoint, steps=options.steps, learning_rate=2e-3, seed=options.seed)
-    card = card_for(frames, options.fold, options.steps, options.seed)
-    write_default_model(network, pool, options.work / "model", card)
+        usable = [frame for frame in frames if frame.labeller or frame.is_fugc]
+        ModelFolder.open(options.fingerprint, TASK).amend(**training_images(usable).for_card())
+    else:
+        build(frames, options.work, list(FOLDS) if options.folds else [FINAL])
 
 
 if __name__ == "__main__":

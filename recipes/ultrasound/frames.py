@@ -10,36 +10,22 @@ import numpy as np
 
 from cervikit import CervikitError
 from cervikit.core.arrays import Array
+from cervikit.ultrasound import measure_mask
+from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.canal import Side
-from cervikit.ultrasound.geometry.classes import ANTERIOR, BLADDER, CANAL, POSTERIOR
+from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, POSTERIOR
 
-# Each fold leaves out one of the radiologist's scans, two other scans, and two patients from other scanners.
+# Every scan, and every patient from another scanner, is left out by one fold. Other anatomy is dealt out by number.
 FOLDS = {
-    "A": {
-        "A",
-        "S05",
-        "S09",
-        "Patient00097",
-        "Patient00366",
-        "Patient00013",
-        "Patient00881",
-        "Patient01689",
-        "Patient01765",
-    },
-    "B": {
-        "B",
-        "S01",
-        "S07",
-        "Patient00101",
-        "Patient00386",
-        "Patient00043",
-        "Patient01387",
-        "Patient00891",
-        "Patient01761",
-    },
+    "1": {"A", "S05", "S09", "Patient00097", "Patient00366"},
+    "2": {"B", "S01", "S07", "Patient00101", "Patient00386"},
+    "3": {"S03", "S11", "S06", "Patient00102", "Patient00343"},
+    "4": {"S04", "S08", "Patient01623", "Patient00344", "Patient00367"},
 }
 FIGURES = Path(__file__).with_name("figures.json")
 OUTLINES = json.loads(Path(__file__).with_name("outlines.json").read_text())
+EXTERNAL_ORA = json.loads(Path(__file__).with_name("external_ora.json").read_text())
+NOTCH_DEGREES = 50  # to each side of the canal's direction
 FRAMES_IN_A_SCAN = 30  # roughly
 
 # Who labelled a frame.
@@ -61,6 +47,13 @@ class Frame:
     def is_fugc(self) -> bool:
         return self.name.startswith("fugc")
 
+    @property
+    def fold(self) -> str | None:
+        """The one that leaves this frame out. FUGC's archive names no scans, so its frames have none."""
+        if self.labeller == NO_CERVIX:
+            return list(FOLDS)[int(self.patient.removeprefix("Patient")) % len(FOLDS)]
+        return next((fold for fold, patients in FOLDS.items() if self.patient in patients), None)
+
     def pixels(self) -> Array:
         return cv2.imread(str(self.path), cv2.IMREAD_GRAYSCALE)
 
@@ -70,6 +63,17 @@ class Frame:
         return "right" if canal and canal[0][0] > canal[-1][0] else "left"
 
     def mask(self) -> Array:
+        """The drawn mask, with its lips parted beyond the external os."""
+        mask = self.drawn_mask()
+        if self.name in EXTERNAL_ORA:
+            part_lips(mask, np.array(EXTERNAL_ORA[self.name]), self.uterus)
+        return mask
+
+    def trace(self) -> Array:
+        """The reference canal."""
+        return measure_mask(self.mask(), uterus=self.uterus).trace
+
+    def drawn_mask(self) -> Array:
         if self.labeller == RADIOLOGIST:
             return cv2.imread(str(self.path.parents[1] / "labels" / self.path.name), cv2.IMREAD_GRAYSCALE)
         mask = np.zeros_like(self.pixels())
@@ -81,6 +85,16 @@ class Frame:
                 if key in outline:
                     cv2.fillPoly(mask, [np.array(outline[key])], (value,))
         return mask
+
+
+def part_lips(mask: Array, external_os: Array, uterus: Side) -> None:
+    """Cut a notch, in place, where the lips were drawn in contact across the vaginal wall."""
+    drawn_end = measure_mask(mask, uterus=uterus).trace[-1]
+    heading = np.arctan2(*(drawn_end - external_os)[::-1])
+    angles = heading + np.radians(np.linspace(-NOTCH_DEGREES, NOTCH_DEGREES, 9))
+    reach = 2.5 * curves.norm(drawn_end - external_os)
+    rim = external_os + reach * np.column_stack([np.cos(angles), np.sin(angles)])
+    cv2.fillPoly(mask, [np.vstack([external_os, rim]).round().astype(np.int32)], (BACKGROUND,))
 
 
 def find_frames(data: Path) -> list[Frame]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from cervikit.core.arrays import Array
 from cervikit.ultrasound.geometry import curves
@@ -27,6 +28,7 @@ class Change:
 
 CHANGES = {
     "mirrored": Change(lambda pixels: pixels[:, ::-1]),
+    "probe at the bottom": Change(lambda pixels: pixels[::-1]),
     "enlarged 1.6×": Change(lambda pixels: cv2.resize(pixels, None, fx=1.6, fy=1.6), zoom=1.6),
     "black frame": Change(lambda pixels: np.pad(pixels, ((90, 40), (60, 130)))),
     "darkened by half": Change(lambda pixels: pixels // 2),
@@ -77,12 +79,16 @@ def funnelled(pixels: Array, trace: Array, millimetres: float, rng: np.random.Ge
     depth = max(positions[-1] - millimetres / NOMINAL_MM_PER_PIXEL, MIN_FUNNEL_DEPTH_PX)
     spine = curves.interpolate(np.linspace(0, depth, 30), positions, trace)
     outline = funnel_outline(spine, rng)
-    opacity = cv2.GaussianBlur(cv2.fillPoly(np.zeros(pixels.shape, np.float32), [outline], (1,)), (0, 0), 1.2)
+    region = cv2.fillPoly(np.zeros(pixels.shape, np.float32), [outline], (1,))
+    closed = curves.interpolate(np.linspace(depth, positions[-1], 50), positions, trace)
+    return Trial("funnelled", with_fluid(pixels, region, rng), closed)
+
+
+def with_fluid(pixels: Array, region: Array, rng: np.random.Generator) -> Array:
+    opacity = cv2.GaussianBlur(region, (0, 0), 1.2)
     brightness = rng.uniform(4, 16)
     fluid = np.abs(brightness + cv2.GaussianBlur(rng.normal(0, 9, pixels.shape), (0, 0), 1))
-    painted = pixels * (1 - opacity) + fluid * opacity
-    closed = curves.interpolate(np.linspace(depth, positions[-1], 50), positions, trace)
-    return Trial("funnelled", painted.astype(np.uint8), closed)
+    return (pixels * (1 - opacity) + fluid * opacity).astype(np.uint8)
 
 
 def funnel_outline(spine: Array, rng: np.random.Generator) -> Array:
@@ -113,9 +119,39 @@ def degraded(pixels: Array, trace: Array, rng: np.random.Generator) -> Trial:
     return Trial("degraded", np.clip(blurred + noise, 0, 255).astype(np.uint8), trace)
 
 
+def opened(pixels: Array, trace: Array, rng: np.random.Generator) -> Trial:
+    """Paint fluid along the whole canal, 5 to 10 mm wide."""
+    beyond = curves.unit(trace[[0, -1]] - trace[[10, -11]]) * FLUID_BEYOND_OS_PX
+    line = np.vstack([trace[0] + beyond[0], trace, trace[-1] + beyond[1] / 2]).round().astype(np.int32)
+    width = round(rng.uniform(5, 10) / NOMINAL_MM_PER_PIXEL)
+    region = cv2.polylines(np.zeros(pixels.shape, np.float32), [line], False, (1,), width)
+    return Trial("open", with_fluid(pixels, region, rng), trace[-1:])
+
+
+def hidden(pixels: Array, trace: Array, rng: np.random.Generator) -> Iterator[Trial]:
+    """A black box, and then a deep shadow, over each os."""
+    length = curves.length(trace)
+    y, x = np.indices(pixels.shape)
+    for os in trace[[0, -1]]:
+        centre_x, centre_y = os + rng.uniform(-0.08, 0.08, 2) * length
+        beside = np.abs(x - centre_x) < rng.uniform(0.15, 0.4) * length
+        in_box = beside & (np.abs(y - centre_y) < rng.uniform(0.12, 0.2) * length)
+        yield Trial("hidden", np.where(in_box, 0, pixels).astype(np.uint8), trace)
+        in_shadow = beside & (y > centre_y - rng.uniform(0.15, 0.4) * length)
+        shadow = cv2.GaussianBlur(in_shadow * rng.uniform(0.9, 1), (0, 0), rng.uniform(2, 10))
+        yield Trial("hidden", (pixels * (1 - shadow)).astype(np.uint8), trace)
+
+
+def turned(pixels: Array, degrees: float) -> Array:
+    """About the middle, on a canvas that is large enough to lose nothing."""
+    return np.asarray(Image.fromarray(pixels).rotate(degrees, Image.Resampling.BILINEAR, expand=True))
+
+
 def trials_of(pixels: Array, trace: Array, rng: np.random.Generator) -> Iterator[Trial]:
+    """For one of FUGC's frames, whose scale is nominal."""
     yield zoomed(pixels, trace)
     for low, high in SHORT_RANGES_MM:
         yield shortened(pixels, trace, rng.uniform(low, high))
         yield funnelled(pixels, trace, rng.uniform(low, high), rng)
-        yield degraded(pixels, trace, rng)
+    yield opened(pixels, trace, rng)
+    yield degraded(pixels, trace, rng)

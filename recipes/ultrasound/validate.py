@@ -1,249 +1,218 @@
-"""Check each fold's model on the patients that it never saw, calibrate its doubt, and write figures.json."""
+"""Check each fold's model on the patients that it never saw, calibrate the doubt, and write figures.json."""
 
 import argparse
 import json
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from frames import DRAWN, FIGURES, FOLDS, MODEL, NO_CERVIX, RADIOLOGIST, UNLABELLED, Frame, find_frames
+from frames import FIGURES, FOLDS, MODEL, NO_CERVIX, RADIOLOGIST, Frame, find_frames
+from outcomes import NEUTRAL, TURNS, UNALTERED, Outcome, outcomes_of
+from processes import on_every_core
 from scipy import stats
-from trials import CHANGES, NOMINAL_MM_PER_PIXEL, Trial, trials_of
+from trials import CHANGES, NOMINAL_MM_PER_PIXEL
 
 from cervikit.core.datasets.metrics import dice
 from cervikit.core.files import JsonObject
-from cervikit.core.runs.records import REFUSED
-from cervikit.ultrasound import Image, Model, measure_image, measure_mask
+from cervikit.ultrasound import Image, Model, measure_image
 from cervikit.ultrasound.evaluation.scores import LIPS_ONLY, as_labelled
-from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.classes import LIPS
 from cervikit.ultrasound.measurement.from_image import raw_mask
 from cervikit.ultrasound.segmentation.model import Calibration
 
-# As shares of the unaltered canal's length.
-MAX_OS_ERROR_IN_PLACE = 0.15  # about 5 mm
-GROSS_OS_ERROR = 0.3  # about 10 mm
-GROSS_LENGTH_ERROR = 0.25  # about 8 mm
-MARGIN = 0.85  # gross errors are few, so the least doubt among them is itself uncertain
-COVERAGE = 0.9  # of the errors, by the stated uncertainty
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a model made of one trial. Distances are in pixels, and a refusal leaves them NaN."""
-
-    kind: str
-    frame: Frame
-    reference_length: float
-    error: float = np.nan
-    os_error: float = np.nan  # of the worse os
-    doubt: float = np.nan
-    lip_thickness: float = np.nan  # of the posterior lip
-
-    @property
-    def is_gross(self) -> bool:
-        os_is_far = self.os_error > GROSS_OS_ERROR * self.reference_length
-        length_is_far = abs(self.error) > GROSS_LENGTH_ERROR * self.reference_length
-        return bool(os_is_far or length_is_far)
-
-    @property
-    def ora_in_place(self) -> bool:
-        return bool(self.os_error <= MAX_OS_ERROR_IN_PLACE * self.reference_length)
-
-    @property
-    def doubt_px(self) -> float:
-        return self.doubt * self.lip_thickness
-
-    def is_measured(self, calibration: Calibration) -> bool:
-        return self.doubt <= calibration.refuse_above
-
-
-def held_out(frames: list[Frame], fold: str, *labellers: str) -> list[Frame]:
-    return [frame for frame in frames if frame.patient in FOLDS[fold] and frame.labeller in labellers]
-
-
-def lip_dice(model: Model, frames: list[Frame]) -> list[float]:
-    """The mean Dice of the anterior and of the posterior lip."""
-    scores = []
-    for frame in frames:
-        predicted = as_labelled(raw_mask(Image(frame.pixels()), model), LIPS_ONLY)
-        truth = as_labelled(frame.mask(), LIPS_ONLY)
-        scores.append([dice(predicted == lip, truth == lip) for lip in LIPS])
-    return np.mean(scores, axis=0).round(3).tolist()
-
-
-def run_trials(model: Model, frames: list[Frame]) -> list[Outcome]:
-    rng = np.random.default_rng(0)
-    outcomes = []
-    for frame in frames:
-        pixels = frame.pixels()
-        trace = measure_mask(frame.mask(), uterus=frame.uterus).trace
-        trials = [Trial("unaltered", pixels, trace)]
-        if frame.is_fugc:
-            trials += trials_of(pixels, trace, rng)
-        outcomes += [run_trial(model, frame, trial, curves.length(trace)) for trial in trials]
-    return outcomes
-
-
-def run_trial(model: Model, frame: Frame, trial: Trial, unaltered_length: float) -> Outcome:
-    true_length = curves.length(trial.trace)
-    reference_length = max(unaltered_length, true_length)
-    result = measure_image(trial.pixels, model=model)
-    if result.trace is None:
-        return Outcome(trial.kind, frame, reference_length)
-    return Outcome(
-        trial.kind,
-        frame,
-        reference_length,
-        error=result.length_px - true_length,
-        os_error=curves.norm(result.trace[[0, -1]] - trial.trace[[0, -1]]).max(),
-        doubt=result.confidence.doubt,
-        lip_thickness=result.geometry.anatomy.posterior_pixels,
-    )
+REFUSE_ABOVE = 0.09  # a little below the least doubt that came with a gross error, in any but the degraded frames
+COVERAGE = 0.92  # of the errors, by the stated uncertainty: a little over 9 in 10, since new patients differ
+MAX_HIDDEN_ERROR = 0.15
+MAX_TURNED_RANGE = 0.1
+ALTERATIONS = ("zoomed", "short", "funnelled", "open", "degraded")
 
 
 def calibrate(outcomes: list[Outcome]) -> Calibration:
-    """Refuse from a little below the least doubt that came with a gross error; cover 9 errors in 10 of the rest."""
-    # Some degraded frames keep no trace of the anatomy, and a limit that caught them all would refuse good scans.
-    limit = MARGIN * min(outcome.doubt for outcome in outcomes if outcome.is_gross and outcome.kind != "degraded")
-    ratios = [abs(outcome.error) / outcome.doubt_px for outcome in outcomes if outcome.doubt <= limit]
-    return Calibration(error_per_doubt=round(float(np.quantile(ratios, COVERAGE)), 2), refuse_above=round(limit, 3))
+    ratios = [abs(outcome.error) / outcome.doubt_px for outcome in with_errors(outcomes)]
+    return Calibration(error_per_doubt=round(float(np.quantile(ratios, COVERAGE)), 2), refuse_above=REFUSE_ABOVE)
 
 
-def summarise(outcomes: list[Outcome], calibration: Calibration, *, millimetres: bool = True) -> JsonObject:
-    measured = [outcome for outcome in outcomes if outcome.is_measured(calibration)]
-    refused = [outcome for outcome in outcomes if not outcome.is_measured(calibration)]
-    errors = np.array([outcome.error for outcome in measured])
-    uncertainties = np.array([calibration.error_per_doubt * outcome.doubt_px for outcome in measured])
+def with_errors(outcomes: list[Outcome]) -> list[Outcome]:
+    """Those that are measured, and have a closed canal for a reference."""
+    return [outcome for outcome in measured(outcomes) if outcome.true_length > 0]
+
+
+def measured(outcomes: list[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.doubt <= REFUSE_ABOVE]
+
+
+def of_kind(outcomes: list[Outcome], kind: str) -> list[Outcome]:
+    return [outcome for outcome in outcomes if outcome.kind == kind]
+
+
+def summarise(outcomes: list[Outcome]) -> JsonObject:
+    kept = measured(outcomes)
     summary = {
         "images": len(outcomes),
         "patients": len({outcome.frame.patient for outcome in outcomes}),
-        "measured": len(measured),
-        "both_ora_in_place": sum(outcome.ora_in_place for outcome in measured),
-        "grossly_wrong": sum(outcome.is_gross for outcome in measured),
-        "grossly_wrong_but_refused": sum(outcome.is_gross for outcome in refused),
-        "within_uncertainty": int((np.abs(errors) <= uncertainties).sum()),
+        "measured": len(kept),
+        "both_ora_in_place": sum(outcome.ora_in_place for outcome in kept),
+        "grossly_wrong": sum(outcome.is_gross for outcome in kept),
     }
-    if millimetres and measured:
-        summary["mean_error_mm"] = round(np.abs(errors).mean() * NOMINAL_MM_PER_PIXEL, 2)
-        summary["bias_mm"] = round(errors.mean() * NOMINAL_MM_PER_PIXEL, 2)
-        summary["mean_uncertainty_mm"] = round(uncertainties.mean() * NOMINAL_MM_PER_PIXEL, 2)
+    errors = np.array([outcome.error for outcome in kept if outcome.frame.is_fugc]) * NOMINAL_MM_PER_PIXEL
+    if len(errors):
+        summary["mean_error_mm"] = round(np.abs(errors).mean(), 2)
+        summary["bias_mm"] = round(errors.mean(), 2)
     return summary
 
 
-def lengths_by_group(outcomes: list[Outcome], calibration: Calibration) -> JsonObject:
-    unaltered = [outcome for outcome in outcomes if outcome.kind == "unaltered"]
-    fugc = [outcome for outcome in unaltered if outcome.frame.is_fugc]
+def lengths_by_group(outcomes: list[Outcome]) -> JsonObject:
+    drawn = [outcome for outcome in of_kind(outcomes, UNALTERED) if outcome.true_length > 0]
+    fugc = [outcome for outcome in drawn if outcome.frame.is_fugc]
     groups = {
-        "unaltered, radiologist's labels": [outcome for outcome in fugc if outcome.frame.labeller == RADIOLOGIST],
-        "unaltered, model-labelled": [outcome for outcome in fugc if outcome.frame.labeller == MODEL],
+        "the radiologist's scans": [outcome for outcome in fugc if outcome.frame.labeller == RADIOLOGIST],
+        "FUGC's other scans": [outcome for outcome in fugc if outcome.frame.labeller == MODEL],
+        "other scanners": [outcome for outcome in drawn if not outcome.frame.is_fugc],
     }
-    for kind in ("zoomed", "short", "funnelled", "degraded"):
-        groups[kind] = [outcome for outcome in outcomes if outcome.kind == kind]
-    lengths = {name: summarise(group, calibration) for name, group in groups.items()}
-    other_scanners = [outcome for outcome in unaltered if not outcome.frame.is_fugc]
-    lengths["other scanners, model-labelled"] = summarise(other_scanners, calibration, millimetres=False)
-    return lengths
+    groups |= {kind: of_kind(outcomes, kind) for kind in ALTERATIONS}
+    return {name: summarise(group) for name, group in groups.items()}
 
 
-def by_uncertainty(outcomes: list[Outcome], calibration: Calibration) -> JsonObject:
-    """Whether the error grows with the stated uncertainty."""
-    measured = [outcome for outcome in outcomes if outcome.is_measured(calibration)]
-    measured.sort(key=lambda outcome: outcome.doubt_px)
-    errors = np.abs([outcome.error for outcome in measured]) * NOMINAL_MM_PER_PIXEL
+def by_scan(outcomes: list[Outcome]) -> JsonObject:
+    """Every frame of each of FUGC's scans, labelled or not. The SD of the drawn lengths shows how much is real."""
+    scans = defaultdict(list)
+    for outcome in of_kind(outcomes, UNALTERED):
+        if outcome.frame.is_fugc:
+            scans[outcome.frame.patient].append(outcome)
     return {
-        "mean_error_mm_by_quarter": [round(quarter.mean(), 2) for quarter in np.array_split(errors, 4)],
-        "spearman": round(stats.spearmanr(np.arange(len(errors)), errors).statistic, 2),
+        scan: {
+            "frames": len(frames),
+            "measured": len(measured(frames)),
+            "sd_percent": relative_sd([outcome.length for outcome in measured(frames)]),
+            "drawn_sd_percent": relative_sd([outcome.true_length for outcome in frames if outcome.true_length > 0]),
+        }
+        for scan, frames in sorted(scans.items())
     }
 
 
-def stability(models: dict[str, Model], frames: list[Frame]) -> JsonObject:
-    """The percentage by which each change moves a length, over every third held-out frame, labelled or not."""
-    percentages: dict[str, list[float]] = {name: [] for name in CHANGES}
-    for fold, model in models.items():
-        for frame in held_out(frames, fold, UNLABELLED, *DRAWN)[::3]:
-            before = measure_image(frame.pixels(), model=model).length_px
-            if not before:
-                continue
-            for name, change in CHANGES.items():
-                after = measure_image(change.apply(frame.pixels()), model=model).length_px
-                if after:
-                    percentages[name].append(100 * abs(after / change.zoom / before - 1))
-    return {name: np.percentile(found, [50, 95]).round(1).tolist() for name, found in percentages.items()}
+def relative_sd(lengths: list[float]) -> float | None:
+    return round(100 * np.std(lengths, ddof=1) / np.mean(lengths), 1) if len(lengths) > 1 else None
 
 
-def count_refused(model: Model, frames: list[Frame]) -> int:
-    return sum(measure_image(frame.pixels(), model=model).status == REFUSED for frame in frames)
+def hidden_ora(outcomes: list[Outcome]) -> JsonObject:
+    hidden = of_kind(outcomes, "hidden")
+    wrong = [outcome for outcome in measured(hidden) if abs(outcome.error) > MAX_HIDDEN_ERROR * outcome.true_length]
+    return {"images": len(hidden), "measured": len(measured(hidden)), "over_15_percent_off": len(wrong)}
 
 
-def other_anatomy(models: dict[str, Model], frames: list[Frame]) -> JsonObject:
-    images = 0
-    refused = 0
-    for fold, model in models.items():
-        others = held_out(frames, fold, NO_CERVIX)
-        images += len(others)
-        refused += count_refused(model, others)
-    return {"images": images, "refused": refused}
+def turning(outcomes: list[Outcome]) -> JsonObject:
+    """The range of a frame's lengths over the angles at which it was measured."""
+    lengths: dict[Frame, list[float]] = {outcome.frame: [] for outcome in of_kind(outcomes, "turned")}
+    for outcome in measured(outcomes):
+        if outcome.kind in ("turned", UNALTERED) and outcome.frame in lengths:
+            lengths[outcome.frame].append(outcome.length)
+    ranges = np.array([np.ptp(found) / np.median(found) for found in lengths.values() if len(found) > 1])
+    return {
+        "images": len(lengths),
+        "measured_at_every_angle": sum(len(found) == 1 + len(TURNS) for found in lengths.values()),
+        "measured_at_two_or_more": len(ranges),
+        "range_within_10_percent": int((ranges <= MAX_TURNED_RANGE).sum()),
+        "median_range_percent": round(100 * np.median(ranges), 1),
+    }
 
 
-def unseen_scanners(model: Model, frames: list[Frame], calibration: Calibration) -> JsonObject:
-    """A model built from FUGC alone, on every labelled image of the other data set."""
-    cervices = [frame for frame in frames if not frame.is_fugc and frame.labeller == MODEL]
-    others = [frame for frame in frames if frame.labeller == NO_CERVIX]
-    model.calibration = None  # so that a doubtful frame still gives its error
-    summary = summarise(run_trials(model, cervices), calibration, millimetres=False)
-    model.calibration = calibration
-    summary["dice"] = lip_dice(model, cervices)
-    summary["other_anatomy"] = len(others)
-    summary["refused"] = count_refused(model, others)
-    return summary
+def stability(outcomes: list[Outcome]) -> JsonObject:
+    """The median and the 95th percentile of the percentage by which each change moves a length."""
+    kept = measured(outcomes)
+    before = {outcome.frame: outcome.length for outcome in of_kind(kept, UNALTERED)}
+    figures = {}
+    for name, change in CHANGES.items():
+        after = [outcome for outcome in of_kind(kept, name) if outcome.frame in before]
+        percentages = [100 * abs(outcome.length / change.zoom / before[outcome.frame] - 1) for outcome in after]
+        figures[name] = np.percentile(percentages, [50, 95]).round(1).tolist()
+    return figures
 
 
-def dice_by_fold(models: dict[str, Model], ensembles: dict[str, Model], frames: list[Frame]) -> JsonObject:
-    scores = {}
-    for labeller in DRAWN:
-        for fold in FOLDS:
-            scored = held_out(frames, fold, labeller)
-            scores[f"fold {fold}, {labeller}'s labels"] = {
-                "default": lip_dice(models[fold], scored),
-                "paper's ensemble": lip_dice(ensembles[fold], scored),
-            }
-    return scores
+def uncertainty(outcomes: list[Outcome]) -> JsonObject:
+    """Each fold's uncertainties come from the calibration that the other folds give."""
+    judged = []
+    for fold in FOLDS:
+        others = calibrate([outcome for outcome in outcomes if outcome.frame.fold != fold])
+        own = with_errors([outcome for outcome in outcomes if outcome.frame.fold == fold])
+        judged += [replace(outcome, doubt_px=others.error_per_doubt * outcome.doubt_px) for outcome in own]
+    errors = np.abs([outcome.error for outcome in judged])
+    uncertainties = np.array([outcome.doubt_px for outcome in judged])
+    is_covered = errors <= uncertainties
+    is_unaltered = np.array([outcome.kind == UNALTERED for outcome in judged])
+    is_fugc = np.array([outcome.frame.is_fugc for outcome in judged])
+    return {
+        "covered_percent": round(100 * is_covered.mean(), 1),
+        "unaltered_covered_percent": round(100 * is_covered[is_unaltered].mean(), 1),
+        "median_mm": round(np.median(uncertainties[is_fugc]) * NOMINAL_MM_PER_PIXEL, 1),
+        "spearman": round(stats.spearmanr(uncertainties[is_fugc], errors[is_fugc]).statistic, 2),
+    }
 
 
-def models_by_fold(paths: list[Path]) -> dict[str, Model]:
-    return {fold: Model(path) for fold, path in zip(FOLDS, paths, strict=True)}
+def other_anatomy(outcomes: list[Outcome]) -> JsonObject:
+    others = [outcome for outcome in outcomes if outcome.frame.labeller == NO_CERVIX]
+    return {"images": len(others), "measured": len(measured(others))}
+
+
+def ovaries(work: Path, paths: list[Path], fold: str) -> JsonObject:
+    """No model learnt from these, so each fold's takes them all."""
+    model = Model(work / fold, threads=1)
+    model.calibration = replace(NEUTRAL, refuse_above=REFUSE_ABOVE)
+    counts = {"images": len(paths), "measured": 0, "may_be_open": 0}
+    for path in paths:
+        result = measure_image(path, model=model)
+        counts["measured"] += result.geometry is not None
+        counts["may_be_open"] += result.may_be_open
+    return counts
+
+
+def lip_dice(model: Model, scan: list[Frame]) -> list[float]:
+    """The mean Dice of the anterior and of the posterior lip, against the masks just as the radiologist drew them."""
+    scores = []
+    for frame in scan:
+        predicted = as_labelled(raw_mask(Image(frame.pixels()), model), LIPS_ONLY)
+        scores.append([dice(predicted == lip, frame.drawn_mask() == lip) for lip in LIPS])
+    return np.mean(scores, axis=0).round(3).tolist()
+
+
+def by_patient(frames: list[Frame]) -> dict[str, list[Frame]]:
+    patients = defaultdict(list)
+    for frame in frames:
+        patients[frame.patient].append(frame)
+    return patients
+
+
+def figures_of(outcomes: list[Outcome]) -> JsonObject:
+    return {
+        "lengths": lengths_by_group(outcomes),
+        "scans": by_scan(outcomes),
+        "hidden_ora": hidden_ora(outcomes),
+        "turned": turning(outcomes),
+        "uncertainty": uncertainty(outcomes),
+        "median_and_95th_percent_change": stability(outcomes),
+        "other_anatomy": other_anatomy(outcomes),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--default", nargs=2, type=Path, required=True, metavar=("A", "B"), help="the folds' models")
-    parser.add_argument("--paper", nargs=2, type=Path, required=True, metavar=("A", "B"), help="the folds' ensembles")
-    parser.add_argument("--fugc-only", type=Path, required=True, help="a model built without fetal-planes/")
+    parser.add_argument("--work", type=Path, required=True, help="where build.py --folds put the models")
     options = parser.parse_args()
     frames = find_frames(options.data)
-    models = models_by_fold(options.default)
-    ensembles = models_by_fold(options.paper)
-
-    outcomes = []
-    for fold, model in models.items():
-        outcomes += run_trials(model, held_out(frames, fold, *DRAWN))
-    calibration = calibrate(outcomes)
-    for model in models.values():
-        model.calibration = calibration
+    per_patient = on_every_core(partial(outcomes_of, options.work), list(by_patient(frames).values()))
+    outcomes = [outcome for found in per_patient for outcome in found]
+    scans = by_patient([frame for frame in frames if frame.labeller == RADIOLOGIST])
+    scores = {name: lip_dice(Model(options.work / scan[0].fold), scan) for name, scan in scans.items()}
+    ovary_paths = sorted(options.data.glob("mmotu/*.jpg"))
     figures = {
-        "method": "Two models made by the same recipe, each on real frames of patients left out of its training. "
-        f"Millimetres assume {NOMINAL_MM_PER_PIXEL} per pixel. The same frames calibrated the doubt.",
-        "anterior_and_posterior_dice": dice_by_fold(models, ensembles, frames),
-        "lengths": lengths_by_group(outcomes, calibration),
-        "unseen_scanners": unseen_scanners(Model(options.fugc_only), frames, calibration),
-        "uncertainty": by_uncertainty(outcomes, calibration),
-        "median_and_95th_percent_change": stability(models, frames),
-        "other_anatomy": other_anatomy(models, frames),
-    }
-    stored_calibration = {"error_per_doubt": calibration.error_per_doubt, "refuse_above": calibration.refuse_above}
-    FIGURES.write_text(json.dumps({"calibration": stored_calibration, "figures": figures}, indent=1) + "\n")
+        "method": f"{len(FOLDS)} models made by the same recipe, each on real frames of patients left out of its "
+        f"training. Every external os is model-labelled. Millimetres assume {NOMINAL_MM_PER_PIXEL} per pixel.",
+        "anterior_and_posterior_dice": scores,
+        "ovaries_by_fold": on_every_core(partial(ovaries, options.work, ovary_paths), list(FOLDS)),
+    } | figures_of(outcomes)
+    FIGURES.write_text(json.dumps({"calibration": calibrate(outcomes).to_json(), "figures": figures}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def guarded(*arguments, **options):
 def test_the_demo_runs_from_a_wheel_offline_and_leaves_nothing_behind(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert sum(entry.file_size for entry in wheel.infolist()) < 25e6
+        assert sum(entry.file_size for entry in wheel.infolist()) < 60e6
         wheel.extractall(tmp_path / "site")
     for name in ("home", "work"):
         (tmp_path / name).mkdir()

@@ -254,11 +254,11 @@ def test_file_names_stay_text_in_the_report(tmp_path, out):
 @pytest.mark.parametrize(
     ("file", "change", "message"),
     [
-        ("network.onnx", lambda content: content + b"0", "network.onnx.*damaged or altered"),
+        ("heads.onnx", lambda content: content + b"0", "heads.onnx.*damaged or altered"),
         ("card.json", lambda content: content[:50], "card is damaged"),
-        ("card.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "format 9"),
+        ("card.json", lambda content: content.replace(b'"format_version": 2', b'"format_version": 9'), "format 9"),
         ("card.json", lambda content: content.replace(b"ultrasound segmentation", b"labor"), "is for labor"),
-        ("card.json", lambda content: content.replace(b'"network.onnx"', b'"../network.onnx"'), "own files"),
+        ("card.json", lambda content: content.replace(b'"heads.onnx"', b'"../heads.onnx"'), "own files"),
     ],
 )
 def test_a_damaged_model_is_refused_by_name(tmp_path, file, change, message):

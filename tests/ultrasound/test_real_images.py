@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from cervikit.ultrasound import measure, measure_image, measure_mask, read_image
 
@@ -23,10 +24,13 @@ def test_a_folder_of_real_frames_is_measured(data, tmp_path):
             assert row["uterus_side"] == "left", row["file"]
 
 
-def test_lengths_follow_the_radiologists(data):
+def test_the_canal_follows_the_radiologists_and_ends_inside_the_vaginal_wall(data):
+    """In the radiologist's masks the lips stay in contact across that wall, which is 18 to 34 pixels thick."""
     for path in sorted((data / "fugc/train/labeled_data/images").iterdir())[::5]:
         truth = measure_mask(cv2.imread(str(path.parents[1] / "labels" / path.name), cv2.IMREAD_GRAYSCALE))
-        assert measure_image(path).length_px == pytest.approx(truth.length_px, rel=0.1), path.name
+        result = measure_image(path)
+        assert 10 < truth.length_px - result.length_px < 45, path.name
+        assert np.hypot(*(result.trace[0] - truth.trace[0])) < 0.1 * truth.length_px, path.name
 
 
 def test_other_anatomy_is_refused(data, tmp_path):
@@ -47,19 +51,52 @@ def test_a_scan_on_a_tinted_display_is_measured(frames):
         assert measure_image(sepia).length_px == pytest.approx(measure_image(grey).length_px, rel=0.05)
 
 
-def test_an_overturned_frame_is_refused(frames):
-    assert {measure_image(pixels[::-1]).status for pixels in frames} == {"refused"}
+def test_a_frame_on_its_side_is_refused(frames):
+    assert {measure_image(np.rot90(pixels)).status for pixels in frames[::3]} == {"refused"}
+
+
+def test_ovaries_are_refused(data):
+    """The model never learnt from these."""
+    results = [measure_image(path) for path in sorted((data / "mmotu").glob("*.jpg"))[::5]]
+    assert len(results) > 90
+    assert not any(result.geometry or result.may_be_open for result in results)
+
+
+@pytest.mark.parametrize(("name", "length"), [("Patient00102_Plane4_1_of_2", 360), ("Patient01623_Plane4_1_of_3", 235)])
+def test_the_trace_keeps_to_the_visible_canal(data, name, length):
+    """The lengths are model-labelled."""
+    assert measure_image(data / f"fetal-planes/cervix/{name}.png").length_px == pytest.approx(length, rel=0.1)
+
+
+@pytest.mark.parametrize(("end", "name"), [(0, "internal"), (-1, "external")])
+def test_a_hidden_os_is_refused(frames, end, name):
+    for pixels in frames[:30:5]:
+        x, y = measure_image(pixels).trace[end].astype(int)
+        for hidden in (np.s_[y - 27 : y + 27, x - 60 : x + 60], np.s_[max(y - 45, 0) :, x - 50 : x + 50]):
+            darkened = pixels.copy()
+            darkened[hidden] //= 25
+            assert f"the {name} os can't be seen" in measure_image(darkened).reason
+
+
+def test_the_saved_mask_fits_the_trace(frames):
+    for pixels in frames[:30:3]:
+        result = measure_image(pixels)
+        own = measure_mask(result.mask, uterus="left")
+        assert own.length_px == pytest.approx(result.length_px, rel=0.05)
+        assert own.trace[[0, -1]] == pytest.approx(result.trace[[0, -1]], abs=0.05 * result.length_px)
 
 
 @pytest.mark.parametrize(
     ("change", "factor"),
     [
         (lambda pixels: pixels[:, ::-1], 1),
+        (lambda pixels: pixels[::-1], 1),
+        (lambda pixels: np.asarray(Image.fromarray(pixels).rotate(12, Image.Resampling.BILINEAR, expand=True)), 1),
         (lambda pixels: cv2.resize(pixels, None, fx=1.6, fy=1.6), 1.6),
         (lambda pixels: np.pad(pixels, ((70, 20), (30, 110))), 1),
         (lambda pixels: (pixels * 0.55).astype(np.uint8), 1),
     ],
-    ids=["mirrored", "enlarged", "framed", "darkened"],
+    ids=["mirrored", "probe at the bottom", "turned", "enlarged", "framed", "darkened"],
 )
 def test_the_length_does_not_depend_on_the_presentation(frames, change, factor):
     changes = []
@@ -91,6 +128,6 @@ def test_a_canal_cut_off_by_the_frame_is_refused(frames):
 
 
 def test_refused_scans_keep_their_pictures_and_photographs_have_none(data, frames):
-    assert all(measure_image(pixels[::-1]).areas for pixels in frames[::3])
+    assert all(measure_image(np.rot90(pixels)).areas for pixels in frames[::3])
     assert all(measure_image(path).areas for path in (data / "fetal-planes/other").iterdir())
     assert not any(measure_image(path).areas for path in sorted(data.glob("annocerv/*/frames/*"))[::9])

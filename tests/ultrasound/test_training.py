@@ -16,15 +16,18 @@ from cervikit.core.training import loop
 from cervikit.core.training.export import Probabilities, to_onnx
 from cervikit.ultrasound import Model, measure_image, measure_mask, study
 from cervikit.ultrasound.geometry import curves
-from cervikit.ultrasound.segmentation.model import Prediction
+from cervikit.ultrasound.geometry.classes import CANAL, LIPS
+from cervikit.ultrasound.segmentation.mask_ensemble import Prediction
 from cervikit.ultrasound.simulation.scan import scan
 from cervikit.ultrasound.training import paper
 from cervikit.ultrasound.training.architectures import Settings, search_space
+from cervikit.ultrasound.training.augment import random_view
+from cervikit.ultrasound.training.bank import BANKED_VIEW, fill_bank
 from cervikit.ultrasound.training.deform import Deformation
 from cervikit.ultrasound.training.examples import make_example, phantom_examples
-from cervikit.ultrasound.training.fitting import fit_network
+from cervikit.ultrasound.training.fitting import fit_head
 from cervikit.ultrasound.training.loss import forgive_unlabelled, one_hot, segmentation_loss
-from cervikit.ultrasound.training.network import CervixNet
+from cervikit.ultrasound.training.network import Head
 from cervikit.ultrasound.training.options import ARCHITECTURES
 from cervikit.ultrasound.training.pool import Pool
 
@@ -98,7 +101,7 @@ def test_an_unlabelled_canal_is_never_the_safe_guess_at_an_os():
 
     def loss_of(logits):
         everywhere = torch.tensor(logits)[:, None, None].expand(3, 5, 8, 8)
-        return segmentation_loss(everywhere, equally_likely_truths, labelled)
+        return segmentation_loss(everywhere, one_hot(equally_likely_truths), labelled)
 
     assert loss_of([9.0, 9, 9, 0, 0]) < loss_of([0.0, 0, 0, 9, 0])
 
@@ -112,6 +115,28 @@ def test_a_deformed_mask_has_the_intended_length(scanned, deformation, share):
     y, x = np.indices(example.mask.shape, np.float32)
     mask = Deformation(**deformation).apply(example, x, y, np.random.default_rng(0)).mask
     assert measure_mask(mask).length_px / curves.length(example.canal) == pytest.approx(share, abs=0.03)
+
+
+def test_a_training_views_canal_lies_where_its_lips_meet(scanned):
+    """Through every deformation, warp, window and mirroring."""
+    example = make_example(scanned.pixels, scanned.mask)
+    checked = 0
+    for seed in range(60):
+        view = random_view(example, np.random.default_rng(seed))
+        x, y = view.canal[len(view.canal) // 2]
+        if not (5 < x < view.mask.shape[1] - 5 and 5 < y < view.mask.shape[0] - 5):
+            continue
+        around = set(view.mask[round(y) - 3 : round(y) + 4, round(x) - 3 : round(x) + 4].ravel())
+        assert CANAL in around or around >= set(LIPS), seed
+        checked += 1
+    assert checked >= 50
+
+
+@pytest.mark.parametrize("flip", [np.s_[::-1], np.s_[:, ::-1], np.s_[::-1, ::-1]])
+def test_an_example_is_stored_upright_with_the_uterus_on_the_left(scanned, flip):
+    upright = make_example(scanned.pixels, scanned.mask)
+    flipped = make_example(scanned.pixels[flip].copy(), scanned.mask[flip].copy())
+    assert flipped.canal == pytest.approx(upright.canal, abs=3)
 
 
 class Killed(Exception):
@@ -135,15 +160,19 @@ def same_weights(first, second):
 
 def test_the_default_network_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY", 2)
-    pool = Pool(phantom_examples(3, 0), [1, 1, 1])
+    bank = np.empty(8, BANKED_VIEW)
+    fill_bank(bank, Pool(phantom_examples(3, 0), [1, 1, 1]), Model().network.backbone, seed=0)
+
+    def draw(rng, count):
+        return rng.choice(bank, count)
 
     def untrained():
         torch.manual_seed(0)
-        return CervixNet()
+        return Head()
 
     def fit(name, progress=False):
         network = untrained()
-        fit_network(network, pool, tmp_path / name, steps=4, learning_rate=1e-3, seed=0, progress=progress)
+        fit_head(network, draw, tmp_path / name, steps=4, learning_rate=1e-3, seed=0, progress=progress)
         return network
 
     uninterrupted = fit("a")
@@ -208,7 +237,12 @@ def test_fine_tuning_gives_a_model_that_measures(tmp_path, labelled_set, scanned
         ("test", "before"),
         ("test", "trained"),
     ]
-    assert sorted(path.stem for path in tmp_path.glob("checkpoints/*/*")) == ["labelled", "unlabelled"]
+    assert sorted(path.stem for path in tmp_path.glob("checkpoints/*/*")) == [
+        "labelled0",
+        "labelled1",
+        "unlabelled0",
+        "unlabelled1",
+    ]
     assert_knows_its_training_images(tmp_path, labelled_set)
     assert model.folder.training_images.fingerprints > Model().folder.training_images.fingerprints
     assert_shareable(training.model)

@@ -8,8 +8,10 @@ from cervikit.core.errors import Refusal
 from cervikit.core.images.image import Box
 from cervikit.ultrasound import measure_image, measure_mask
 from cervikit.ultrasound.geometry.classes import BLADDER, CANAL
-from cervikit.ultrasound.measurement.confidence import Confidence, judge
-from cervikit.ultrasound.segmentation.model import Calibration, Prediction
+from cervikit.ultrasound.measurement.confidence import Confidence
+from cervikit.ultrasound.measurement.from_ensemble import judge
+from cervikit.ultrasound.segmentation.mask_ensemble import Prediction
+from cervikit.ultrasound.segmentation.model import Calibration
 from cervikit.ultrasound.segmentation.scan_area import ScanArea
 from cervikit.ultrasound.simulation.scan import random_phantom, scan
 

@@ -1,8 +1,9 @@
 """`cervikit colposcopy segment`: the cervix in each photo, or the reason why not."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import cv2
@@ -13,11 +14,11 @@ from cervikit.colposcopy.segmentation import Segmenter, checked_mask
 from cervikit.colposcopy.sequence import search_photos
 from cervikit.core.arrays import Array
 from cervikit.core.images.image import encode_png
-from cervikit.core.images.readers import Frame
+from cervikit.core.images.readers import Frame, read_frames
 from cervikit.core.reports.html import write_report
-from cervikit.core.runs.batch import dropped_results, run_batch
+from cervikit.core.runs.batch import Worker, dropped_results, run_batch
 from cervikit.core.runs.folder import RunFolder
-from cervikit.core.runs.frames import FrameJob, FrameOutcome, ImageFile
+from cervikit.core.runs.frames import FrameJob, FrameOutcome, FrameWork, ImageFile
 from cervikit.core.runs.inputs import Input, Paths
 from cervikit.core.runs.losses import stop_unless_pruning
 from cervikit.core.runs.passed_over import write_passed_over
@@ -135,7 +136,10 @@ def segment(
 class _SegmentJob(FrameJob):
     segmenter: Shipped[Segmenter]
 
-    def process(self, source: Input, frame: Frame) -> FrameOutcome:
+    def work(self, source: Input, worker: Worker) -> Iterator[FrameWork]:
+        return ((frame, partial(self._outline, frame)) for frame in read_frames(source.path))
+
+    def _outline(self, frame: Frame) -> FrameOutcome:
         pixels = as_rgb(frame.image().pixels)
         photo = Photo.of(pixels, frame.pixel_aspect)
         probabilities = self.segmenter.get().probabilities(photo)

@@ -13,11 +13,12 @@ from transformers import ResNetConfig, ResNetModel
 from cervikit.colposcopy.photo import Size
 from cervikit.colposcopy.training.boxes import box_costs, boxes_around
 from cervikit.colposcopy.training.examples import LabelledPhoto
+from cervikit.colposcopy.training.resnet import doubled
 from cervikit.colposcopy.training.segmenter import mask_loss, random_batch
 from cervikit.core.runs.progress import Progress
 from cervikit.core.training.device import fast_precision
+from cervikit.core.training.layers import convolution
 from cervikit.core.training.loop import ParameterGroup, train_steps
-from cervikit.core.training.resnet import convolution, doubled
 
 _WIDTH = 128
 _HEADS = 4

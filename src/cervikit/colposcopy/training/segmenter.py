@@ -10,11 +10,12 @@ from torch.nn import functional
 
 from cervikit.colposcopy.photo import Size
 from cervikit.colposcopy.training.examples import LabelledPhoto
+from cervikit.colposcopy.training.resnet import Encoder, doubled
 from cervikit.colposcopy.training.views import labelled_view
 from cervikit.core.runs.progress import Progress
 from cervikit.core.training.device import fast_precision
+from cervikit.core.training.layers import Residual, convolution
 from cervikit.core.training.loop import train_steps
-from cervikit.core.training.resnet import Encoder, Residual, convolution, doubled
 
 SIZE = (176, 128)
 _BATCH_SIZE = 8
@@ -24,7 +25,7 @@ _ENCODER_RATE = 0.3  # of the learning rate
 
 class SegmenterNet(Encoder):
     def __init__(self) -> None:
-        super().__init__(channels=3)
+        super().__init__()
         self.context = nn.Sequential(
             nn.Dropout2d(0.1),
             convolution(256, 96, size=1),

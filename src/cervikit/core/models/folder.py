@@ -14,7 +14,9 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.files import JsonObject, hash_json, write_atomically, write_json
 from cervikit.core.models.fingerprints import CARD_ENTRY, TrainingImages
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# A folder is written in the oldest format that can hold it. Format 2 added the ultrasound model's backbone and heads.
+FIRST_FORMAT = 1
 CARD = "card.json"
 BUNDLED = Path(__file__).parents[2] / "weights"
 
@@ -59,7 +61,7 @@ class ModelFolder:
         for name, content in files.items():
             write_atomically(path / name, content)
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        card = {"format_version": FORMAT_VERSION} | card | {"files": hashes}
+        card = {"format_version": FIRST_FORMAT} | card | {"files": hashes}
         write_json(path / CARD, card, indent=2)
         return cls(path, card)
 

@@ -24,7 +24,7 @@ class OnnxNetwork:
             self._session = onnxruntime.InferenceSession(content, options, providers=providers)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise CervikitError(f"{name}: the network could not be loaded: {error}") from error
-        self._input = self._session.get_inputs()[0].name
+        self._inputs = [declared.name for declared in self._session.get_inputs()]
 
-    def __call__(self, batch: Array) -> list[Array]:
-        return self._session.run(None, {self._input: batch})
+    def __call__(self, *inputs: Array) -> list[Array]:
+        return self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))

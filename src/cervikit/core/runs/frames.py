@@ -1,13 +1,13 @@
 """A batch whose items are image files, with one record for each frame."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from cervikit.core.files import JsonObject, hash_file
-from cervikit.core.images.readers import Frame, read_frames
+from cervikit.core.images.readers import Frame
 from cervikit.core.runs.batch import Job, Outcome, Part, Worker
 from cervikit.core.runs.inputs import Input
 
@@ -45,17 +45,22 @@ class FrameOutcome:
     files: Mapping[str, bytes] = field(default_factory=dict)
 
 
+# A frame, and the function that processes it. Several of those may run at once, and a finished frame's never does.
+# A Refusal that one raises becomes the frame's reason.
+FrameWork = tuple[Frame, Callable[[], FrameOutcome]]
+
+
 class FrameJob(Job[ImageFile]):
     @abstractmethod
-    def process(self, source: Input, frame: Frame) -> FrameOutcome:
-        """May be called from several threads at once. A Refusal that it raises becomes the frame's reason."""
+    def work(self, source: Input, worker: Worker) -> Iterator[FrameWork]:
+        """Each of the file's frames, in order."""
 
     def parts(self, item: ImageFile, worker: Worker) -> Iterator[Part]:
-        for frame in read_frames(item.source.path):
-            yield Part(partial(self._outcome, item.source, frame), frame.index, not frame.in_sequence)
+        for frame, process in self.work(item.source, worker):
+            yield Part(partial(self._outcome, item.source, frame, process), frame.index, not frame.in_sequence)
 
-    def _outcome(self, source: Input, frame: Frame) -> Outcome:
-        made = self.process(source, frame)
+    def _outcome(self, source: Input, frame: Frame, process: Callable[[], FrameOutcome]) -> Outcome:
+        made = process()
         stem = f"{source.stem}_frame{frame.index:04d}" if frame.in_sequence else source.stem
         outputs = {}
         contents = {}

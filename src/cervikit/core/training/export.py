@@ -21,10 +21,12 @@ from cervikit.core.files import JsonObject
 from cervikit.core.models.onnx_network import OnnxNetwork
 
 _INPUT = "image"
-_OPSET = 18
+_OPSET = 20  # the first with GELU as one operation
 _SIZE_MULTIPLE = 16  # pixels
 _MAX_DIFFERENCE = 2e-3  # from torch's output, relative to its largest value where that is above 1
 _MIN_QUANTISED_AGREEMENT = 0.98
+
+_Batch = list[Array]  # a network's inputs, of which the images come first
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def _share_in_same_class(first: Array, second: Array) -> float:
 def to_onnx(
     network: nn.Module,
     images: Array,
-    *,
+    *other_inputs: Array,
     batch: int,
     quantise: bool = False,
     any_size: bool = False,
@@ -74,13 +76,15 @@ def to_onnx(
 
     Args:
         images: (N, C, H, W) float32. The file is checked on them, and they set its 8-bit ranges.
+        other_inputs: Whatever else the network takes, with a row for each image.
         batch: The number of images that the file takes at once.
         quantise: Give an 8-bit file, unless that would harm the network.
         any_size: Let the height and width be any multiples of 16.
         agreement: From 0 to 1, how well the 8-bit file's output agrees with torch's.
     """
     network = network.cpu().eval()
-    batches = [images[start : start + batch] for start in range(0, len(images) - batch + 1, batch)]
+    starts = range(0, len(images) - batch + 1, batch)
+    batches = [[array[start : start + batch] for array in (images, *other_inputs)] for start in starts]
     content = _exported(network, batches[0], any_size)
     expected = _run_torch(network, batches)
     largest_error = np.abs(_run_onnx(content, batches) - expected).max()
@@ -95,7 +99,7 @@ def to_onnx(
     return Exported(content, difference)
 
 
-def _exported(network: nn.Module, example: Array, any_size: bool) -> bytes:
+def _exported(network: nn.Module, example: _Batch, any_size: bool) -> bytes:
     free_axes = None
     if any_size:
         height = _SIZE_MULTIPLE * torch.export.Dim("rows")
@@ -104,7 +108,7 @@ def _exported(network: nn.Module, example: Array, any_size: bool) -> bytes:
     with _quiet(), torch.no_grad():
         program = torch.onnx.export(
             network,
-            (torch.from_numpy(example),),
+            tuple(map(torch.from_numpy, example)),
             input_names=[_INPUT],
             opset_version=_OPSET,
             dynamo=True,
@@ -119,15 +123,15 @@ def _as_tuple(outputs: Tensor | tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
-def _run_torch(network: nn.Module, batches: list[Array]) -> Array:
+def _run_torch(network: nn.Module, batches: list[_Batch]) -> Array:
     with _quiet(), torch.no_grad():
-        outputs = [_as_tuple(network(torch.from_numpy(images))) for images in batches]
+        outputs = [_as_tuple(network(*map(torch.from_numpy, inputs))) for inputs in batches]
     return np.concatenate([output[0].numpy() for output in outputs])
 
 
-def _run_onnx(content: bytes, batches: list[Array]) -> Array:
+def _run_onnx(content: bytes, batches: list[_Batch]) -> Array:
     network = OnnxNetwork(content, "the exported network", torch.get_num_threads())
-    return np.concatenate([network(images)[0] for images in batches])
+    return np.concatenate([network(*inputs)[0] for inputs in batches])
 
 
 def _without_metadata(model: onnx.ModelProto) -> bytes:
@@ -141,15 +145,15 @@ def _without_metadata(model: onnx.ModelProto) -> bytes:
 
 
 class _CalibrationImages(quantization.CalibrationDataReader):
-    def __init__(self, batches: list[Array]) -> None:
+    def __init__(self, batches: list[_Batch]) -> None:
         self._remaining = iter(batches)
 
     def get_next(self) -> dict[str, Array] | None:
-        images = next(self._remaining, None)
-        return None if images is None else {_INPUT: images}
+        inputs = next(self._remaining, None)
+        return None if inputs is None else {_INPUT: inputs[0]}
 
 
-def _quantised(content: bytes, batches: list[Array]) -> bytes:
+def _quantised(content: bytes, batches: list[_Batch]) -> bytes:
     model = onnx.load_from_string(content)
     convolutions = [node.name for node in model.graph.node if node.op_type == "Conv"]
     with tempfile.TemporaryDirectory() as folder, _quiet():
@@ -163,6 +167,16 @@ def _quantised(content: bytes, batches: list[Array]) -> bytes:
             activation_type=quantization.QuantType.QUInt8,
             op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
             nodes_to_exclude=convolutions[-1:],  # in the last layer, steps of 1/255 would move the edges
+        )
+        return _without_metadata(onnx.load(path))
+
+
+def with_quantised_matrices(content: bytes) -> bytes:
+    """A transformer's file with 8-bit matrix products. Their inputs' ranges are taken anew from each image."""
+    with tempfile.TemporaryDirectory() as folder, _quiet():
+        path = Path(folder) / "network.onnx"
+        quantization.quantize_dynamic(
+            onnx.load_from_string(content), path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
         )
         return _without_metadata(onnx.load(path))
 

@@ -1,24 +1,26 @@
 """The work of `measure` on one frame: its options, its record's values and its files."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import JsonObject
-from cervikit.core.images.image import Box, Scale, encode_png
-from cervikit.core.images.readers import Frame, is_dicom
-from cervikit.core.runs.batch import CRASHED, Outcome
+from cervikit.core.images.image import Box, Image, Scale, encode_png
+from cervikit.core.images.readers import Frame, is_dicom, read_frames
+from cervikit.core.runs.batch import CRASHED, Outcome, Worker
 from cervikit.core.runs.folder import salted_key
-from cervikit.core.runs.frames import FrameJob, FrameOutcome, ImageFile
+from cervikit.core.runs.frames import FrameJob, FrameOutcome, FrameWork, ImageFile
 from cervikit.core.runs.inputs import Input
 from cervikit.core.runs.records import FAILED
 from cervikit.core.runs.workers import Shipped
 from cervikit.ultrasound.formats.outlines import export_geometry
 from cervikit.ultrasound.formats.overlay import draw_overlay, draw_scan
 from cervikit.ultrasound.geometry.canal import Side
-from cervikit.ultrasound.measurement.from_image import measure_image
+from cervikit.ultrasound.measurement.cine import FRAMES_IN_A_STRETCH, Stretch
 from cervikit.ultrasound.measurement.from_mask import measure_mask_frame
 from cervikit.ultrasound.measurement.measures import Measures
 from cervikit.ultrasound.measurement.result import Measurement
@@ -26,6 +28,8 @@ from cervikit.ultrasound.review.frame_result import FrameFacts, stored_values
 from cervikit.ultrasound.segmentation.model import Model
 from cervikit.ultrasound.segmentation.user_masks import ClassMapping
 from cervikit.ultrasound.visits.copies import speckle_fingerprint
+
+_MAX_STRETCH_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,15 +67,31 @@ class MeasureJob(FrameJob):
         """What every record depends on. A file's own scale is its item's, so that the others are not redone for it."""
         return self.options.describe() | {"scales": None, "salt": salted_key(b"", self.salt)}
 
-    def process(self, source: Input, frame: Frame) -> FrameOutcome:
-        options = self.options
-        scale = options.scales.get(source.name, options.common_scale)
-        image = frame.image().with_scale(scale, override=options.override_scale)
-        if options.classes:
-            result = measure_mask_frame(frame, image, options.classes, options.uterus)
-        else:
-            assert self.model
-            result = measure_image(image, model=self.model.get(), uterus=options.uterus)
+    def work(self, source: Input, worker: Worker) -> Iterator[FrameWork]:
+        frames = read_frames(source.path)
+        if self.model is None:
+            yield from ((frame, partial(self._from_mask, source, frame)) for frame in frames)
+            return
+        for batch in _stretches(frames):
+            images = [cache(partial(self._image, source, frame)) for frame in batch]
+            stretch = Stretch(images, batch[0].index, self.model.get(), self.options.uterus, worker.threads)
+            for index, frame in enumerate(batch):
+                yield frame, partial(self._from_image, frame, images[index], partial(stretch.measure, index))
+
+    def _image(self, source: Input, frame: Frame) -> Image:
+        scale = self.options.scales.get(source.name, self.options.common_scale)
+        return frame.image().with_scale(scale, override=self.options.override_scale)
+
+    def _from_mask(self, source: Input, frame: Frame) -> FrameOutcome:
+        assert self.options.classes
+        image = self._image(source, frame)
+        result = measure_mask_frame(frame, image, self.options.classes, self.options.uterus)
+        return self._outcome_of(frame, image, result)
+
+    def _from_image(self, frame: Frame, image: Callable[[], Image], measure: Callable[[], Measurement]) -> FrameOutcome:
+        return self._outcome_of(frame, image(), measure())
+
+    def _outcome_of(self, frame: Frame, image: Image, result: Measurement) -> FrameOutcome:
         facts = replace(
             self._keys(frame.patient, frame.study),
             time_s=frame.time_s,
@@ -93,6 +113,14 @@ class MeasureJob(FrameJob):
             return FrameFacts()
         patient_key = salted_key(patient, self.salt) if patient else None
         return FrameFacts(patient_key=patient_key, study_key=salted_key(patient + b"\0" + study, self.salt))
+
+
+def _stretches(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    """A file's frames in runs. Pages without times need not be a cine, so each of those stands alone."""
+    for first in frames:
+        that_fit = max(_MAX_STRETCH_BYTES // first.values.nbytes, 1)
+        count = 1 if first.time_s is None else min(FRAMES_IN_A_STRETCH, that_fit)
+        yield [first, *islice(frames, count - 1)]
 
 
 def _identifiers(path: Path) -> tuple[bytes, bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 from cervikit.core.errors import Refusal
 from cervikit.core.images.image import Image
 from cervikit.core.models.fingerprints import fingerprint
-from cervikit.ultrasound.measurement.from_image import find_panes
+from cervikit.ultrasound.measurement.pane import find_panes
 from cervikit.ultrasound.segmentation.scan_area import ScanArea
 
 
@@ -16,7 +16,7 @@ def fingerprints_of(images: Iterable[Image]) -> list[str]:
     fingerprints = []
     for image in images:
         try:
-            areas = [area for area, _ in find_panes(image)]
+            areas = [pane.area for pane in find_panes(image)]
         except Refusal:
             areas = []
         fingerprints += image_fingerprints(image, areas)

@@ -8,7 +8,7 @@ With m(s) the middle of the chord at position s along the passage, and s1 and s2
 A canal is open throughout if it is nowhere as narrow as a closed one, or if its ora are too close to tell apart.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -47,6 +47,10 @@ class Canal:
     @property
     def is_open(self) -> bool:
         return len(self.trace) == 1
+
+    def along(self, trace: Array) -> "Canal":
+        """This canal, with a trace that was found in another way."""
+        return replace(self, trace=trace, axis=self.axis if self.is_open else curves.resample(trace, _TRACE_POINTS))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.anatomy import OUTSIDE, Anatomy
 from cervikit.ultrasound.geometry.canal import Canal, outward_at_ends
 from cervikit.ultrasound.geometry.classes import ANTERIOR, BLADDER, CANAL, LIPS, NAMES, POSTERIOR
+from cervikit.ultrasound.geometry.following import MAX_MISFIT, misfit
 from cervikit.ultrasound.geometry.islands import ISLAND_SHARE
 from cervikit.ultrasound.geometry.ora import CLOSED_WIDTH_MM
 from cervikit.ultrasound.geometry.shape import Shape
@@ -46,6 +47,16 @@ def check_pieces(original: Array, anatomy: Anatomy) -> None:
         pieces = _count_pieces(anatomy, lip)
         if pieces > 1:
             raise Refusal(f"the {NAMES[lip]} lip is in {pieces} separate pieces")
+
+
+def check_fit(canal: Canal, trace: Array) -> None:
+    """`canal` is the mask's own, and `trace` is to be reported with that mask."""
+    if canal.is_open or len(trace) == 1:
+        fits = canal.is_open and len(trace) == 1
+    else:
+        fits = misfit(canal.trace, trace) <= MAX_MISFIT * curves.length(trace)
+    if not fits:
+        raise Refusal("the lips do not meet along the canal that the model traced")
 
 
 def check_canal(anatomy: Anatomy, canal: Canal) -> None:

@@ -1,5 +1,6 @@
-"""From an image to its measurement: find the scan, segment it, measure the mask and judge the result."""
+"""From an image to its measurement: find the scan, have the model measure it, and keep only pictures of ultrasound."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,17 +8,21 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
-from cervikit.core.images.image import Image, Scale, ScaleLike
+from cervikit.core.images.image import Image, ScaleLike
 from cervikit.core.images.readers import ImageLike, as_image
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.islands import remove_islands
-from cervikit.ultrasound.measurement import confidence
-from cervikit.ultrasound.measurement.from_mask import check_side, measure_classes
+from cervikit.ultrasound.measurement.from_ensemble import measure_prediction
+from cervikit.ultrasound.measurement.from_mask import check_side
+from cervikit.ultrasound.measurement.from_survey import measure_survey, survey_fully
+from cervikit.ultrasound.measurement.pane import Pane, find_panes
 from cervikit.ultrasound.measurement.quality_criteria import clear_criteria
 from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement
+from cervikit.ultrasound.segmentation.canal_network import CanalNetwork
+from cervikit.ultrasound.segmentation.class_scores import strongest_class
 from cervikit.ultrasound.segmentation.echo_texture import NOT_ULTRASOUND, is_colourful, shows_ultrasound
-from cervikit.ultrasound.segmentation.model import Model, ModelLike, Prediction, as_model
-from cervikit.ultrasound.segmentation.scan_area import ScanArea, find_scan_areas
+from cervikit.ultrasound.segmentation.model import Model, ModelLike, as_model
+from cervikit.ultrasound.segmentation.survey import Survey
 
 
 def measure_image(
@@ -43,16 +48,19 @@ def measure_image(
     """
     check_side(uterus)
     image = as_image(image).with_scale(mm_per_pixel)
-    return replace(_measure(image, as_model(model), uterus), pixel_aspect=image.pixel_aspect)
-
-
-def _measure(image: Image, model: Model, uterus: Side | None) -> Measurement:
+    model = as_model(model)
     try:
         panes = find_panes(image)
     except Refusal as refusal:
         scale = image.regions[0].scale if len(image.regions) == 1 else image.scale
-        return Measurement(scale=scale, reason=str(refusal), scale_note=image.scale_note)
-    results = [_measure_pane(image, area, scale, model, uterus) for area, scale in panes]
+        return Measurement(
+            scale=scale, reason=str(refusal), scale_note=image.scale_note, pixel_aspect=image.pixel_aspect
+        )
+    return of_whole_image(image, [_measure_pane(pane, model, uterus) for pane in panes])
+
+
+def of_whole_image(image: Image, results: Sequence[Measurement]) -> Measurement:
+    """From the result of each of its panes."""
     areas = tuple(area for result in results for area in result.areas)
     measured = [result for result in results if result.geometry]
     if len(measured) > 1:
@@ -62,68 +70,47 @@ def _measure(image: Image, model: Model, uterus: Side | None) -> Measurement:
         result = (measured or with_picture or results)[0]
     region_unused = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(measured) < 2
     note = OUTSIDE_REGION if region_unused else image.scale_note
-    return replace(result, areas=areas, scale_note=note)
+    return replace(result, areas=areas, scale_note=note, pixel_aspect=image.pixel_aspect)
 
 
 def raw_mask(image: Image, model: Model, *, clean: bool = False) -> Array:
     """The network's own mask, for scoring: nothing is refused, and islands stay unless `clean`."""
     mask = np.zeros(image.pixels.shape[:2], np.uint8)
     with suppress(Refusal):
-        for area, _ in find_panes(image):
-            mask[area.box.slices] = model.predict(area).mask(area.box.size) & area.inside
+        for pane in find_panes(image):
+            mask |= pane.whole_mask(_raw_classes(pane, model))
     return remove_islands(mask) if clean else mask
 
 
-def find_panes(image: Image) -> list[tuple[ScanArea, Scale | None]]:
-    """Each scan area with its own scale."""
-    if len(image.regions) > 1:
-        panes: list[tuple[ScanArea, Scale | None]] = []
-        for box, scale in image.regions:
-            try:
-                panes += [(area, scale) for area in find_scan_areas(image.pixels, box)]
-            except Refusal:
-                if not panes and box == image.regions[-1].box:
-                    raise
-        return panes
-    # Looking beyond the region first shows whether it still fits: enlarging an image leaves it behind.
-    areas = find_scan_areas(image.pixels)
-    regions = [image.region_of(area.box) for area in areas]
-    if len(areas) == 1 and regions[0] and regions[0].box.overlap(areas[0].box) != areas[0].box:
-        return [(area, regions[0].scale) for area in find_scan_areas(image.pixels, regions[0].box)]
-    return [(area, region.scale if region else image.scale) for area, region in zip(areas, regions, strict=True)]
+def with_picture(pane: Pane, result: Measurement, *, judges_view: bool = True) -> Measurement:
+    """Add the scan area, which pictures are drawn from, and the image's quality. Only ultrasound may have them."""
+    # A network that judges the view vouches for what it measured, unless that could be a photo. The paper's networks
+    # segment anything.
+    vouched_for = result.geometry is not None and judges_view and not is_colourful(pane.image, pane.area)
+    if not vouched_for and not shows_ultrasound(pane.image, pane.area):
+        return Measurement(scale=pane.scale, reason=NOT_ULTRASOUND)
+    if result.geometry:
+        result = replace(result, clear=clear_criteria(pane.area, result.geometry))
+    return replace(result, areas=(pane.area,))
 
 
-def _measure_pane(image: Image, area: ScanArea, scale: Scale | None, model: Model, uterus: Side | None) -> Measurement:
-    """The result holds the area only if it shows ultrasound, since pictures are drawn from it."""
-    prediction = model.predict(area)
-    result = _measure_prediction(image, area, scale, prediction, model, uterus)
-    # A network that judges the view vouches for what it measured, unless that could be a photo: it has taken one of
-    # the cervix for a scan. The paper's networks segment anything.
-    vouched_for = result.geometry is not None and prediction.views is not None and not is_colourful(image, area)
-    if not vouched_for and not shows_ultrasound(image, area):
-        return Measurement(scale=scale, reason=NOT_ULTRASOUND)
-    return replace(result, areas=(area,))
-
-
-def _measure_prediction(
-    image: Image, area: ScanArea, scale: Scale | None, prediction: Prediction, model: Model, uterus: Side | None
-) -> Measurement:
-    mask = np.zeros(image.pixels.shape[:2], np.uint8)
-    view = np.zeros_like(mask)
-    view[area.box.slices] = area.inside
+def _measure_pane(pane: Pane, model: Model, uterus: Side | None) -> Measurement:
     try:
-        image.check_pixel_shape()
-        confidence.check_view(prediction)
-        side = uterus or confidence.uterus_side(prediction)
+        pane.image.check_pixel_shape()
     except Refusal as refusal:
-        return Measurement(mask, scale, reason=str(refusal))
-    mask[area.box.slices] = prediction.mask(area.box.size) & area.inside
-    result = measure_classes(mask, scale, side, view, image.pixel_aspect)
-    if not result.geometry:
-        return result
-    try:
-        judged = confidence.judge(prediction, area, result.geometry, model.calibration)
-    except Refusal as refusal:
-        return replace(result, geometry=None, reason=str(refusal), may_be_open=result.geometry.canal.is_open)
-    criteria = clear_criteria(area, result.geometry)
-    return replace(result, confidence=judged, clear=criteria, side_from_model=bool(side) and not uterus)
+        return with_picture(pane, pane.refused(str(refusal)))
+    network = model.network
+    if isinstance(network, CanalNetwork):
+        survey = survey_fully(Survey.begin(network, pane.echoes), network)
+        return with_picture(pane, measure_survey(pane, survey, model.calibration, uterus))
+    prediction = network.predict(pane.area)
+    result = measure_prediction(pane, prediction, model.calibration, uterus)
+    return with_picture(pane, result, judges_view=prediction.views is not None)
+
+
+def _raw_classes(pane: Pane, model: Model) -> Array:
+    network = model.network
+    if isinstance(network, CanalNetwork):
+        survey = survey_fully(Survey.begin(network, pane.echoes), network)
+        return strongest_class(survey.classes, pane.area.box.size, cervix_first=True)
+    return network.predict(pane.area).mask(pane.area.box.size)

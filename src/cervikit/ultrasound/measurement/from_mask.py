@@ -16,7 +16,7 @@ from cervikit.ultrasound.geometry.canal import Side, find_canal
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.geometry.islands import remove_islands
 from cervikit.ultrasound.geometry.measured import Geometry
-from cervikit.ultrasound.geometry.plausibility import check_canal, check_pieces, check_shape
+from cervikit.ultrasound.geometry.plausibility import check_canal, check_fit, check_pieces, check_shape
 from cervikit.ultrasound.geometry.shape import measure_shape
 from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement
 from cervikit.ultrasound.segmentation.user_masks import ClassMapping
@@ -84,15 +84,23 @@ def check_side(uterus: Side | None) -> None:
 
 
 def measure_classes(
-    mask: Array, scale: Scale | None, uterus: Side | None, view: Array | None = None, pixel_aspect: float = 1.0
+    mask: Array,
+    scale: Scale | None,
+    uterus: Side | None,
+    view: Array | None = None,
+    pixel_aspect: float = 1.0,
+    trace: Array | None = None,
 ) -> Measurement:
-    """`view` marks the scan area of a network's mask."""
+    """`view` marks the scan area of a network's mask. A `trace`, in pixels, replaces the mask's own if it fits."""
     check_side(uterus)
     cleaned = remove_islands(mask)
     try:
         anatomy = Anatomy(cleaned, scale, view, pixel_aspect)
         check_pieces(mask, anatomy)
         canal = find_canal(anatomy, uterus)
+        if trace is not None:
+            check_fit(canal, trace * anatomy.spacing)
+            canal = canal.along(trace * anatomy.spacing)
         check_canal(anatomy, canal)
         shape = measure_shape(anatomy, canal)
         check_shape(anatomy, canal, shape)

@@ -73,6 +73,7 @@ class Measures(TableRow):
     scale_source: str | None = None
     scale_note: str | None = None
     clear: ClearCriteria = field(default=ClearCriteria())
+    followed_from_frame: int | None = None
 
     def known(self) -> KnownValues:
         """By column name."""

@@ -28,6 +28,7 @@ class Measurement:
         pixel_aspect: The image's own pixel width over height, which a scale overrules.
         may_be_open: Refused as doubtful, though the canal looked open throughout.
         side_from_model: The network, and not the mask or the user, said where the uterus is.
+        followed_from_frame: In a cine, the frame whose mask and trace were carried over to this one.
     """
 
     mask: Array | None = None
@@ -41,6 +42,7 @@ class Measurement:
     clear: ClearCriteria = field(default=ClearCriteria())
     may_be_open: bool = False
     side_from_model: bool = False
+    followed_from_frame: int | None = None
 
     def __repr__(self) -> str:
         if not self.geometry:
@@ -68,6 +70,7 @@ class Measurement:
             pixel_aspect=round(scale.aspect if scale else self.pixel_aspect, 6),
             scale_source=scale.source if scale else "none",
             scale_note=self.scale_note,
+            followed_from_frame=self.followed_from_frame,
         )
 
     @cached_property

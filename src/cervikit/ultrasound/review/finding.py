@@ -15,13 +15,13 @@ from cervikit.core.images.image import Box, Scale
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.geometry.following import MAX_MISFIT, follow_trace, misfit
 from cervikit.ultrasound.geometry.measured import Geometry
 from cervikit.ultrasound.geometry.plausibility import MAX_LENGTH_MM
 from cervikit.ultrasound.geometry.shape import measure_shape
 from cervikit.ultrasound.measurement.from_mask import measure_mask
 from cervikit.ultrasound.measurement.measures import KnownValues, Measures, measure_trace
 from cervikit.ultrasound.measurement.result import Measurement
-from cervikit.ultrasound.review.following import follow_trace, oriented
 
 Verdict = Literal["accepted", "rejected"]
 ACCEPTED = "accepted"
@@ -29,7 +29,6 @@ CORRECTED = "corrected"
 REJECTED = "rejected"
 REVIEW_STATES = (ACCEPTED, CORRECTED, REJECTED, None)  # from the most to the least decisive
 _TRACE_POINTS = 101
-_MAX_MISFIT = 0.10  # of a hand-drawn length: how far a mask's own ora and length may be from it
 _MAX_RULER_MM = 1000
 _MIN_RULER_PX = 10  # over less, one pixel's slip is a tenth of the scale
 
@@ -99,8 +98,7 @@ class Finding:
         if measured.geometry.canal.is_open or len(self.trace) == 1:
             return measured if measured.geometry.canal.is_open and len(self.trace) == 1 else None
         anatomy = measured.geometry.anatomy
-        trace = self.trace * anatomy.spacing
-        canal = replace(measured.geometry.canal, trace=trace, axis=curves.resample(trace, _TRACE_POINTS))
+        canal = measured.geometry.canal.along(self.trace * anatomy.spacing)
         return replace(measured, geometry=Geometry(anatomy, canal, measure_shape(anatomy, canal)))
 
     def with_trace(self, points: Array | Sequence[Sequence[float]]) -> Self:
@@ -189,9 +187,7 @@ class Finding:
         own_trace = self._from_mask.trace if self._from_mask else None
         if own_trace is None or self.hand_trace is None:
             return False
-        drawn = curves.length(self.hand_trace)
-        misplaced = curves.norm(oriented(own_trace, self.hand_trace)[[0, -1]] - self.hand_trace[[0, -1]]).max()
-        return bool(max(misplaced, abs(curves.length(own_trace) - drawn)) <= _MAX_MISFIT * drawn)
+        return misfit(own_trace, self.hand_trace) <= MAX_MISFIT * curves.length(self.hand_trace)
 
     def _checked(self, points: Array | Sequence[Sequence[float]]) -> Array:
         array = np.asarray(points, float)

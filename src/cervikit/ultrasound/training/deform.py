@@ -14,9 +14,12 @@ from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.classes import BACKGROUND, CANAL, LIPS
 from cervikit.ultrasound.training.examples import Example
 
-_KIND_PROBABILITIES = {"closed": 0.55, "funnel": 0.32, "plug": 0.08, "open": 0.05}
-_SHORT_PROBABILITY = 0.45
+_KIND_PROBABILITIES = {"closed": 0.54, "funnel": 0.32, "plug": 0.08, "open": 0.06}
+_SHORT_PROBABILITY = 0.4
 _MIN_CLOSED_LENGTH = 0.16  # that a funnel leaves
+_MIN_OPEN_WIDTH = 0.14
+_VAGINAL_WALL = 0.14  # its usual thickness
+_CANAL_POINTS = 21
 _TISSUE_BRIGHTNESS = 0.5
 
 
@@ -28,6 +31,9 @@ class Deformed:
     mask: Array
     along: Array  # 0 at the funnel's mouth
     below: Array  # 0 on the canal
+    source_x: Array  # where each pixel was taken from, in the example
+    source_y: Array
+    length: float  # of the funnel and the canal together
 
 
 class _Chord:
@@ -67,6 +73,7 @@ class Deformation:
     length: float = 1.0  # funnel included
     anchor: float = 0.7  # the point of the canal that stays put
     near_probe: float = 1.0  # how much of the shortening reaches the probe
+    vaginal_wall: float = 1.0  # its change in thickness
     anterior: float = 1.0  # each lip's change in thickness
     posterior: float = 1.0
     funnel_length: float = 0.0
@@ -74,6 +81,7 @@ class Deformation:
     funnel_roundness: float = 0.0  # 0 is a V and 1 a U
     push: float = 1.0  # 1 pushes the lips aside; 0 carves them out
     lumen_width: float = 0.0
+    overflow: float = 0.0  # how far the lumen goes on past the external os
     plug_width: float = 0.0  # of mucus, in the middle of the canal
     fluid: float = 0.1  # brightness, relative to the lips
 
@@ -85,34 +93,56 @@ class Deformation:
         if kind == "funnel":
             length = max(length, rng.uniform(0.45, 0.9))
         has_funnel = kind == "funnel" or (kind == "open" and rng.random() < 0.6)
+        is_dimple = kind == "funnel" and rng.random() < 0.2
+        funnel_length = rng.uniform(0.04, 0.15) if is_dimple else rng.uniform(0.1, length - _MIN_CLOSED_LENGTH)
+        funnel_width = funnel_length * rng.uniform(1, 2.5) if is_dimple else rng.uniform(0.12, 0.6)
         # The lips change together: where the canal is too faint to see, their equal thickness is what places it.
-        log_thickness = rng.uniform(-0.55, 0.25)
-        imbalance = rng.uniform(-0.1, 0.1)
+        log_thickness = rng.uniform(-0.4, 0.35)
+        imbalance = rng.uniform(-0.15, 0.15)
         return cls(
             length=length,
             anchor=rng.uniform(0.3, 1),
             near_probe=min(rng.uniform(0.1, 1.8), 1),
+            vaginal_wall=float(np.exp(rng.uniform(-0.5, 0.9))),
             anterior=float(np.exp(log_thickness + imbalance)),
             posterior=float(np.exp(log_thickness - imbalance)),
-            funnel_length=rng.uniform(0.1, length - _MIN_CLOSED_LENGTH) if has_funnel else 0.0,
-            funnel_width=rng.uniform(0.12, 0.55) if has_funnel else 0.0,
+            funnel_length=funnel_length if has_funnel else 0.0,
+            funnel_width=funnel_width if has_funnel else 0.0,
             funnel_roundness=float(np.clip(rng.uniform(-0.7, 1.5), 0, 1)),
             push=float(np.clip(rng.uniform(-0.3, 2), 0, 1)),
-            lumen_width=rng.uniform(0.15, 0.35) if kind == "open" else _closed_lumen_width(rng),
+            lumen_width=rng.uniform(_MIN_OPEN_WIDTH, 0.4) if kind == "open" else _closed_lumen_width(rng),
+            overflow=rng.uniform(0, 0.25) if kind == "open" else 0.0,
             plug_width=rng.uniform(0.05, 0.16) if kind == "plug" else 0.0,
             fluid=rng.uniform(0.05, 0.5) if kind == "plug" else rng.uniform(0.02, 0.6) ** 2,
         )
+
+    @property
+    def is_open(self) -> bool:
+        return self.lumen_width >= _MIN_OPEN_WIDTH
+
+    def canal(self, original: Array) -> Array:
+        """What becomes of an (N, 2) canal: its closed part, or all of it if it is open."""
+        chord = _Chord(original)
+        from_mouth = np.linspace(0 if self.is_open else self.funnel_length, self.length, _CANAL_POINTS)
+        below = chord.sag(from_mouth / self.length) * min(self.length, 1)
+        return np.column_stack(chord.to_pixels(self._mouth + from_mouth, below))
+
+    @property
+    def _mouth(self) -> float:
+        return self.anchor * (1 - self.length)
 
     def apply(self, example: Example, x: Array, y: Array, rng: np.random.Generator) -> Deformed:
         """Sample the deformed frame at float32 positions in the example's pixels. The example needs a canal."""
         assert example.canal is not None
         chord = _Chord(example.canal)
         along, below = chord.from_pixels(x, y)
-        mouth = self.anchor * (1 - self.length)
+        mouth = self._mouth
         from_mouth = along - mouth
 
         # Each pixel is taken from where its tissue was before the canal was shortened...
         shift = np.clip(from_mouth, 0, self.length) * (1 / self.length - 1) - mouth
+        into_wall = np.clip(from_mouth - self.length, 0, _VAGINAL_WALL * self.vaginal_wall)
+        shift += into_wall * (1 / self.vaginal_wall - 1)
         nearness_to_probe = np.clip(-below * 2.5, 0, 1) ** 2
         source_along = along + shift * (1 - (1 - self.near_probe) * nearness_to_probe)
         sag = chord.sag(source_along)
@@ -126,8 +156,9 @@ class Deformation:
         lip_scale = np.where(below > 0, np.float32(1 / self.posterior), -np.float32(1 / self.anterior))
         source_below = sag + depth_in_lip * lip_scale
 
-        echoes, mask = example.sample(*chord.to_pixels(source_along, source_below))
-        deformed = Deformed(echoes, mask, from_mouth, below)
+        source_x, source_y = chord.to_pixels(source_along, source_below)
+        echoes, mask = example.sample(source_x, source_y)
+        deformed = Deformed(echoes, mask, from_mouth, below, source_x, source_y, self.length)
         if half_width.any():
             self._fill_lumen(deformed, half_width, rng)
         return deformed
@@ -135,7 +166,7 @@ class Deformation:
     def _half_width(self, from_mouth: Array) -> Array:
         """Of the lumen, at each of these places along the canal."""
         width = np.zeros_like(from_mouth)
-        beside_canal = (from_mouth >= 0) & (from_mouth <= self.length)
+        beside_canal = (from_mouth >= 0) & (from_mouth <= self.length + self.overflow)
         if self.lumen_width:
             width[beside_canal] = self.lumen_width
         if self.plug_width:
@@ -159,7 +190,7 @@ class Deformation:
         from_canal = np.abs(view.below)
         lumen = from_canal < half_width
         in_cervix = np.isin(view.mask, (*LIPS, CANAL)) & (view.along >= 0)
-        well_past_mouth = view.along > 0.1
+        well_past_mouth = (view.along > 0.1) & (view.along < self.length)
         view.mask[lumen] = np.where(in_cervix | well_past_mouth, CANAL, BACKGROUND)[lumen]
 
         edge_width = rng.uniform(0.008, 0.03)

@@ -1,6 +1,7 @@
 """Labelled frames, as the default network is trained on them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,52 +10,68 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import Refusal
 from cervikit.ultrasound.geometry.anatomy import Anatomy
 from cervikit.ultrasound.geometry.canal import Side, find_canal
-from cervikit.ultrasound.geometry.classes import NAMES
+from cervikit.ultrasound.geometry.classes import ANTERIOR, NAMES, POSTERIOR
 from cervikit.ultrasound.geometry.islands import remove_islands
 from cervikit.ultrasound.segmentation.scan_area import find_scan_areas
+from cervikit.ultrasound.segmentation.windows import Size, working_copy
 from cervikit.ultrasound.simulation.scan import random_phantom, scan
 
-Size = tuple[int, int]  # width, height
-
 ALL_CLASSES = (True,) * len(NAMES)
-_STORED_WIDTH = 448  # pixels: twice the network's
 _MIN_BRIGHT_END = 8  # grey levels, so that a black frame's noise is not blown up
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Example:
-    """A scan area with its mask, stored with the uterus on the left. Other anatomy has an empty mask."""
+    """A scan area's working copy with its mask: probe at the top, uterus on the left. Other anatomy has no classes."""
 
     echoes: Array  # (H, W) uint8
     mask: Array  # (H, W) class values
-    canal: Array | None  # (N, 2) in pixels, from the internal os; None if none could be traced
+    canal: Array | None = None  # (N, 2) in pixels, from the internal os; None if none could be traced
+    is_open: bool = False  # then `canal` is the whole length of the opening
+    lip_thickness: float = 0.0  # of the posterior lip, in pixels
     labelled: tuple[bool, ...] = ALL_CLASSES  # for each class, whether the mask marks it
+
+    @property
+    def size(self) -> Size:
+        height, width = self.echoes.shape
+        return width, height
 
     def sample(self, x: Array, y: Array) -> tuple[Array, Array]:
         """The echoes and the mask at these float32 positions. The echoes are float32, with their bright end near 1."""
         echoes = cv2.remap(self.echoes, x, y, cv2.INTER_LINEAR).astype(np.float32)
         mask = cv2.remap(self.mask, x, y, cv2.INTER_NEAREST)
-        sparse_levels = np.sort(self.echoes[::12, ::12], axis=None)
-        bright_end = max(float(sparse_levels[-12]), _MIN_BRIGHT_END)  # about the 99th percentile
-        return echoes / bright_end, mask
+        return echoes / self._bright_end, mask
+
+    @cached_property
+    def _bright_end(self) -> float:
+        return max(float(np.percentile(self.echoes[::4, ::4], 99)), _MIN_BRIGHT_END)
 
 
 def make_example(
-    pixels: Array, mask: Array, uterus: Side | None = None, labelled: tuple[bool, ...] = ALL_CLASSES
+    pixels: Array,
+    mask: Array,
+    uterus: Side | None = None,
+    labelled: tuple[bool, ...] = ALL_CLASSES,
+    pixel_aspect: float = 1.0,
 ) -> Example:
     """From a whole image and its mask. Without `uterus`, its side is read from the mask."""
     area = find_scan_areas(pixels)[0]
-    width, height = area.box.size
-    size = (_STORED_WIDTH, round(_STORED_WIDTH * height / width))
-    # Views are sampled at up to half this size, with no further filtering.
-    echoes = cv2.GaussianBlur(area.resized(size), (3, 3), 0.55)
-    mask = cv2.resize(mask[area.box.slices], size, interpolation=cv2.INTER_NEAREST_EXACT)
-    canal = _traced_canal(mask, uterus)
-    if canal is not None and canal[0, 0] > canal[-1, 0]:
+    echoes = working_copy(area, pixel_aspect)
+    mask = cv2.resize(mask[area.box.slices], echoes.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    if _is_upside_down(mask):
+        echoes = cv2.flip(echoes, 0)
+        mask = cv2.flip(mask, 0)
+    try:
+        anatomy = Anatomy(remove_islands(mask), None)
+        found = find_canal(anatomy, uterus)
+    except Refusal:
+        return Example(echoes, mask, labelled=labelled)
+    canal = found.axis / anatomy.spacing
+    if canal[0, 0] > canal[-1, 0]:
         echoes = cv2.flip(echoes, 1)
         mask = cv2.flip(mask, 1)
-        canal = np.column_stack([_STORED_WIDTH - 1 - canal[:, 0], canal[:, 1]])
-    return Example(echoes, mask, canal, labelled)
+        canal[:, 0] = echoes.shape[1] - 1 - canal[:, 0]
+    return Example(echoes, mask, canal, found.is_open, anatomy.posterior_pixels, labelled)
 
 
 def phantom_examples(count: int, seed: int) -> list[Example]:
@@ -67,9 +84,8 @@ def phantom_examples(count: int, seed: int) -> list[Example]:
     return examples
 
 
-def _traced_canal(mask: Array, uterus: Side | None) -> Array | None:
-    try:
-        anatomy = Anatomy(remove_islands(mask), None)
-        return find_canal(anatomy, uterus).axis / anatomy.spacing
-    except Refusal:
-        return None
+def _is_upside_down(mask: Array) -> bool:
+    """The probe lies against the anterior lip."""
+    anterior_rows = np.nonzero(mask == ANTERIOR)[0]
+    posterior_rows = np.nonzero(mask == POSTERIOR)[0]
+    return bool(len(anterior_rows) and len(posterior_rows) and anterior_rows.mean() > posterior_rows.mean())

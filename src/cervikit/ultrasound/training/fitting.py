@@ -1,53 +1,31 @@
-"""Train the default network on random views of labelled frames."""
+"""Train one of the default network's heads on a bank of views."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from cervikit.core.arrays import Array
 from cervikit.core.runs.progress import Progress
 from cervikit.core.training.device import fast_precision
 from cervikit.core.training.loop import train_steps
-from cervikit.ultrasound.training.augment import View
-from cervikit.ultrasound.training.loss import segmentation_loss
-from cervikit.ultrasound.training.network import CervixNet
-from cervikit.ultrasound.training.pool import Pool
+from cervikit.ultrasound.training.bank import WHOLE_CELL
+from cervikit.ultrasound.training.loss import canal_loss, judgement_loss, segmentation_loss
+from cervikit.ultrasound.training.network import Head, feature_grid
 
-_BATCH_SIZE = 12
-_ENCODER_RATE = 0.4  # of the learning rate, so that a few patients do not wipe out what ImageNet taught
-_VIEW_LOSS_WEIGHT = 0.4
+BATCH_SIZE = 16
+_CANAL_LOSS_WEIGHT = 0.5
+_JUDGEMENT_LOSS_WEIGHT = 2.0
 
-
-@dataclass(frozen=True)
-class Batch:
-    """Views as tensors."""
-
-    echoes: Tensor  # (N, 1, H, W)
-    masks: Tensor  # (N, H, W)
-    uterus_right: Tensor  # (N,): 1, 0, or NaN where it is unknown
-    labelled: Tensor  # (N, classes)
-
-    @classmethod
-    def of(cls, views: Sequence[View], device: torch.device) -> Self:
-        echoes = np.array([view.echoes for view in views])
-        masks = np.array([view.mask for view in views])
-        sides = [np.nan if view.uterus_right is None else float(view.uterus_right) for view in views]
-        return cls(
-            echoes=torch.from_numpy(echoes)[:, None].to(device),
-            masks=torch.from_numpy(masks).to(device),
-            uterus_right=torch.tensor(sides, device=device),
-            labelled=torch.tensor([view.labelled for view in views], device=device),
-        )
+# Gives this many random records of a bank.
+DrawViews = Callable[[np.random.Generator, int], Array]
 
 
-def fit_network(
-    network: CervixNet,
-    pool: Pool,
+def fit_head(
+    head: Head,
+    draw: DrawViews,
     checkpoint: Path,
     *,
     steps: int,
@@ -55,30 +33,23 @@ def fit_network(
     seed: int,
     progress: Progress = False,
 ) -> None:
-    """Train the network in place, resuming from the checkpoint if there is one."""
+    """Train the head in place, resuming from the checkpoint if there is one."""
 
     def loss_of(rng: np.random.Generator, device: torch.device, _step: int) -> Tensor:
-        batch = Batch.of(pool.views(_BATCH_SIZE, rng), device)
+        views = draw(rng, BATCH_SIZE)
+
+        def tensor(field: str) -> Tensor:
+            return torch.from_numpy(np.ascontiguousarray(views[field])).to(device)
+
         with fast_precision(device):
-            class_logits, view_logits = network(batch.echoes)
-        mask_loss = segmentation_loss(class_logits, batch.masks, batch.labelled)
-        return mask_loss + _VIEW_LOSS_WEIGHT * _view_loss(view_logits.float(), batch)
+            # The features are the bulk of a batch, so they are converted just once.
+            precision = torch.bfloat16 if torch.is_autocast_enabled(device.type) else torch.float32
+            answer = head(tensor("echoes")[:, None].float(), feature_grid(tensor("features"), precision))
+        judgements = tensor("judgements")
+        return (
+            segmentation_loss(answer.classes, tensor("classes") / WHOLE_CELL, tensor("labelled"))
+            + _CANAL_LOSS_WEIGHT * canal_loss(answer.heatmaps.float(), tensor("canal"), judgements)
+            + _JUDGEMENT_LOSS_WEIGHT * judgement_loss(answer.judgements.float(), judgements)
+        )
 
-    train_steps(
-        network,
-        loss_of,
-        checkpoint,
-        steps=steps,
-        learning_rate=learning_rate,
-        seed=seed,
-        groups=network.parameter_groups(_ENCODER_RATE),
-        progress=progress,
-    )
-
-
-def _view_loss(logits: Tensor, batch: Batch) -> Tensor:
-    """Cross-entropy of two judgements: that this is a cervix and, where known, that the uterus is on the right."""
-    shows_cervix = batch.masks.flatten(1).any(1).float()
-    truth = torch.stack([shows_cervix, batch.uterus_right], dim=1)
-    is_known = ~truth.isnan()
-    return functional.binary_cross_entropy_with_logits(logits, truth.nan_to_num(), weight=is_known.float())
+    train_steps(head, loss_of, checkpoint, steps=steps, learning_rate=learning_rate, seed=seed, progress=progress)

@@ -1,6 +1,7 @@
-"""Losses that accept masks which label only some of the classes.
+"""The losses of the masks, of the canal's points and of the judgements.
 
-Logits, probabilities and targets are (N, 5, h, w). `labelled` is (N, 5): whether each image's mask marks each class.
+A mask may label only some of the classes. Their logits, probabilities and targets are (N, 5, h, w), and `labelled` is
+(N, 5): whether each image's mask marks each class.
 """
 
 import torch
@@ -8,6 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, CANAL, NAMES, POSTERIOR
+from cervikit.ultrasound.segmentation.canal_network import Judgement
+from cervikit.ultrasound.segmentation.windows import VIEW_SIZE
+from cervikit.ultrasound.training.network import CELL, cell_centres, points_of
 
 # A row is a class that a data set leaves out. Its columns are the labels under which its pixels may then hide.
 _HIDES_IN = torch.tensor(
@@ -25,9 +29,13 @@ _HIDDEN_CREDIT = 0.25
 
 _DICE_WEIGHTS = (0, 0.35, 0.35, 0.2, 0.1)  # by class
 _DICE_SMOOTHING = 20  # cells, so that a class which a batch lacks costs little
-_NEIGHBOURHOOD = 5  # cells a side
+_NEIGHBOURHOOD = 3  # cells a side
 _CANAL_WEIGHT = 2
 _OS_WEIGHT = 12
+
+_POINT_WEIGHTS = (0.3, 0.13, 0.14, 0.13, 0.3)  # the length hangs on the ora
+_HEATMAP_SIGMA = 0.7 * CELL
+_HIDDEN_OS_WEIGHT = 0.3  # of a view's canal: the network should look into a shadow, but can only guess there
 
 
 def one_hot(masks: Tensor) -> Tensor:
@@ -45,10 +53,8 @@ def forgive_unlabelled(probabilities: Tensor, targets: Tensor, labelled: Tensor)
     return probabilities * known + _HIDDEN_CREDIT * hidden * targets
 
 
-def segmentation_loss(logits: Tensor, masks: Tensor, labelled: Tensor) -> Tensor:
-    """Weighted cross-entropy + 1 - Dice. The targets are the classes' shares of each cell in the finer `masks`."""
-    height, width = logits.shape[2:]
-    targets = functional.adaptive_avg_pool2d(one_hot(masks), (height, width))
+def segmentation_loss(logits: Tensor, targets: Tensor, labelled: Tensor) -> Tensor:
+    """Weighted cross-entropy + 1 - Dice. The targets are the classes' shares of each cell."""
     probabilities = forgive_unlabelled(logits.float().softmax(1), targets, labelled)
 
     log_likelihood = (targets * probabilities.clamp_min(1e-7).log()).sum(1)
@@ -68,3 +74,27 @@ def _cell_weights(targets: Tensor) -> Tensor:
     at_os = between_lips * torch.maximum(near[:, BACKGROUND], near[:, CANAL])
     around_os = functional.avg_pool2d(at_os[:, None], _NEIGHBOURHOOD, stride=1, padding=padding)[:, 0]
     return 1 + _CANAL_WEIGHT * between_lips + _CANAL_WEIGHT * near[:, CANAL] + _OS_WEIGHT * around_os
+
+
+def canal_loss(heatmaps: Tensor, canals: Tensor, judgements: Tensor) -> Tensor:
+    """Each heatmap's cross-entropy with a bell around its point, plus that point's error in cells.
+
+    `canals` are (N, points, 2) in the view's pixels. Points that are NaN, or outside the view, are left out.
+    """
+    in_view = ((canals >= 0) & (canals < canals.new_tensor(VIEW_SIZE))).all(2)
+    canals = canals.nan_to_num()
+    squared_distances = (cell_centres().to(canals.device) - canals[:, :, None]).square().sum(3)
+    bells = (-squared_distances / (2 * _HEATMAP_SIGMA**2)).softmax(2)
+    cross_entropy = -(bells * heatmaps.log_softmax(2)).sum(2)
+    error = (points_of(heatmaps) - canals).norm(dim=2) / CELL
+
+    has_hidden_os = (judgements[:, [Judgement.INTERNAL_OS_SEEN, Judgement.EXTERNAL_OS_SEEN]] == 0).any(1)
+    view_weights = torch.where(has_hidden_os, _HIDDEN_OS_WEIGHT, 1.0)
+    weights = in_view * view_weights[:, None] * canals.new_tensor(_POINT_WEIGHTS)
+    return (weights * (cross_entropy + error)).sum(1).mean()
+
+
+def judgement_loss(logits: Tensor, judgements: Tensor) -> Tensor:
+    """Cross-entropy, over the judgements that are not NaN."""
+    is_known = ~judgements.isnan()
+    return functional.binary_cross_entropy_with_logits(logits, judgements.nan_to_num(), weight=is_known.float())

@@ -21,7 +21,7 @@ class TrainingOptions:
         architectures: The paper's networks to train from scratch; several vote. With none, a model is fine-tuned.
         seed: Sets the split and all other randomness.
         learning_rate: By default 0.0003 for fine-tuning, and 0.001 for the paper's networks.
-        steps: Of fine-tuning, with 12 views each.
+        steps: Of fine-tuning, with 16 views each.
         epochs: The most that one of the paper's networks trains for.
         optimiser: "adam" or "sgd", for the paper's networks.
         dropout: From 0 to below 1, for the paper's networks.

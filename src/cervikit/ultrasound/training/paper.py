@@ -23,7 +23,7 @@ from cervikit.core.training.checkpoint import load_checkpoint, save_checkpoint
 from cervikit.core.training.device import best_device, fast_precision
 from cervikit.ultrasound.evaluation.scores import as_labelled
 from cervikit.ultrasound.geometry.classes import NAMES
-from cervikit.ultrasound.segmentation.model import min_max
+from cervikit.ultrasound.segmentation.mask_ensemble import min_max
 from cervikit.ultrasound.segmentation.scan_area import find_scan_areas
 from cervikit.ultrasound.training.architectures import SIZE, Settings
 from cervikit.ultrasound.training.epochs import Epoch

@@ -18,7 +18,8 @@ from cervikit.core.training.export import Exported, Probabilities, to_onnx
 from cervikit.core.training.run import TrainingRun
 from cervikit.ultrasound.evaluation.seen import fingerprints_of
 from cervikit.ultrasound.geometry.classes import NAMES
-from cervikit.ultrasound.segmentation.model import TASK, min_max
+from cervikit.ultrasound.segmentation.mask_ensemble import min_max
+from cervikit.ultrasound.segmentation.model import TASK
 from cervikit.ultrasound.training.architectures import LEARNING_RATE, SIZE, Settings, search_space
 from cervikit.ultrasound.training.epochs import Epoch, TrialEpoch
 from cervikit.ultrasound.training.options import TrainingOptions

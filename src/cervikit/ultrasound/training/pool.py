@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.ultrasound.training.augment import View, random_view, view_without_cervix
+from cervikit.ultrasound.training.augment import View, random_view
 from cervikit.ultrasound.training.examples import Example
-from cervikit.ultrasound.training.network import INPUT_SIZE
+from cervikit.ultrasound.training.other_organs import without_cervix
 
-_NO_CERVIX_PROBABILITY = 0.05  # that a cervix frame is turned into something to refuse
+_NO_CERVIX_PROBABILITY = 0.13  # that a cervix frame is turned into something to refuse
+_DONOR_PROBABILITY = 0.3
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Pool:
     examples: Sequence[Example]
     weights: Sequence[float]
 
-    @property
+    @cached_property
     def probabilities(self) -> Array:
         return np.divide(self.weights, sum(self.weights))
 
@@ -29,13 +31,12 @@ class Pool:
         weights = [total_weight / len(examples) for _ in examples]
         return Pool([*self.examples, *examples], [*self.weights, *weights])
 
-    def views(self, count: int, rng: np.random.Generator) -> list[View]:
-        """Random views at the network's input size."""
-        views = []
-        for index, donor_index in rng.choice(len(self.examples), (count, 2), p=self.probabilities):
-            example = self.examples[index]
-            if example.canal is not None and rng.random() < _NO_CERVIX_PROBABILITY:
-                views.append(view_without_cervix(example, INPUT_SIZE, rng))
-            else:
-                views.append(random_view(example, INPUT_SIZE, rng, self.examples[donor_index]))
-        return views
+    def draw(self, rng: np.random.Generator) -> tuple[View, tuple[int, int]]:
+        """A random view, and the indices of the two examples that it was made from. Mostly those are the same."""
+        index, donor_index = rng.choice(len(self.examples), 2, p=self.probabilities).tolist()
+        example = self.examples[index]
+        if example.canal is not None and rng.random() < _NO_CERVIX_PROBABILITY:
+            return random_view(without_cervix(example, rng), rng), (index, index)
+        if rng.random() < _DONOR_PROBABILITY:
+            return random_view(example, rng, self.examples[donor_index]), (index, donor_index)
+        return random_view(example, rng), (index, index)

@@ -8,48 +8,52 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
-from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS
+from cervikit.ultrasound.geometry.classes import ANTERIOR, BACKGROUND, BLADDER, CANAL, LIPS, POSTERIOR
+from cervikit.ultrasound.segmentation.windows import Size
 from cervikit.ultrasound.simulation.scan import speckle
 from cervikit.ultrasound.training.deform import Deformed
-from cervikit.ultrasound.training.examples import Example, Size
+from cervikit.ultrasound.training.examples import Example
+from cervikit.ultrasound.training.warp import as_complex
 
 
 def add_structures(view: Deformed, rng: np.random.Generator) -> None:
-    if rng.random() < 0.3:
+    if rng.random() < 0.25:
         _add_bright_bed(view, rng)
+    if rng.random() < 0.12:
+        _add_contraction(view, rng)
     if rng.random() < 0.15:
         _add_bladder(view, rng)
     if rng.random() < 0.1:
         _add_placenta(view, rng)
     if rng.random() < 0.15:
-        _add_cyst(view, rng)
-    if rng.random() < 0.25:
+        for _ in range(rng.integers(1, 4)):
+            _add_cyst(view, rng)
+    if rng.random() < 0.3:
         _add_canal_line(view, rng)
 
 
-def borrow_surroundings(view: Deformed, canal: Array, donor: Example, x: Array, y: Array) -> None:
+def borrow_surroundings(view: Deformed, canal: Array, donor: Example, rng: np.random.Generator) -> None:
     """Replace what lies around the cervix with the donor's surroundings, laid so that the two pairs of ora meet.
 
-    `canal`, `x` and `y` are in the pixels of the example that the view was taken from.
+    `canal` is that of the example which the view was taken from. Half the time, the depths of the posterior lip are
+    the donor's too.
     """
     assert donor.canal is not None
-    # With points as complex numbers, one multiplication both turns and scales.
-    own_internal, own_external = _ora_as_complex(canal)
-    donor_internal, donor_external = _ora_as_complex(donor.canal)
-    from_internal_os = x + 1j * y - own_internal
+    own_internal, own_external = as_complex(canal[[0, -1]])
+    donor_internal, donor_external = as_complex(donor.canal[[0, -1]])
+    from_internal_os = view.source_x + 1j * view.source_y - own_internal
     in_donor = from_internal_os * (donor_external - donor_internal) / (own_external - own_internal) + donor_internal
     donor_echoes, donor_mask = donor.sample(in_donor.real.astype(np.float32), in_donor.imag.astype(np.float32))
 
     in_either_cervix = (view.mask != BACKGROUND) | (donor_mask != BACKGROUND)
     outside_either_scan = (view.echoes == 0) | (donor_echoes == 0)
-    kept = cv2.dilate((in_either_cervix | outside_either_scan).view(np.uint8), np.ones((11, 11), np.uint8))
-    own_share = cv2.blur(kept.astype(np.float32), (9, 9))
+    kept = cv2.dilate((in_either_cervix | outside_either_scan).view(np.uint8), np.ones((11, 11), np.uint8)) > 0
+    if rng.random() < 0.5 and not (view.mask == CANAL).any():
+        is_deep = (view.below > rng.uniform(0.12, 0.3)) & np.isin(donor_mask, (BACKGROUND, POSTERIOR))
+        kept &= ~is_deep
+        view.mask[is_deep] = donor_mask[is_deep]
+    own_share = cv2.blur(kept.astype(np.float32), (11, 11))
     view.echoes[:] = own_share * view.echoes + (1 - own_share) * donor_echoes
-
-
-def _ora_as_complex(canal: Array) -> Array:
-    ora = canal[[0, -1]]
-    return ora[:, 0] + 1j * ora[:, 1]
 
 
 def _add_bright_bed(view: Deformed, rng: np.random.Generator) -> None:
@@ -72,40 +76,68 @@ def _add_bright_bed(view: Deformed, rng: np.random.Generator) -> None:
     view.echoes[:] += shortfall * reach * cv2.blur(behind_canal.astype(np.float32), (5, 5))
 
 
+def _add_contraction(view: Deformed, rng: np.random.Generator) -> None:
+    """A thick anterior lower segment that hangs over the internal os. It looks like a lip, but holds no canal."""
+    half_depth = rng.uniform(0.25, 0.5)
+    muscle = _ellipse(
+        view,
+        along=rng.uniform(-0.55, -0.3),
+        below=rng.uniform(-0.05, 0.2) - half_depth,
+        half_length=rng.uniform(0.35, 0.6),
+        half_depth=half_depth,
+    )
+    muscle &= (view.mask == BACKGROUND) & (view.along < 0.05) & (view.echoes > 0)
+    _paint(view, muscle, _like_the_lips(view, rng) * rng.uniform(0.55, 1), softness=7)
+    view.mask[muscle] = ANTERIOR
+
+
 def _add_bladder(view: Deformed, rng: np.random.Generator) -> None:
     anterior = np.isin(view.mask, (ANTERIOR, BLADDER)).view(np.uint8)
     inside_wall = cv2.erode(anterior, np.ones((17, 9), np.uint8), anchor=(4, 2)) > 0
+    fullness = rng.uniform(1, 1.7)
     bladder = inside_wall & _ellipse(
         view,
-        along=rng.uniform(-0.3, 0.1),
-        below=rng.uniform(-0.8, -0.5),
-        half_length=rng.uniform(0.15, 0.4),
-        half_depth=rng.uniform(0.1, 0.3),
+        along=rng.uniform(-0.4, 0.1),
+        below=rng.uniform(-0.9, -0.6),
+        half_length=rng.uniform(0.15, 0.4) * fullness,
+        half_depth=rng.uniform(0.1, 0.25) * fullness,
     )
     _paint(view, bladder, rng.uniform(0.01, 0.06))
     view.mask[bladder] = BLADDER
 
 
 def _add_placenta(view: Deformed, rng: np.random.Generator) -> None:
+    """Behind the cervix or over the internal os, with a dark line of vessels where it meets the lips."""
     placenta = _ellipse(
         view,
         along=rng.uniform(-0.3, -0.1),
-        below=rng.uniform(0.1, 0.6),
-        half_length=rng.uniform(0.25, 0.5),
-        half_depth=rng.uniform(0.25, 0.5),
+        below=rng.uniform(-0.1, 0.6),
+        half_length=rng.uniform(0.3, 0.6),
+        half_depth=rng.uniform(0.3, 0.7),
     )
-    clear_of_lips = cv2.erode((view.mask == BACKGROUND).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-    texture = rng.uniform(0.4, 0.9) * speckle(rng, _size_of(view), 1.0) ** 0.2
-    _paint(view, placenta & clear_of_lips & (view.echoes > 0), texture)
+    gap = int(rng.integers(2, 6))
+    clear_of_lips = cv2.erode((view.mask == BACKGROUND).view(np.uint8), np.ones((gap, gap), np.uint8)) > 0
+    texture = _like_the_lips(view, rng) * rng.uniform(0.8, 1.4)
+    _paint(view, placenta & clear_of_lips & (view.along < 0.4 * view.length) & (view.echoes > 0), texture)
 
 
 def _add_cyst(view: Deformed, rng: np.random.Generator) -> None:
-    radius = rng.uniform(0.03, 0.1)
-    along = rng.uniform(0.25, 0.9)
-    side = rng.choice([-1, 1])
-    gap_to_canal = rng.uniform(0.03, 0.15)
-    cyst = _ellipse(view, along=along, below=side * (radius + gap_to_canal), half_length=radius, half_depth=radius)
+    """A Nabothian cyst, which brightens or shades what lies behind it."""
+    radius = rng.uniform(0.03, 0.12)
+    along = rng.uniform(0.2, 1) * view.length
+    below = rng.choice([-1, 1]) * (radius + rng.uniform(0.02, 0.2))
+    cyst = _ellipse(view, along=along, below=below, half_length=radius, half_depth=radius)
+    behind = np.exp(-(((view.along - along) / radius) ** 2)) * np.clip((view.below - below) / radius, 0, 1)
+    view.echoes[:] *= 1 + rng.uniform(-0.6, 0.5) * behind
     _paint(view, cyst & np.isin(view.mask, LIPS), rng.uniform(0.02, 0.15))
+
+
+def _like_the_lips(view: Deformed, rng: np.random.Generator) -> Array:
+    """Even tissue over the whole view, about as bright as the cervix."""
+    lips = np.isin(view.mask, LIPS)
+    brightness = float(view.echoes[lips].mean()) if lips.any() else 0.5
+    size = _size_of(view)
+    return brightness * np.exp(0.12 * smooth_noise(rng, size, 14)) * speckle(rng, size, 1.0) ** rng.uniform(0.1, 0.25)
 
 
 def _add_canal_line(view: Deformed, rng: np.random.Generator) -> None:
@@ -114,7 +146,7 @@ def _add_canal_line(view: Deformed, rng: np.random.Generator) -> None:
     visibility = np.clip(0.6 + 0.5 * smooth_noise(rng, _size_of(view), 10), 0, 1)
     half_width = rng.uniform(0.008, 0.025)
     line = contrast * visibility * np.exp(-((view.below / half_width) ** 2))
-    in_cervix = (view.along > 0) & np.isin(view.mask, LIPS)
+    in_cervix = (view.along > 0) & (view.along < view.length) & np.isin(view.mask, LIPS)
     view.echoes[:] *= 1 + np.where(in_cervix, line, 0)
 
 
@@ -126,8 +158,8 @@ def _ellipse(view: Deformed, *, along: float, below: float, half_length: float, 
     return lengthwise**2 + crosswise**2 < 1
 
 
-def _paint(view: Deformed, where: Array, brightness: Array | float) -> None:
-    opacity = cv2.blur(where.astype(np.float32), (3, 3))
+def _paint(view: Deformed, where: Array, brightness: Array | float, softness: int = 3) -> None:
+    opacity = cv2.blur(where.astype(np.float32), (softness, softness))
     view.echoes[:] += opacity * (brightness - view.echoes)
 
 

@@ -47,7 +47,7 @@ def _frames(container: av.container.InputContainer) -> Iterator[Frame]:
     end_s = 0.0  # of any stream, as the container's duration also counts the sound
     for packet in container.demux():
         end_s = max(end_s, _end_s(packet, interval_s))
-        if packet.stream.index != stream.index:
+        if packet.stream is None or packet.stream.index != stream.index:
             continue
         if packet.size > 0:  # an empty one only flushes the decoder
             packet_count += 1
@@ -58,7 +58,7 @@ def _frames(container: av.container.InputContainer) -> Iterator[Frame]:
             check_limit(frame_count + 1, MAX_FRAMES, "frames")
             if start_s is None:
                 start_s = picture.time
-            time_s = None if picture.time is None else picture.time - start_s
+            time_s = None if picture.time is None or start_s is None else picture.time - start_s
             yield _upright(picture, stream, frame_count, time_s)
             frame_count += 1
     if not frame_count or not _is_whole(container, packet_count, end_s, interval_s):
