@@ -18,9 +18,8 @@ from cervikit.ultrasound.training.pool import Pool
 
 VIEWS_IN_A_BANK = 6000
 PHANTOMS = 200
-# Where one of FUGC's patients weighs 1.
+# Where one patient with a cervix weighs 1.
 PHANTOMS_WEIGHT = 1.3
-SINGLE_IMAGE_PATIENT_WEIGHT = 0.6  # one image is soon learnt by heart
 OTHER_ANATOMY_WEIGHT = 0.04
 DRAWN_LABEL_TRUST = 2  # where a teacher's label has 1
 TAUGHT_CLASSES = (True, True, True, True, False)  # a teacher often misses the bladder
@@ -98,6 +97,4 @@ def label_trust(frame: Frame) -> int:
 
 
 def patient_weight(frame: Frame) -> float:
-    if frame.labeller == NO_CERVIX:
-        return OTHER_ANATOMY_WEIGHT
-    return 1.0 if frame.is_fugc else SINGLE_IMAGE_PATIENT_WEIGHT
+    return OTHER_ANATOMY_WEIGHT if frame.labeller == NO_CERVIX else 1.0

@@ -29,7 +29,7 @@ from cervikit.ultrasound.training.network import Head
 DRAWN_BANKS = 2
 TAUGHT_BANKS = 4  # of the drawn and the teachers' labels together
 MEMBERS = 2
-STEPS = 2600
+STEPS = 3900
 TEACHER_STEPS = 800
 LEARNING_RATE = 3e-3
 FINAL = "final"

@@ -129,7 +129,7 @@ def opened(pixels: Array, trace: Array, rng: np.random.Generator) -> Trial:
 
 
 def hidden(pixels: Array, trace: Array, rng: np.random.Generator) -> Iterator[Trial]:
-    """A black box, and then a deep shadow, over each os."""
+    """A black box, a deep shadow and a blur over each os."""
     length = curves.length(trace)
     y, x = np.indices(pixels.shape)
     for os in trace[[0, -1]]:
@@ -140,6 +140,8 @@ def hidden(pixels: Array, trace: Array, rng: np.random.Generator) -> Iterator[Tr
         in_shadow = beside & (y > centre_y - rng.uniform(0.15, 0.4) * length)
         shadow = cv2.GaussianBlur(in_shadow * rng.uniform(0.9, 1), (0, 0), rng.uniform(2, 10))
         yield Trial("hidden", (pixels * (1 - shadow)).astype(np.uint8), trace)
+        in_disc = np.hypot(x - centre_x, y - centre_y) < 0.25 * length
+        yield Trial("hidden", np.where(in_disc, cv2.blur(pixels, (45, 45)), pixels), trace)
 
 
 def turned(pixels: Array, degrees: float) -> Array:

@@ -225,7 +225,9 @@ def test_measuring_again_keeps_every_review(stored, stored_reviews):
     before = rows_of(folder / "results/measurements.csv")
     after = measure_again(folder)
     assert_same_reviews(reviews_in(after), stored_reviews)
-    assert [(row["file"], row["status"]) for row in after] == [(row["file"], row["status"]) for row in before]
+    # The image that was traced by hand has the probe at the bottom, which 0.2.0 refused.
+    expected = [(row["file"], "measured" if row["file"] == "by-hand.png" else row["status"]) for row in before]
+    assert [(row["file"], row["status"]) for row in after] == expected
     assert (folder / "results/dicom/dragged_sr.dcm").exists()
     assert not (folder / "results/fhir/rejected.json").exists()
 

@@ -5,14 +5,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from helpers import dicom, whole
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cervikit.ultrasound import Model, measure_image, measure_mask
+from cervikit.ultrasound import Model, measure, measure_image, measure_mask
 from cervikit.ultrasound.geometry import curves
 from cervikit.ultrasound.geometry.course import course_through
 from cervikit.ultrasound.segmentation.canal_network import CanalNetwork, Judgement
 from cervikit.ultrasound.segmentation.windows import Window
+from cervikit.ultrasound.simulation.scan import scan
 
 
 def altered(change):
@@ -35,6 +37,11 @@ def stretched(sighting, factor):
     return replace(sighting, canals=internal + factor * (sighting.canals - internal))
 
 
+def covered(scanned, name):
+    x, y = scanned.phantom.trace()[0 if name == "internal" else -1].astype(int)
+    return cv2.rectangle(scanned.pixels.copy(), (x - 40, y - 25), (x + 40, y + 25), 0, -1)
+
+
 def judging(sighting, judgement, probability):
     judgements = sighting.judgements.copy()
     judgements[judgement] = probability
@@ -43,7 +50,7 @@ def judging(sighting, judgement, probability):
 
 def test_points_that_disagree_with_the_masks_are_refused(scanned):
     result = measure_image(scanned.pixels, 0.18, model=altered(lambda sighting, _: stretched(sighting, 0.65)))
-    assert result.reason == "the model is unsure where the canal runs"
+    assert result.reason == "the model is unsure where the canal runs; it may be short or funnelled, so review it"
 
 
 def test_views_that_disagree_are_refused_even_if_their_mean_is_right(scanned):
@@ -65,11 +72,30 @@ def test_a_canal_that_only_one_estimate_calls_open_is_refused_as_urgent(scanned)
     assert (result.status, result.may_be_open) == ("refused", True)
 
 
+def test_a_refused_image_that_looks_short_keeps_its_visit_in_doubt(tmp_path, scanned):
+    for seed, length in enumerate((33, 33, 16)):
+        phantom = replace(scanned.phantom, length=length)
+        drawn = scan(phantom, seed)
+        pixels = covered(drawn, "external") if length == 16 else drawn.pixels
+        dicom(tmp_path / f"in/{seed}.dcm", pixels, whole(pixels, 0.18))
+    run = measure(tmp_path / "in", tmp_path / "out")
+    assert "may be short" in run.rows[2]["reason"]
+    assert (run.studies[0]["needs_review"], run.studies[0]["note"]) == (True, "a refused image may be short")
+
+
+def test_a_split_screen_is_refused_even_if_only_one_of_its_cervices_can_be_measured(scanned):
+    panes = [np.pad(pixels, 20) for pixels in (scanned.pixels, covered(scanned, "external"))]
+    assert "both panes" in measure_image(np.hstack(panes)).reason
+
+
+def test_the_wrong_side_for_the_uterus_is_refused(scanned):
+    assert "sees the internal os on the left" in measure_image(scanned.pixels, uterus="right").reason
+    assert measure_image(scanned.pixels, uterus="left").measures.uterus_side_source == "given"
+
+
 @pytest.mark.parametrize("name", ["internal", "external"])
 def test_a_covered_os_is_refused_by_name(scanned, name):
-    x, y = scanned.phantom.trace()[0 if name == "internal" else -1].astype(int)
-    covered = cv2.rectangle(scanned.pixels.copy(), (x - 50, y - 25), (x + 50, y + 25), 0, -1)
-    result = measure_image(covered, 0.18)
+    result = measure_image(covered(scanned, name), 0.18)
     assert result.reason.startswith(f"the {name} os can't be seen")
     assert not result.may_be_open
 

@@ -34,21 +34,23 @@ def test_the_ora_move_with_the_cervix(tmp_path, scanned):
         assert [row["external_os_x"], row["external_os_y"]] == pytest.approx(still.trace[-1] + shift, abs=4)
 
 
-def test_a_funnel_that_opens_for_a_moment_gives_the_cines_length(tmp_path, scanned):
+@pytest.mark.parametrize(("first", "count"), [(18, 5), (13, 3)])
+def test_a_funnel_that_opens_for_a_moment_gives_the_cines_length(tmp_path, scanned, first, count):
     funnelled = scan(replace(scanned.phantom, length=20, funnel_length=13, funnel_width=10), 101).pixels
-    frames = [scanned.pixels] * 18 + [funnelled] * 5 + [scanned.pixels] * 9
+    is_open = [first <= frame < first + count for frame in range(32)]
+    frames = [funnelled if opened else scanned.pixels for opened in is_open]
     run = measured_cine(tmp_path, frames, FrameTime=40)
-    assert [row["length_mm"] for row in run.rows] == pytest.approx([33] * 18 + [20] * 5 + [33] * 9, abs=2)
+    assert [row["length_mm"] for row in run.rows] == pytest.approx([20 if opened else 33 for opened in is_open], abs=2)
     assert run.cines[0]["short"]
 
 
 def test_a_frame_whose_os_is_covered_takes_no_length_from_its_neighbours(tmp_path, scanned):
     x, y = scanned.phantom.trace()[-1].astype(int)
     frames = [scanned.pixels] * 32
-    frames[5] = cv2.rectangle(scanned.pixels.copy(), (x - 20, y - 15), (x + 20, y + 15), 0, -1)
+    frames[5:8] = [cv2.rectangle(scanned.pixels.copy(), (x - 20, y - 15), (x + 20, y + 15), 0, -1)] * 3
     rows = measured_cine(tmp_path, frames, FrameTime=40).rows
-    assert [row["frame"] for row in rows if row["status"] != "measured"] == [5]
-    assert rows[5]["reason"] == NOT_AMONG_BEST
+    assert [row["frame"] for row in rows if row["status"] != "measured"] == [5, 6, 7]
+    assert rows[6]["reason"] == NOT_AMONG_BEST
 
 
 def test_every_frame_of_a_short_cine_is_measured_even_if_none_match(tmp_path, scanned):

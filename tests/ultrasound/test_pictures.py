@@ -42,7 +42,7 @@ def test_a_faxed_page_is_not_drawn_as_a_mask(tmp_path):
 
 
 def test_a_refused_scan_keeps_its_picture(scanned):
-    result = measure_image(scanned.pixels[::-1])
+    result = measure_image(scanned.pixels, uterus="right")
     assert result.status == "refused"
     assert draw_scan(result, (544, 368)).mean() == pytest.approx(scanned.pixels.mean(), rel=0.05)
 

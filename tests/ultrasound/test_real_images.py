@@ -78,6 +78,15 @@ def test_a_hidden_os_is_refused(frames, end, name):
             assert f"the {name} os can't be seen" in measure_image(darkened).reason
 
 
+def test_a_blurred_out_internal_os_gives_no_wrong_length(frames):
+    for pixels in frames[:30:3]:
+        plain = measure_image(pixels)
+        y, x = np.indices(pixels.shape)
+        in_disc = np.hypot(x - plain.trace[0, 0], y - plain.trace[0, 1]) < 0.3 * plain.length_px
+        length = measure_image(np.where(in_disc, cv2.medianBlur(pixels, 61), pixels)).length_px
+        assert length is None or length == pytest.approx(plain.length_px, rel=0.1)
+
+
 def test_the_saved_mask_fits_the_trace(frames):
     for pixels in frames[:30:3]:
         result = measure_image(pixels)

@@ -97,6 +97,7 @@ class MeasureJob(FrameJob):
             time_s=frame.time_s,
             in_sequence=frame.in_sequence,
             may_be_open=result.may_be_open,
+            may_be_short=result.may_be_short,
             speckle=speckle_fingerprint(image.pixels) if frame.study and result.areas else None,
         )
         files = _files(result, Box.of(image.pixels).size)

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.images.image import Image
@@ -26,6 +27,8 @@ from cervikit.ultrasound.segmentation.survey import Survey
 FRAMES_IN_A_STRETCH = 32
 SCREENED_IN_A_STRETCH = 8
 MEASURED_IN_A_STRETCH = 3  # in full
+_SCREENED_AFTER_CHANGES = 2
+_SUDDEN_CHANGE = 0.15
 NOT_AMONG_BEST = (
     "only the best frames of a cine are measured, and those that match them; save this one as a still to measure it"
 )
@@ -72,7 +75,7 @@ class Stretch:
         tracked = in_threads(self._tracked, range(len(self._images)), self._threads)
         self._frames = {index: frame for index, frame in enumerate(tracked) if frame}
         stride = math.ceil(len(self._images) / SCREENED_IN_A_STRETCH)
-        screened = list(self._frames)[::stride]
+        screened = sorted({*list(self._frames)[::stride], *self._after_sudden_changes()})
 
         def overview(index: int) -> Survey:
             return Survey.begin(network, self._frames[index].pane.echoes)
@@ -86,6 +89,13 @@ class Stretch:
         # A frame that is plainly no cervix costs nothing more to refuse with that reason.
         chosen = _best(surveys) + [index for index in screened if not is_promising(surveys[index])]
         self._in_full = dict(zip(chosen, in_threads(in_full, chosen, self._threads), strict=True))
+
+    def _after_sudden_changes(self) -> list[int]:
+        """What comes and goes between two evenly spaced frames would otherwise be missed."""
+        frames = self._frames
+        changes = {index: frames[index].change_from(frames[before]) for before, index in pairwise(frames)}
+        sudden = [index for index, change in changes.items() if change > _SUDDEN_CHANGE]
+        return sorted(sudden, key=lambda index: -changes[index])[:_SCREENED_AFTER_CHANGES]
 
     def _tracked(self, index: int) -> Tracked | None:
         """None for a split screen or a frame with a fault. Those are treated as stills, which gives their reason."""

@@ -34,7 +34,7 @@ def mask_canal(pane: Pane, survey: Survey) -> MaskCanal:
     if pane.scale:
         scale = Scale(*(pane.pixels_per_working_pixel * (pane.scale.x, pane.scale.y)).tolist())
     anatomy = Anatomy(mask, scale, view=np.full_like(mask, 255))
-    canal = find_canal(anatomy, _side_of(survey.canal))
+    canal = find_canal(anatomy, side_of(survey.canal))
     return MaskCanal(canal.axis / anatomy.spacing, canal.is_open)
 
 
@@ -46,14 +46,14 @@ def measure_along(pane: Pane, classes: Array, by_masks: MaskCanal, trace: Array)
     size = pane.area.box.size
     if by_masks.is_open:
         external_os = pane.in_image(trace[-1:])
-        return pane.measure(strongest_class(classes, size, cervix_first=True), _side_of(trace), external_os)
+        return pane.measure(strongest_class(classes, size, cervix_first=True), side_of(trace), external_os)
     cells = classes.shape[:0:-1]
     cells_per_pixel = np.divide(cells, pane.working_size)
     old, new = ((line + 0.5) * cells_per_pixel - 0.5 for line in (by_masks.axis, trace))
     x, y = source_positions(cells, old, new, _GRID_CELLS)
     bent = np.stack([cv2.remap(plane, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for plane in classes])
-    return pane.measure(strongest_class(bent, size, cervix_first=True), _side_of(trace), pane.in_image(trace))
+    return pane.measure(strongest_class(bent, size, cervix_first=True), side_of(trace), pane.in_image(trace))
 
 
-def _side_of(canal: Array) -> Side:
+def side_of(canal: Array) -> Side:
     return "left" if canal[0, 0] <= canal[-1, 0] else "right"

@@ -20,7 +20,12 @@ from cervikit.ultrasound.measurement.quality_criteria import clear_criteria
 from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement
 from cervikit.ultrasound.segmentation.canal_network import CanalNetwork
 from cervikit.ultrasound.segmentation.class_scores import strongest_class
-from cervikit.ultrasound.segmentation.echo_texture import NOT_ULTRASOUND, is_colourful, shows_ultrasound
+from cervikit.ultrasound.segmentation.echo_texture import (
+    NOT_ULTRASOUND,
+    OTHER_MODALITIES,
+    is_colourful,
+    shows_ultrasound,
+)
 from cervikit.ultrasound.segmentation.model import Model, ModelLike, as_model
 from cervikit.ultrasound.segmentation.survey import Survey
 
@@ -62,13 +67,16 @@ def measure_image(
 def of_whole_image(image: Image, results: Sequence[Measurement]) -> Measurement:
     """From the result of each of its panes."""
     areas = tuple(area for result in results for area in result.areas)
-    measured = [result for result in results if result.geometry]
-    if len(measured) > 1:
-        result = Measurement(reason="both panes of a split screen show a cervix; save each pane as its own image")
+    cervices = [result for result in results if result.geometry or result.is_refused_cervix]
+    if len(cervices) > 1:
+        result = Measurement(
+            reason="both panes of a split screen show a cervix; save each pane as its own image",
+            may_be_short=any(pane.short or pane.may_be_short or pane.may_be_open for pane in cervices),
+        )
     else:
         with_picture = [result for result in results if result.areas]
-        result = (measured or with_picture or results)[0]
-    region_unused = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(measured) < 2
+        result = (cervices or with_picture or results)[0]
+    region_unused = len(image.regions) == 1 and result.scale != image.regions[0].scale and len(cervices) < 2
     note = OUTSIDE_REGION if region_unused else image.scale_note
     return replace(result, areas=areas, scale_note=note, pixel_aspect=image.pixel_aspect)
 
@@ -84,9 +92,10 @@ def raw_mask(image: Image, model: Model, *, clean: bool = False) -> Array:
 
 def with_picture(pane: Pane, result: Measurement, *, judges_view: bool = True) -> Measurement:
     """Add the scan area, which pictures are drawn from, and the image's quality. Only ultrasound may have them."""
-    # A network that judges the view vouches for what it measured, unless that could be a photo. The paper's networks
-    # segment anything.
-    vouched_for = result.geometry is not None and judges_view and not is_colourful(pane.image, pane.area)
+    # A network that judges the view vouches for what it measured, unless that could be a photo or an MRI.
+    # The paper's networks segment anything.
+    could_be_other = is_colourful(pane.image, pane.area) or pane.image.modality in OTHER_MODALITIES
+    vouched_for = result.geometry is not None and judges_view and not could_be_other
     if not vouched_for and not shows_ultrasound(pane.image, pane.area):
         return Measurement(scale=pane.scale, reason=NOT_ULTRASOUND)
     if result.geometry:

@@ -26,7 +26,9 @@ class Measurement:
         areas: The scan areas that show ultrasound.
         scale_note: Why a scale in the file was not used.
         pixel_aspect: The image's own pixel width over height, which a scale overrules.
+        is_refused_cervix: Refused, though the model took the view for a cervix.
         may_be_open: Refused as doubtful, though the canal looked open throughout.
+        may_be_short: Refused, though the canal looked short or funnelled.
         side_from_model: The network, and not the mask or the user, said where the uterus is.
         followed_from_frame: In a cine, the frame whose mask and trace were carried over to this one.
     """
@@ -40,7 +42,9 @@ class Measurement:
     pixel_aspect: float = 1.0
     confidence: Confidence = field(default=Confidence())
     clear: ClearCriteria = field(default=ClearCriteria())
+    is_refused_cervix: bool = False
     may_be_open: bool = False
+    may_be_short: bool = False
     side_from_model: bool = False
     followed_from_frame: int | None = None
 

@@ -68,6 +68,10 @@ class Final:
         return self.is_automatic and self.automatic.facts.may_be_open
 
     @property
+    def may_be_short(self) -> bool:
+        return self.is_automatic and self.automatic.facts.may_be_short
+
+    @property
     def revision(self) -> str:
         """Changes whenever the automatic result or the review does."""
         return hash_json([result_identity(self.record), self.review and self.review.revision, self.status])[:24]

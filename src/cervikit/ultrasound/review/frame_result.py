@@ -15,6 +15,7 @@ class FrameFacts:
     time_s: float | None = None
     in_sequence: bool = False
     may_be_open: bool = False
+    may_be_short: bool = False
     patient_key: str | None = None
     study_key: str | None = None
     speckle: str | None = None
@@ -26,6 +27,7 @@ def stored_values(measures: Measures, facts: FrameFacts) -> JsonObject:
         "time_s": facts.time_s,
         "in_sequence": facts.in_sequence,
         "may_be_open": facts.may_be_open,
+        "may_be_short": facts.may_be_short,
         "patient_key": facts.patient_key,
         "study_key": facts.study_key,
         "speckle": facts.speckle,
@@ -46,6 +48,7 @@ class FrameResult:
             time_s=stored.get("time_s"),
             in_sequence=stored.get("in_sequence", False),
             may_be_open=stored.get("may_be_open", False),
+            may_be_short=stored.get("may_be_short", False),
             patient_key=stored.get("patient_key"),
             study_key=stored.get("study_key"),
             speckle=stored.get("speckle"),

@@ -31,7 +31,7 @@ _STRONG_EDGE_PERCENTILE = 99
 _BRIGHTNESS_FLOOR = 5
 _DETAIL_FLOOR = 0.1
 # Scans are often filed as secondary captures ("OT", "SC"), so a missing "US" proves nothing.
-_OTHER_MODALITIES = ("CR", "CT", "DX", "ES", "MG", "MR", "NM", "PT", "RF", "XA")
+OTHER_MODALITIES = ("CR", "CT", "DX", "ES", "MG", "MR", "NM", "PT", "RF", "XA")
 
 # Each limit lies between the scans of FUGC and FETAL_PLANES_DB, and photos or simulated paperwork.
 _SURE_FAN = 0.05
@@ -90,7 +90,7 @@ def is_colourful(image: Image, area: ScanArea) -> bool:
 
 def shows_ultrasound(image: Image, area: ScanArea) -> bool:
     """False for another modality, and for an area without the texture of echoes."""
-    return image.modality not in _OTHER_MODALITIES and measure_texture(area).is_ultrasound
+    return image.modality not in OTHER_MODALITIES and measure_texture(area).is_ultrasound
 
 
 def measure_texture(area: ScanArea) -> Texture:

@@ -22,6 +22,8 @@ _HALF_RESPONSE_DETAIL = 16  # grey levels
 _SURE_PROBABILITY = 0.9
 _POSSIBLE_PROBABILITY = 0.25
 _MIN_SURE_CELLS = 3
+_ROW_STRIDE = 3
+_MIN_DISTINCT_COLUMNS = 100
 
 
 def network_input(grey: Array) -> Array:
@@ -35,7 +37,7 @@ def network_input(grey: Array) -> Array:
 
 def find_text(grey: Array) -> Array:
     """A 0/255 mask of whole lines of text. Filling in only the strokes would leave their shapes to be read."""
-    shrink = 1 + (max(grey.shape) - 1) // _MAX_WORKING_SIDE
+    shrink = max(1 + (max(grey.shape) - 1) // _MAX_WORKING_SIDE, _pixel_repeats(grey))
     probabilities = _cell_probabilities(grey, shrink)
 
     # A line is followed from its clearest letters into those that barely stand out.
@@ -51,6 +53,15 @@ def find_text(grey: Array) -> Array:
     text = (enlarged > _POSSIBLE_PROBABILITY).view(np.uint8) * np.uint8(255)
     half_a_cell_sideways = np.ones((1, cell_pixels + 1), np.uint8)
     return cv2.dilate(text, half_a_cell_sideways)
+
+
+def _pixel_repeats(grey: Array) -> int:
+    """How often each column is repeated, as in an image enlarged without smoothing. Its blocks would pass for print."""
+    sample = grey[::_ROW_STRIDE]
+    new_columns = np.flatnonzero((sample[:, 1:] != sample[:, :-1]).any(axis=0))
+    if len(new_columns) < _MIN_DISTINCT_COLUMNS:
+        return 1
+    return int(np.median(np.diff(new_columns)))
 
 
 def _cell_probabilities(grey: Array, shrink: int) -> Array:

@@ -16,7 +16,7 @@ from cervikit.ultrasound.training.examples import Example
 
 _KIND_PROBABILITIES = {"closed": 0.54, "funnel": 0.32, "plug": 0.08, "open": 0.06}
 _SHORT_PROBABILITY = 0.4
-_MIN_CLOSED_LENGTH = 0.16  # that a funnel leaves
+_MIN_CLOSED_LENGTH = 0.08  # that a funnel leaves
 _MIN_OPEN_WIDTH = 0.14
 _VAGINAL_WALL = 0.14  # its usual thickness
 _CANAL_POINTS = 21
@@ -94,7 +94,9 @@ class Deformation:
             length = max(length, rng.uniform(0.45, 0.9))
         has_funnel = kind == "funnel" or (kind == "open" and rng.random() < 0.6)
         is_dimple = kind == "funnel" and rng.random() < 0.2
-        funnel_length = rng.uniform(0.04, 0.15) if is_dimple else rng.uniform(0.1, length - _MIN_CLOSED_LENGTH)
+        # Deep funnels are drawn more often, since they are the hardest to measure and matter most.
+        deepest = length - _MIN_CLOSED_LENGTH
+        funnel_length = rng.uniform(0.04, 0.15) if is_dimple else rng.triangular(0.05, deepest, deepest)
         funnel_width = funnel_length * rng.uniform(1, 2.5) if is_dimple else rng.uniform(0.12, 0.6)
         # The lips change together: where the canal is too faint to see, their equal thickness is what places it.
         log_thickness = rng.uniform(-0.4, 0.35)

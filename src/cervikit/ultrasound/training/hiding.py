@@ -1,4 +1,4 @@
-"""Shadows and boxes that hide part of a training view, and whether an os can still be seen through them."""
+"""Shadows, boxes and smears that hide part of a training view, and whether an os can still be seen through them."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from cervikit.core.arrays import Array
 from cervikit.core.images.noise import smooth_noise
 from cervikit.ultrasound.segmentation.windows import VIEW_SIZE
 
-_AT_OS_PROBABILITY = 0.17  # that something is put on an os, or close to it
+_AT_OS_PROBABILITY = 0.2  # that something is put on an os, or close to it
 _ELSEWHERE_PROBABILITY = 0.15
 # Of the echoes around an os. Between the two, people would differ, and the network is not told.
 _MAX_HIDDEN_SHARE = 0.2
@@ -33,6 +33,8 @@ class Cover:
 
     passed: Array
     shade: float = 0.0
+    grain: float = 0.0  # the contrast of that shade's speckle
+    smear: float = 0.0  # if above 0, their place is taken by themselves, blurred by this many of the view's pixels
 
 
 def random_covers(places: Places, ora: Array, cervix_size: float, rng: np.random.Generator) -> list[Cover]:
@@ -45,7 +47,7 @@ def random_covers(places: Places, ora: Array, cervix_size: float, rng: np.random
     covers = []
     for spot in spots:
         column, row = np.clip(spot, 0, np.subtract(VIEW_SIZE, 1)).astype(int)
-        draw = _box if rng.random() < 0.4 else _deep_shadow
+        draw = (_box, _smear, _deep_shadow)[rng.choice(3, p=(0.28, 0.3, 0.42))]
         covers.append(draw(places, (row, column), cervix_size, rng))
     return covers
 
@@ -69,6 +71,18 @@ def _box(places: Places, spot: tuple[int, int], cervix_size: float, rng: np.rand
     from_centre = np.maximum(across, down) if rng.random() < 0.8 else np.hypot(across, down) / 1.2
     passed = cv2.blur((from_centre > 1).astype(np.float32), (2, 2))
     return Cover(passed, shade=0.0 if rng.random() < 0.6 else rng.uniform(0, 1.2))
+
+
+def _smear(places: Places, spot: tuple[int, int], cervix_size: float, rng: np.random.Generator) -> Cover:
+    """A patch in which no anatomy is left: blurred out, or filled with an even haze."""
+    radius = rng.uniform(0.14, 0.35) * cervix_size
+    across = (places.right - places.right[spot]) / radius + rng.uniform(-0.5, 0.5)
+    down = (places.down - places.down[spot]) / radius + rng.uniform(-0.5, 0.5)
+    from_centre = np.hypot(across, down) if rng.random() < 0.7 else np.maximum(np.abs(across), np.abs(down))
+    passed = np.clip((from_centre - 1) / rng.uniform(0.05, 0.5) + 0.5, 0, 1).astype(np.float32)
+    if rng.random() < 0.35:
+        return Cover(passed, shade=rng.uniform(0.4, 1.1), grain=rng.uniform(0.1, 0.6))
+    return Cover(passed, smear=rng.uniform(4, 12))
 
 
 def _deep_shadow(places: Places, spot: tuple[int, int], cervix_size: float, rng: np.random.Generator) -> Cover:

@@ -65,7 +65,7 @@ def rescanned(
     if rng.random() < 0.55:
         echoes = _with_speckle(echoes, in_scan, rng)
     for cover in covers:
-        echoes = echoes * cover.passed + cover.shade * (1 - cover.passed) * in_scan
+        echoes = echoes * cover.passed + _filling(cover, echoes, rng) * (1 - cover.passed) * in_scan
         passed *= cover.passed
     echoes[~in_sector] = 0
 
@@ -73,6 +73,12 @@ def rescanned(
     if rng.random() < 0.12:
         _draw_graphics(pixels, rng)
     return Rescanned(pixels, passed)
+
+
+def _filling(cover: Cover, echoes: Array, rng: np.random.Generator) -> Array:
+    if cover.smear:
+        return cv2.GaussianBlur(echoes, (0, 0), cover.smear)
+    return cover.shade * speckle(rng, VIEW_SIZE, rng.uniform(0.4, 1.3)) ** cover.grain
 
 
 def _with_other_gain(echoes: Array, relative_depth: Array, rng: np.random.Generator) -> Array:

@@ -13,6 +13,7 @@ from cervikit.ultrasound.visits.copies import is_copy
 AGREEMENT = 0.10  # CLEAR asks for repeated measurements within 10% of each other
 _MIN_SHARE_AGREEING = 0.05  # of a cine's measured frames; fewer are strays
 _MIN_SHARE_CONFIRMING = 0.25
+_MIN_SHARE_MEASURED = 0.5  # of all its frames
 _FRAMES_FOR_THREE = 10  # in a cine this long, two frames that agree are strays too
 
 
@@ -92,6 +93,8 @@ def summarise_file(frames: Sequence[Final]) -> Summary:
         doubts.append("no frame confirms it")
     elif agreeing[rank] < max(needed, _MIN_SHARE_CONFIRMING * len(ranked)):
         doubts.append("few frames agree with it within 10%")
+    if len(ranked) < _MIN_SHARE_MEASURED * len(frames):
+        doubts.append("most of its frames have no length")
     if any(frame.status == REJECTED for frame in frames):
         doubts.append("a reviewer rejected another frame")
     remark = f"{rank} shorter, unconfirmed, left out" if rank else ""
@@ -152,6 +155,8 @@ def _left_out(frames: Sequence[Final], chosen: Final | None) -> list[str]:
         doubts.append("a frame that was left out is short")
     if any(frame.may_be_open for frame in frames):
         doubts.append("a refused image may be open throughout")
+    elif any(frame.may_be_short for frame in frames):
+        doubts.append("a refused image may be short")
     return doubts
 
 
