@@ -22,7 +22,7 @@ from cervikit.ultrasound.geometry.classes import LIPS
 from cervikit.ultrasound.measurement.from_image import raw_mask
 from cervikit.ultrasound.segmentation.model import Calibration
 
-REFUSE_ABOVE = 0.09  # a little below the least doubt that came with a gross error, in any but the degraded frames
+REFUSE_ABOVE = 0.085  # a little below the least doubt that came with a gross error in an unaltered frame
 COVERAGE = 0.92  # of the errors, by the stated uncertainty: a little over 9 in 10, since new patients differ
 MAX_HIDDEN_ERROR = 0.15
 MAX_TURNED_RANGE = 0.1

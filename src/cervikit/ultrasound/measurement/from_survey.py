@@ -37,7 +37,7 @@ SCATTER_WEIGHT = 0.5
 GAP_WEIGHT = 0.5
 UNSEEN_WEIGHT = 0.15
 MASK_SHARE = 0.25  # of the reported trace
-MIN_CERVIX_PROBABILITY = 0.95  # the network gives the odd ovary 90%, and nearly every cervix over 99%
+MIN_CERVIX_PROBABILITY = 0.98  # the network gives the odd ovary 97%, and nearly every cervix over 99%
 MIN_PROMISING_PROBABILITY = 0.5  # of being a cervix, for the overview to be worth close-ups
 MIN_SEEN_PROBABILITY = 0.6
 _MAX_FLUID_PER_LIP = 0.15  # by area; more is a funnel
@@ -108,8 +108,11 @@ def _looks_short(pane: Pane, survey: Survey) -> bool:
     cells = (survey.classes > 0.5).sum(axis=(1, 2))
     if cells[CANAL] > _MAX_FLUID_PER_LIP * cells[POSTERIOR]:
         return True
-    chord = (survey.canal[-1] - survey.canal[0]) * pane.pixels_per_working_pixel
-    return pane.scale is not None and bool(curves.norm(chord * (pane.scale.x, pane.scale.y)) <= SHORT_MM)
+    if pane.scale is None:
+        return False
+    canals = np.concatenate([sighting.canals for sighting in survey.sightings])
+    chords_mm = (canals[:, -1] - canals[:, 0]) * pane.pixels_per_working_pixel * (pane.scale.x, pane.scale.y)
+    return bool(curves.norm(chords_mm).min() <= SHORT_MM)
 
 
 def _check_side(survey: Survey, uterus: Side | None) -> None:
