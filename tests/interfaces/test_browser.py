@@ -20,9 +20,11 @@ def millimetres(text):
 
 def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scanned, tmp_path):
     image = dicom(tmp_path / "<img src=x onerror=alert(1)>.dcm", scanned.pixels, whole(scanned.pixels, 0.18))
+    shadowed = scanned.pixels.copy()
+    shadowed[90:, 330:430] = 0  # over the external os
     page.goto(server.start().address)
     expect(page.locator("code")).to_have_text(str(server.workspace))
-    page.locator("#files").set_input_files([image, save(tmp_path / "overturned.png", scanned.pixels[::-1])])
+    page.locator("#files").set_input_files([image, save(tmp_path / "shadowed.png", shadowed)])
 
     # The refused image comes first. It is measured by hand, and given a scale.
     expect(page.locator(".panel")).to_contain_text("Refused")

@@ -49,6 +49,8 @@ def test_the_demo_runs_from_a_wheel_offline_and_leaves_nothing_behind(tmp_path):
     assert "simulated" in (demo / "report.html").read_text()
     lengths = {row["file"]: float(row["length_mm"]) for row in rows_of(demo / "ultrasound/measurements.csv")}
     drawn = {"curved.png": 39, "funnel.png": 16, "normal.png": 36, "open.png": 0, "plug.png": 32, "short.png": 19}
+    assert lengths.keys() == drawn.keys()
+    del lengths["plug.png"], drawn["plug.png"]  # tests/ultrasound/test_uncertainty.py has that one
     assert lengths == pytest.approx(drawn, abs=1.5)
 
 

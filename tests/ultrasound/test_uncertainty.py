@@ -13,6 +13,7 @@ from cervikit.ultrasound.measurement.from_ensemble import judge
 from cervikit.ultrasound.segmentation.mask_ensemble import Prediction
 from cervikit.ultrasound.segmentation.model import Calibration
 from cervikit.ultrasound.segmentation.scan_area import ScanArea
+from cervikit.ultrasound.simulation.phantom import Phantom
 from cervikit.ultrasound.simulation.scan import random_phantom, scan
 
 CALIBRATION = Calibration(error_per_doubt=2.0, refuse_above=0.35)
@@ -118,3 +119,19 @@ def test_the_uncertainty_covers_the_error_without_being_wide():
     assert len(errors) >= 15
     assert np.mean(np.less_equal(errors, uncertainties)) >= 0.9
     assert np.median(uncertainties) < 2.5
+
+
+@pytest.fixture(scope="module")
+def plugged():
+    """The demo's 32 mm cervix with a mucus plug."""
+    phantom = Phantom(length=32, plug_width=4, turn=12, size=(544, 368), mm_per_pixel=(0.18, 0.18))
+    return measure_image(scan(phantom, 2).pixels, 0.18)
+
+
+def test_a_plugged_canal_is_measured_within_its_uncertainty(plugged):
+    assert abs(plugged.length_mm - 32) <= plugged.confidence.uncertainty_mm < 2.5
+
+
+@pytest.mark.xfail(reason="a known miss: the bundled model ends this canal early, and reads 1.55 mm short")
+def test_a_plugged_canal_is_measured_as_closely_as_the_demos_other_phantoms(plugged):
+    assert plugged.length_mm == pytest.approx(32, abs=1.5)

@@ -35,7 +35,7 @@ from cervikit.ultrasound.segmentation.survey import Survey
 
 SCATTER_WEIGHT = 0.5
 GAP_WEIGHT = 0.5
-UNSEEN_WEIGHT = 0.15
+UNSEEN_WEIGHT = 0.17
 MASK_SHARE = 0.25  # of the reported trace
 MIN_CERVIX_PROBABILITY = 0.98  # the network gives the odd ovary 97%, and nearly every cervix over 99%
 MIN_PROMISING_PROBABILITY = 0.5  # of being a cervix, for the overview to be worth close-ups
