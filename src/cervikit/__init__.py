@@ -8,5 +8,5 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 from cervikit.core.errors import CervikitError, Refusal
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["CervikitError", "Refusal", "__version__"]

@@ -75,6 +75,9 @@ def serve(
     labor_model: Annotated[
         list[Path] | None, typer.Option(metavar="MODEL", help="A model from `labor fit` to offer. May be repeated.")
     ] = None,
+    reader: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who is reviewing. Each reader's reviews are kept apart.")
+    ] = None,
     port: Annotated[int, typer.Option(help="On 127.0.0.1. Default: any that is free.")] = 0,
 ) -> None:
     """Review results, or drop in files, on a page that only this computer can open."""
@@ -93,6 +96,7 @@ def serve(
         port=port,
         model=model,
         labor_models=labor_model or (),
+        reader=reader,
         announce=announce,
     )
 

@@ -78,6 +78,7 @@ def create_app(
     hosts: Collection[str],
     model: UltrasoundModel,
     labor_models: Mapping[str, LaborModel],
+    reader: str,
 ) -> Guard:
     description = "Send the launch token as `Authorization: Bearer TOKEN`, or as `?token=TOKEN`."
     # FastAPI's own documentation pages load their scripts from the internet.
@@ -92,6 +93,7 @@ def create_app(
     )
     app.state.workspace = workspace
     app.state.model = model
+    app.state.reader = reader
     app.state.labor_models = labor_models
     for routes in (ultrasound.router, router, labor.router, colposcopy.router):
         app.include_router(routes)

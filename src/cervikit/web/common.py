@@ -43,6 +43,13 @@ async def _workspace(request: Request) -> Workspace:
 Space = Annotated[Workspace, Depends(_workspace)]
 
 
+async def _reader(request: Request) -> str:
+    return request.app.state.reader
+
+
+Reader = Annotated[str, Depends(_reader)]  # whose name this server's reviews are saved under
+
+
 async def _run(run: str, workspace: Space) -> Run:
     return workspace.get(run)
 

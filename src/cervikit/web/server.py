@@ -10,6 +10,7 @@ import uvicorn
 
 from cervikit import labor, ultrasound
 from cervikit.core.errors import CervikitError
+from cervikit.core.signature import reader_name
 from cervikit.web.app import create_app
 from cervikit.web.workspace import Workspace
 
@@ -22,9 +23,11 @@ def serve(
     port: int,
     model: str | None,
     labor_models: Sequence[Path],
+    reader: str | None,
     announce: Callable[[str], None],
 ) -> None:
     """Listen on loopback until interrupted. `announce` is given the page's address."""
+    reader = reader_name(reader)
     fitted = {f"{number}. {path.absolute().name}": labor.Model(path) for number, path in enumerate(labor_models, 1)}
     loaded = ultrasound.Model(model, threads=None)
     token = secrets.token_urlsafe(24)
@@ -36,7 +39,7 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, closing(Workspace(workspace, results, inputs)) as space:
         hosts = [f"{name}:{listener.getsockname()[1]}" for name in ("127.0.0.1", "localhost")]
-        app = create_app(space, token, hosts, loaded, fitted | {"example": labor.Model("example")})
+        app = create_app(space, token, hosts, loaded, fitted | {"example": labor.Model("example")}, reader)
         announce(f"http://{hosts[0]}/?token={token}")
         # An access log would hold the token and the names of patients' files.
         settings = uvicorn.Config(
