@@ -153,7 +153,7 @@ def test_scripts_are_served_as_scripts_whatever_the_system_says(tmp_path):
     from cervikit.web.app import create_app
 
     mimetypes.add_type("text/plain", ".js")
-    client = TestClient(create_app(None, "token", ["testserver"], None, {}))
+    client = TestClient(create_app(None, "token", ["testserver"], None, {}, "unnamed"))
     assert client.get("/static/main.js?token=token").headers["content-type"].startswith("text/javascript")
 
 
