@@ -5,7 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from browsing import centre, downloaded, drag, on_picture, type_cell, type_exams
+from browsing import centre, downloaded, drag, on_picture
 from colposcopy_scenes import close_up, exam, save_frames
 from helpers import PLANTED, dicom, save, video, whole
 from playwright.sync_api import expect
@@ -105,24 +105,6 @@ def test_dropped_files_start_a_job_that_is_cancelled_and_continued(server, page,
     page.get_by_role("button", name="Continue").click()
     # This waits for the whole job, which on a busy machine takes longer than the page is otherwise given.
     expect(page.locator(".side")).to_contain_text("0 of 100 reviewed", timeout=180_000)
-
-
-def test_a_labor_is_typed_and_loaded(server, page, tmp_path):
-    page.goto(server.start().address + "#labor")
-    type_exams(page, ("0", "6 cm"), ("2", "6"), ("4", "6"), ("6", "6"))
-    expect(page.locator(".answer")).to_contain_text("Choose a model")
-    page.locator("#model").select_option("example")
-    expect(page.locator("#verdicts tr").last).to_contain_text("slow")
-    expect(page.locator("#verdicts tr").last.locator("td").nth(6)).to_have_text("alert")
-    expect(page.locator(".answer")).to_contain_text("SIMULATED")
-    assert page.locator(".chart").evaluate("image => image.decode().then(() => image.naturalWidth)")
-    type_cell(page, 1, "dilation", "16")
-    expect(page.locator(".answer")).to_have_text("exam 2: dilation '16' is outside 0 to 10 cm")
-
-    (tmp_path / "exams.csv").write_text("birth,time,dilation\na,0,3\nb,0,4\nb,2,4-5\nb,5,complete\n")
-    page.locator("#table").set_input_files(tmp_path / "exams.csv")
-    page.locator("#birth").select_option(label="b")
-    expect(page.locator("#verdicts td:nth-child(2)")).to_have_text(["4", "4.5", "10"])
 
 
 def test_a_sequence_is_aligned_compared_and_probed(server, page, tmp_path):

@@ -1,6 +1,6 @@
 """The labor page, in real Chromium."""
 
-from browsing import type_exams
+from browsing import type_cell, type_exams
 from playwright.sync_api import expect
 
 
@@ -43,3 +43,21 @@ def test_a_loaded_flowsheet_keeps_its_pause_in_oxytocin(server):
     (birth,) = api.post("/labor/table", params={"name": "exams.csv"}, content=flowsheet).json()["births"]
     answer = api.post("/labor/follow", json=birth | {"model": None, "parity": 10}).json()
     assert answer["rows"][-1]["acog"] == "missing: oxytocin"
+
+
+def test_a_labor_is_typed_and_loaded(server, page, tmp_path):
+    page.goto(server.start().address + "#labor")
+    type_exams(page, ("0", "6 cm"), ("2", "6"), ("4", "6"), ("6", "6"))
+    expect(page.locator(".answer")).to_contain_text("Choose a model")
+    page.locator("#model").select_option("example")
+    expect(page.locator("#verdicts tr").last).to_contain_text("slow")
+    expect(page.locator("#verdicts tr").last.locator("td").nth(6)).to_have_text("alert")
+    expect(page.locator(".answer")).to_contain_text("SIMULATED")
+    assert page.locator(".chart").evaluate("image => image.decode().then(() => image.naturalWidth)")
+    type_cell(page, 1, "dilation", "16")
+    expect(page.locator(".answer")).to_have_text("exam 2: dilation '16' is outside 0 to 10 cm")
+
+    (tmp_path / "exams.csv").write_text("birth,time,dilation\na,0,3\nb,0,4\nb,2,4-5\nb,5,complete\n")
+    page.locator("#table").set_input_files(tmp_path / "exams.csv")
+    page.locator("#birth").select_option(label="b")
+    expect(page.locator("#verdicts td:nth-child(2)")).to_have_text(["4", "4.5", "10"])
