@@ -1,4 +1,55 @@
-"""Gestures in a browser."""
+"""Gestures in a browser, and checks of a whole screen."""
+
+from helpers import ROOT, not_installed
+
+AXE = ROOT / "node_modules/axe-core/axe.min.js"
+TABLET_SIZES = ({"width": 768, "height": 1024}, {"width": 1024, "height": 768})
+_RUN_AXE = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+    return violations
+        .filter(({ impact }) => impact === "serious" || impact === "critical")
+        .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}: ${node.failureSummary}`));
+}"""
+_FIND_MISFITS = """async () => {
+    await new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)));
+    const root = document.querySelector("dialog:modal") ?? document;
+    const named = (element) => element.outerHTML.slice(0, 120);
+    const columns = document.querySelectorAll("html, main, .side, .middle, .panel, dialog[open]");
+    const misfits = [...columns]
+        .filter((column) => column.scrollWidth > column.clientWidth + 1)
+        .map((column) => `scrolls sideways: ${named(column)}`);
+    const scrolled = [...document.querySelectorAll("*")].map((box) => [box, box.scrollLeft, box.scrollTop]);
+    for (const control of root.querySelectorAll("a[href], button, .button, input:not(.hidden), select, summary")) {
+        if (!control.checkVisibility({ visibilityProperty: true }) || control.closest("svg")) continue;
+        control.scrollIntoView({ block: "center", inline: "nearest" });
+        const { x, y, width, height } = control.getClientRects()[0];
+        const onTop = document.elementFromPoint(x + width / 2, y + height / 2);
+        const isCovered = !control.contains(onTop) && !onTop?.closest("#message");
+        if (isCovered || x < -1 || x + width > innerWidth + 1) misfits.push(`out of reach: ${named(control)}`);
+    }
+    for (const [box, left, top] of scrolled) box.scrollTo(left, top);
+    return misfits;
+}"""
+
+
+def assert_accessible(page):
+    """axe-core finds nothing serious or critical on the screen as it is now."""
+    if not AXE.exists():
+        not_installed("axe-core (`npm install`)")
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text(encoding="utf-8"))
+    findings = page.evaluate(_RUN_AXE)
+    assert not findings, "\n".join(findings)
+
+
+def assert_fits_tablet(page):
+    """Upright and on its side, nothing scrolls sideways, and every control can be scrolled to and is not covered."""
+    before = page.viewport_size
+    for size in TABLET_SIZES:
+        page.set_viewport_size(size)
+        misfits = page.evaluate(_FIND_MISFITS)
+        assert not misfits, "\n".join([str(size), *misfits])
+    page.set_viewport_size(before)
 
 
 def centre(locator):

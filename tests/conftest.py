@@ -36,6 +36,14 @@ def server(tmp_path):
     started.kill()
 
 
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    """Started once by a file's own fixture, and killed after its last test."""
+    started = Server(tmp_path_factory.mktemp("server") / "workspace")
+    yield started
+    started.kill()
+
+
 expect.set_options(timeout=30_000)
 
 

@@ -38,8 +38,12 @@ def program(name):
     """A system program's path. Without it the test is skipped, unless CI has promised it."""
     path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
     if not path:
-        (pytest.fail if os.environ.get("CERVIKIT_CI") else pytest.skip)(f"{name} is not installed")
+        not_installed(name)
     return path
+
+
+def not_installed(name):
+    (pytest.fail if os.environ.get("CERVIKIT_CI") else pytest.skip)(f"{name} is not installed")
 
 
 def free_port():

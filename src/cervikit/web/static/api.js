@@ -4,6 +4,8 @@ import { h } from "./dom.js";
 const TOKEN = new URLSearchParams(location.search).get("token");
 const NO_CONTENT = 204;
 const DOWNLOAD_LIFETIME_MS = 60_000;
+const MS_PER_MINUTE = 60_000;
+const MAX_NAME_LENGTH = 70;
 const NOT_ANSWERING =
   "cervikit is not answering, so this was not saved. Start `cervikit serve` again and open its new address.";
 const UNEXPLAINED_FAULT = "cervikit met a fault; its terminal has the details";
@@ -34,10 +36,21 @@ export async function api(path, options) {
   return response.status === NO_CONTENT ? null : response.json();
 }
 
-/** Save what a route gives among the user's downloads. */
-export async function download(path, name) {
-  const response = await request(path);
-  saveFile(await response.blob(), name);
+/** Save what a route gives among the user's downloads, under the name that the server sent. Options as for `api`. */
+export async function download(path, options) {
+  const response = await request(path, options);
+  const [, encodedName] = response.headers.get("Content-Disposition").match(/filename\*=UTF-8''(.*)/);
+  saveFile(await response.blob(), decodeURIComponent(encodedName));
+}
+
+/** A name for a file that the page makes, in the form of the server's: "curves_2025-03-14_093005.csv". */
+export function datedName(what, suffix) {
+  const now = new Date();
+  const local = new Date(now - now.getTimezoneOffset() * MS_PER_MINUTE);
+  const [date, time] = local.toISOString().split(/[T.]/);
+  const words = what.replace(/[\s\p{C}<>:"'/\\|?*%;]+/gu, "_");
+  const name = [...words].slice(-MAX_NAME_LENGTH).join("");
+  return `${name.replace(/^[._-]+/, "")}_${date}_${time.replaceAll(":", "")}.${suffix.replace(/^\./, "")}`;
 }
 
 export function saveFile(blob, name) {

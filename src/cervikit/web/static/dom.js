@@ -66,9 +66,22 @@ export function select(choices, attributes = {}, chosen = undefined) {
 
 /** A row of buttons, of which one is on. `choices` are as for `select`, and `onChoose` gets the value. */
 export function choiceButtons(choices, chosen, onChoose) {
-  return choices.map(([value, text]) =>
-    h(value === chosen ? "button.on" : "button", { onclick: () => onChoose(value) }, text),
-  );
+  return choices.map(([value, text], index) => {
+    const isOn = value === chosen;
+    const onclick = (event) => keepingFocus(event.currentTarget, index, () => onChoose(value));
+    return h(isOn ? "button.on" : "button", { onclick, "aria-pressed": String(isOn) }, text);
+  });
+}
+
+/** A choice usually makes its row of buttons anew. One made by keyboard leaves the focus at the same place in the row. */
+function keepingFocus(pressed, index, choose) {
+  const row = pressed.parentElement;
+  const byKeyboard = pressed.matches(":focus-visible");
+  const result = choose();
+  if (byKeyboard && document.activeElement === document.body) {
+    row.querySelectorAll("[aria-pressed]")[index]?.focus();
+  }
+  return result;
 }
 
 /** A button that opens the file dialog. The attributes are those of its input. */

@@ -1,7 +1,7 @@
 // The job that measures or aligns an upload: its options, starting it, and the view of one that is not done.
 import { api } from "./api.js";
 import { button, fill, h, labelled, note } from "./dom.js";
-import { numberIn } from "./numbers.js";
+import { decimalInput, numberIn } from "./numbers.js";
 import { fragmentOf, reload } from "./page.js";
 
 const POLL_MS = 150;
@@ -20,7 +20,7 @@ const JOBS = {
       interval: "Seconds between photos, if they have no times",
       every: "For a video, the best frame in so many seconds (default 1; 0 for all)",
     },
-    checkboxes: { fixed_light: "The camera's white balance is locked (--fixed-light)" },
+    checkboxes: { fixed_light: "The camera's white balance is locked" },
   },
 };
 
@@ -47,7 +47,7 @@ export class OptionsForm {
 }
 
 function numberField(name, label, value) {
-  return labelled(label, h("input", { name, type: "number", min: 0, step: "any", value }));
+  return labelled(label, decimalInput({ name, value }));
 }
 
 function checkboxField(name, label, checked) {
