@@ -2,6 +2,7 @@
 //
 // A point is [x, y] in the file's own pixels, with the first pixel's centre at [0, 0], here as on the server. Where
 // those pixels are not square, the stage stretches the picture and the drawing to their true shape.
+import { Crosshair } from "./crosshair.js";
 import { h } from "./dom.js";
 import { clamp } from "./numbers.js";
 
@@ -25,6 +26,7 @@ export class Stage {
   #left = 0; // the picture's corner within the stage, in screen pixels
   #top = 0;
   #gesture = null; // while the tool has a drag: the controller that removes its listeners
+  #gestureMoves = false; // whether it follows the pointer, and so is more than a click
 
   /**
    * `layers` are images, from the bottom up.
@@ -38,6 +40,7 @@ export class Stage {
     this.sheet = h("div.sheet", {}, layers, this.drawing);
     this.element = h("div.stage", { onpointerdown: (event) => this.#press(event) }, this.sheet);
     this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    new Crosshair(this.element, () => this.isDragging && this.#gestureMoves);
     new ResizeObserver(() => this.#fit()).observe(this.element);
   }
 
@@ -86,9 +89,13 @@ export class Stage {
     return h(
       "div.group",
       {},
-      h("button", { title: "Zoom out (-)", onclick: () => this.#zoomAtCentre(1 / ZOOM_STEP) }, "−"),
+      h(
+        "button",
+        { title: "Zoom out (-)", "aria-label": "Zoom out", onclick: () => this.#zoomAtCentre(1 / ZOOM_STEP) },
+        "−",
+      ),
       h("button", { title: "Fit (0)", onclick: () => this.#fit() }, "Fit"),
-      h("button", { title: "Zoom in (+)", onclick: () => this.#zoomAtCentre(ZOOM_STEP) }, "+"),
+      h("button", { title: "Zoom in (+)", "aria-label": "Zoom in", onclick: () => this.#zoomAtCentre(ZOOM_STEP) }, "+"),
     );
   }
 
@@ -169,6 +176,7 @@ export class Stage {
       this.#gesture = null;
       gesture.end?.();
     };
+    this.#gestureMoves = Boolean(gesture.move);
     this.#gesture = followPointer(move, release);
   }
 }
