@@ -6,70 +6,30 @@ import secrets
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 import cervikit
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import JsonObject
-from cervikit.core.limits import MAX_UPLOAD_BYTES
 from cervikit.core.reports.html import render
 from cervikit.labor import Model as LaborModel
 from cervikit.ultrasound import Model as UltrasoundModel
 from cervikit.ultrasound.results.reviewable import ChangedElsewhere
-from cervikit.web import colposcopy, labor, ultrasound
-from cervikit.web.common import FILE_BODY, Body, JSONResponse, Name, Space, TheRun, received
-from cervikit.web.guard import Guard
-from cervikit.web.runs import Instrument, Missing
+from cervikit.web import blind as blind_routes
+from cervikit.web import colposcopy, labor, report_routes, ultrasound, ultrasound_review, upload_routes
+from cervikit.web.common import JSONResponse
+from cervikit.web.guard import Guard, refusal
+from cervikit.web.runs import Missing
 from cervikit.web.workspace import Workspace
 
 _STATIC = Path(__file__).with_name("static")
 _STATUSES: dict[type, int] = {Missing: 404, ChangedElsewhere: 409}
-router = APIRouter(prefix="/api", tags=["uploads"])
-
-
-class NewRun(Body):
-    instrument: Instrument
-
-
-@router.get("/runs")
-def list_runs(workspace: Space) -> JsonObject:
-    """Every upload and opened results folder, and where the uploads are kept."""
-    runs = [run.describe() for run in list(workspace.runs.values())]
-    return {"workspace": str(workspace.folder), "most_upload_bytes": MAX_UPLOAD_BYTES, "runs": runs}
-
-
-@router.post("/runs", status_code=201)
-def create_run(new: NewRun, workspace: Space) -> JsonObject:
-    return workspace.create(new.instrument).describe()
-
-
-@router.get("/runs/{run}")
-def read_run(run: TheRun) -> JsonObject:
-    """Its `state` is new, running, cancelling, cancelled, failed or done."""
-    return run.describe()
-
-
-@router.put("/runs/{run}/files", openapi_extra=FILE_BODY)
-async def add_file(run: TheRun, name: Name, request: Request) -> dict[str, bool]:
-    """A file that is no image, DICOM or video is not kept, and is listed as passed over."""
-    async with received(request, name) as path:
-        return {"kept": run.add(name, path)}
-
-
-@router.post("/runs/{run}/cancel")
-def cancel_run(run: TheRun, workspace: Space) -> JsonObject:
-    """What is finished stays, and starting again does the rest."""
-    workspace.cancel(run)
-    return run.describe()
-
-
-@router.delete("/runs/{run}", status_code=204)
-def delete_run(run: TheRun, workspace: Space) -> None:
-    """Delete an upload, with its results and reviews."""
-    workspace.delete(run)
+_ROUTES = (ultrasound, ultrasound_review, upload_routes, labor, colposcopy, report_routes)
+_BLIND_ROUTES = (blind_routes, ultrasound_review)
 
 
 def create_app(
@@ -79,6 +39,8 @@ def create_app(
     model: UltrasoundModel,
     labor_models: Mapping[str, LaborModel],
     reader: str,
+    *,
+    blind: bool = False,
 ) -> Guard:
     description = "Send the launch token as `Authorization: Bearer TOKEN`, or as `?token=TOKEN`."
     # FastAPI's own documentation pages load their scripts from the internet.
@@ -92,11 +54,13 @@ def create_app(
         default_response_class=JSONResponse,
     )
     app.state.workspace = workspace
+    app.state.token = token
     app.state.model = model
     app.state.reader = reader
     app.state.labor_models = labor_models
-    for routes in (ultrasound.router, router, labor.router, colposcopy.router):
-        app.include_router(routes)
+    app.state.blind = blind
+    for routes in _BLIND_ROUTES if blind else _ROUTES:
+        app.include_router(routes.router)
     # Windows takes these from its registry, where other programs often leave text/plain.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -111,12 +75,22 @@ def create_app(
         nonce = secrets.token_urlsafe(16)
         policy = f"default-src 'self'; script-src 'self' 'nonce-{nonce}'; img-src 'self' blob: data:; "
         policy += "base-uri 'none'; frame-ancestors 'none'"
-        html = render("web/page.html", token=token, nonce=nonce, imports=json.dumps({"imports": imports}))
+        import_map = json.dumps({"imports": imports})
+        html = render("web/page.html", token=token, nonce=nonce, imports=import_map, reader=reader, blind=blind)
         return HTMLResponse(html, headers={"Content-Security-Policy": policy})
 
     @app.exception_handler(CervikitError)
-    async def refuse(_request: Request, error: CervikitError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, _STATUSES.get(type(error), 422))
+    async def refuse(request: Request, error: CervikitError) -> Response:
+        return refusal(request.url.path, _STATUSES.get(type(error), 422), str(error))
+
+    @app.exception_handler(HTTPException)
+    async def refuse_address(request: Request, error: HTTPException) -> Response:
+        return refusal(request.url.path, error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def drop_request(_request: Request, _error: ClientDisconnect) -> Response:
+        """A page that is reloaded while it sends a file is no fault, and nobody is left to answer."""
+        return Response(status_code=400)
 
     @app.exception_handler(RequestValidationError)
     async def refuse_request(_request: Request, error: RequestValidationError) -> JSONResponse:

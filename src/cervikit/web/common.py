@@ -14,7 +14,8 @@ from fastapi import Depends, Query, Request, Response, responses
 from pydantic import BaseModel, ConfigDict
 
 from cervikit.core.files import JsonObject
-from cervikit.web.runs import Run, safe_suffix
+from cervikit.web.runs import Run
+from cervikit.web.upload_files import safe_suffix
 from cervikit.web.wording import reworded
 from cervikit.web.workspace import Workspace
 
@@ -25,9 +26,8 @@ FILE_BODY: JsonObject = {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
-Name = Annotated[
-    str, Query(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]+$", description="The file's name, as text.")
-]
+NAME_RULES: JsonObject = {"min_length": 1, "max_length": 500, "pattern": r"^[^\x00-\x1f]+$"}
+Name = Annotated[str, Query(**NAME_RULES, description="The file's name, as text.")]
 
 
 class JSONResponse(responses.JSONResponse):

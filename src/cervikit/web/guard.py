@@ -1,14 +1,17 @@
 """What every request passes first: the launch token, its Host and Origin, and a limit on its size."""
 
 import hmac
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cervikit.core.limits import MAX_UPLOAD_BYTES
+from cervikit.core.reports.html import render
+from cervikit.web.common import JSONResponse
+from cervikit.web.wording import in_page_words
 
 _MAX_JSON_BYTES = 8_000_000
 UPLOADS = ("/files", "/ultrasound/measure", "/labor/table")
@@ -19,6 +22,18 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
 }
+_FOR_PROGRAMS = ("/api/", "/openapi.json")
+_REFUSAL_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+_TITLES = {401: "This address no longer works", 403: "This is not cervikit's address", 404: "There is no such page"}
+
+
+def refusal(path: str, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    """JSON for a program, and a page that explains itself for a person."""
+    if path.startswith(_FOR_PROGRAMS):
+        return JSONResponse({"detail": detail}, status, headers)
+    title = _TITLES.get(status, "This can't be shown")
+    html = render("web/refusal.html", title=title, detail=in_page_words(detail), needs_new_address=status in (401, 403))
+    return HTMLResponse(html, status, {**(headers or {}), "Content-Security-Policy": _REFUSAL_POLICY})
 
 
 class Guard:
@@ -42,7 +57,7 @@ class Guard:
 
         limit = MAX_UPLOAD_BYTES if scope["path"].endswith(UPLOADS) else _MAX_JSON_BYTES
         received = 0
-        too_large = f"this is over the limit of {limit // 10**6:,} MB; use the command line for it"
+        too_large = f"this is over the limit of {limit // 10**6:,} MB; divide it into smaller parts"
 
         async def counted() -> Message:
             nonlocal received
@@ -53,14 +68,14 @@ class Guard:
             return message
 
         headers = Headers(scope=scope)
-        refusal = self._refusal(headers, QueryParams(scope["query_string"]))
-        if refusal or int(headers.get("content-length", 0)) > limit:
-            status, detail = refusal or (413, too_large)
-            await JSONResponse({"detail": detail}, status, {"Connection": "close"})(scope, receive, with_headers)
+        fault = self._fault(headers, QueryParams(scope["query_string"]))
+        if fault or int(headers.get("content-length", 0)) > limit:
+            status, detail = fault or (413, too_large)
+            await refusal(scope["path"], status, detail, {"Connection": "close"})(scope, receive, with_headers)
         else:
             await self._app(scope, counted, with_headers)
 
-    def _refusal(self, headers: Headers, query: QueryParams) -> tuple[int, str] | None:
+    def _fault(self, headers: Headers, query: QueryParams) -> tuple[int, str] | None:
         host = headers.get("host", "").lower()
         if host not in self._hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
             return 403, "requests must come from cervikit's own page, at the address that it printed"

@@ -1,47 +1,31 @@
 """One upload or opened results folder, with its files and the state of its job."""
 
-import json
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import JsonObject, hash_file, hash_json, write_json
-from cervikit.core.images.readers import SUFFIXES, is_readable
-from cervikit.core.runs.folder import command_of
-from cervikit.core.runs.inputs import IMAGES, Found, Input, find_inputs, natural_order
-from cervikit.core.runs.passed_over import HIDDEN, PassedOver, unreadable
+from cervikit.core.files import JsonObject, hash_file, write_json
+from cervikit.core.runs.folder import command_of, read_records
+from cervikit.core.runs.inputs import Found, Input, find_inputs, natural_order
 from cervikit.core.runs.records import RECORDS
-from cervikit.core.tables.cells import TABLE_SUFFIXES
+from cervikit.web.upload_files import Chosen, Kept, UploadFiles
+from cervikit.web.upload_files import safe_suffix as safe_suffix
 
+FORMAT_VERSION = 1
+ABOUT = "upload.json"
 Instrument = Literal["ultrasound", "colposcopy"]
 State = Literal["new", "running", "cancelling", "cancelled", "failed", "done"]
-_UPLOADS = "uploads"
-_NAMES = "names"
-_PASSED_OVER = "passed-over"
-_MAX_FILES = 20_000
+COMMANDS: dict[Instrument, str] = {"ultrasound": "ultrasound measure", "colposcopy": "colposcopy align"}
 
 
 class Missing(CervikitError):
     """There is no such run, image or frame."""
-
-
-def safe_suffix(name: str) -> str:
-    """All of a user's file name that may reach a path."""
-    known = [suffix for suffix in (*SUFFIXES, *TABLE_SUFFIXES) if name.lower().endswith(suffix)]
-    return max(known, key=len, default="")
-
-
-def is_hidden(name: str) -> bool:
-    return name.rpartition("/")[2].startswith(".")
-
-
-def _stem(stored: Path) -> str:
-    return stored.name.partition(".")[0]
 
 
 @cache
@@ -54,20 +38,58 @@ class Job:
     """`options` are the request's, kept so that the page can offer them again. `done` of `total` steps are made."""
 
     state: State = "new"
-    options: JsonObject | None = None
+    options: JsonObject = field(default_factory=dict)
     done: int = 0
     total: int | None = None
     error: str | None = None
 
 
 @dataclass
+class Upload:
+    """What an upload has besides results. `name` is the user's, and `number` tells it from others that have none."""
+
+    home: Path
+    number: int
+    created: datetime
+    name: str = ""
+    goes_without_missing: bool = False
+
+    @cached_property
+    def files(self) -> UploadFiles:
+        return UploadFiles(self.home)
+
+    @property
+    def title(self) -> str:
+        if self.name:
+            return self.name
+        names = [source.name for source in self.files.inputs()] + [file.name for file in self.files.missing]
+        if not names:
+            return f"Upload {self.number}"
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        return f"Upload {self.number}: {names[0]}{more}"
+
+    def describe(self) -> JsonObject:
+        kept = list(self.files.kept.values())
+        return {
+            "name": self.name,
+            "created": self.created.isoformat(timespec="seconds"),
+            "files": len(kept),
+            "passed_over": sorted(self.files.passed_over, key=natural_order),
+            "missing": [file.name for file in self.files.missing],
+            "goes_without_missing": self.goes_without_missing,
+            "renamed": [{"name": file.name, "chosen_as": file.chosen.name} for file in kept if file.renamed],
+            "repeated": [file.name for file in kept if file.repeated],
+        }
+
+
+@dataclass
 class Run:
-    """Uploaded files and their results, below `home`; or a results folder of the user's, which has no home here."""
+    """An upload and its results; or a results folder of the user's, whose inputs may be among `originals`."""
 
     id: str
     instrument: Instrument
     results: Path
-    home: Path | None = None
+    uploaded: Upload | None = None
     originals: Sequence[Path] = ()
     job: Job = field(default_factory=Job)
     opened: tuple[int, Any] | None = None  # the results as last read, and when their records had last changed
@@ -77,36 +99,25 @@ class Run:
     def busy(self) -> bool:
         return self.job.state in ("running", "cancelling")
 
-    @cached_property
-    def uploads(self) -> dict[str, Path]:
-        """By the user's name for each, which is kept in a note beside the file."""
-        if not self.home:
-            return {}
-        notes = [json.loads(path.read_bytes()) for path in sorted((self.home / _NAMES).glob("*.json"))]
-        return {note["name"]: self.home / _UPLOADS / note["stored"] for note in notes}
-
-    @cached_property
-    def passed_over(self) -> set[str]:
-        """The names of the uploaded files that were not kept."""
-        notes = self.home.glob(f"{_PASSED_OVER}/*.json") if self.home else ()
-        return {json.loads(path.read_bytes())["name"] for path in notes}
+    @property
+    def upload(self) -> Upload:
+        """For what only an upload can do."""
+        if not self.uploaded:
+            raise CervikitError("this is a results folder of your own, and only an upload can be changed here")
+        return self.uploaded
 
     @cached_property
     def _found(self) -> list[Input]:
         return find_inputs(self.originals) if self.originals else []
 
     def inputs(self) -> list[Input]:
-        if not self.home:
-            return self._found
-        names = sorted(self.uploads, key=natural_order)
-        return [Input(self.uploads[name], name, _stem(self.uploads[name])) for name in names]
+        with self.lock:
+            return self.uploaded.files.inputs() if self.uploaded else self._found
 
     def found(self) -> Found:
-        """The uploads that are inputs, and those that were passed over."""
-        names = sorted(self.passed_over, key=natural_order)
-        return Found(
-            self.inputs(), [PassedOver(name, HIDDEN if is_hidden(name) else unreadable(IMAGES)) for name in names]
-        )
+        """The uploaded files that are inputs, and those that were passed over or never arrived."""
+        with self.lock:
+            return self.upload.files.found()
 
     def original(self, content_hash: str, name: str) -> Path | None:
         """The very file that a result was made from, known by its content. Files of its name are tried first."""
@@ -118,25 +129,70 @@ class Run:
                     return source.path
         return None
 
-    def add(self, name: str, received: Path) -> bool:
-        """Take in a file. Of one that is no image or video, only the name is kept."""
-        if not self.home or self.busy:
-            raise CervikitError("files can be added only to an upload that is not being worked on")
+    def expect(self, files: Sequence[Chosen]) -> None:
+        with self._changing_files() as uploaded:
+            self.upload.goes_without_missing = False
+            self.store()
+            uploaded.expect(files)
+
+    def add(self, chosen: Chosen, received: Path) -> Kept | None:
+        with self._changing_files() as uploaded:
+            return uploaded.add(chosen, received, self._name_for(chosen))
+
+    def remove(self, names: Collection[str], missing: Collection[str]) -> None:
+        """The files' own results go with them. Their reviews stay."""
+        with self._changing_files() as uploaded:
+            uploaded.remove(names)
+            uploaded.give_up(missing)
+            for record in read_records(self.results, COMMANDS[self.instrument]):
+                if record.file in names:
+                    record.withdraw(self.results, set())
+
+    def go_without_missing(self) -> None:
         with self.lock:
-            if name in self.uploads or len(self.uploads) + len(self.passed_over) >= _MAX_FILES:
-                raise CervikitError(
-                    f"{name}: there is a file of this name already, or there are over {_MAX_FILES:,} files"
-                )
-            if is_hidden(name) or not is_readable(received):
-                write_json(self.home / _PASSED_OVER / f"{hash_json(name)[:24]}.json", {"name": name})
-                self.passed_over.add(name)
-                return False
-            stored = self.home / _UPLOADS / f"file{len(self.uploads) + 1:05d}{safe_suffix(name)}"
-            stored.parent.mkdir(exist_ok=True)
-            received.replace(stored)
-            write_json(self.home / _NAMES / f"{_stem(stored)}.json", {"name": name, "stored": stored.name})
-            self.uploads[name] = stored
-        return True
+            self.upload.goes_without_missing = True
+            self.store()
+
+    def rename(self, name: str) -> None:
+        with self.lock:
+            self.upload.name = name
+            self.store()
+
+    @contextmanager
+    def _changing_files(self) -> Iterator[UploadFiles]:
+        """Results of other files are not finished ones, and that is stored before any file changes."""
+        with self.lock:
+            if self.busy:
+                raise CervikitError("the files can't be changed while they are worked on; cancel the job first")
+            files = self.upload.files
+            if self.job.state != "new":
+                self.job = Job("new", self.job.options)
+                self.store()
+            yield files
+
+    def _name_for(self, chosen: Chosen) -> str:
+        """A sequence is one folder, so a photo that is added on its own joins the folder of the others."""
+        if self.instrument != "colposcopy" or "/" in chosen.name:
+            return chosen.name
+        folders = {name.rpartition("/")[0] for name in self.upload.files.kept}
+        return f"{folders.pop()}/{chosen.name}" if len(folders) == 1 and "" not in folders else chosen.name
+
+    def store(self) -> None:
+        """Write what a restart must know of an upload."""
+        with self.lock:
+            about = {
+                "format_version": FORMAT_VERSION,
+                "instrument": self.instrument,
+                "options": self.job.options,
+                "started": self.job.state != "new",
+                "done": self.job.state == "done",
+                "error": self.job.error,
+                "number": self.upload.number,
+                "created": self.upload.created.isoformat(),
+                "name": self.upload.name,
+                "goes_without_missing": self.upload.goes_without_missing,
+            }
+            write_json(self.upload.home / ABOUT, about)
 
     def read(self, instrument: Instrument, load: Callable[[Path], Any]) -> Any:
         """The results, read again only if a run has rewritten them."""
@@ -151,23 +207,23 @@ class Run:
 
     @property
     def title(self) -> str:
-        if not self.home:
-            return self.results.name
-        first = min(self.uploads, key=natural_order, default="Empty")
-        return f"{first} and {len(self.uploads) - 1} more" if len(self.uploads) > 1 else first
+        with self.lock:
+            return self.uploaded.title if self.uploaded else self.results.name
 
     def describe(self) -> JsonObject:
         """As the API gives it."""
-        return {
-            "id": self.id,
-            "instrument": self.instrument,
-            "title": self.title,
-            "uploaded": bool(self.home),
-            "folder": str(self.home or self.results),
-            "passed_over": sorted(self.passed_over, key=natural_order),
-            "state": self.job.state,
-            "options": self.job.options or {},
-            "done": self.job.done,
-            "total": self.job.total,
-            "error": self.job.error,
-        }
+        with self.lock:
+            of_upload = self.uploaded.describe() if self.uploaded else {"passed_over": []}
+            return of_upload | {
+                "id": self.id,
+                "instrument": self.instrument,
+                "title": self.title,
+                "uploaded": bool(self.uploaded),
+                "folder": str(self.uploaded.home if self.uploaded else self.results),
+                "has_results": self.results.exists(),
+                "state": self.job.state,
+                "options": self.job.options,
+                "done": self.job.done,
+                "total": self.job.total,
+                "error": self.job.error,
+            }

@@ -4,23 +4,24 @@ import json
 import re
 import secrets
 import shutil
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import JsonObject, hash_json, write_json
+from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.runs.batch import explain
 from cervikit.core.runs.folder import WORKSPACE_MARKER, command_of
 from cervikit.core.runs.passed_over import describe_passed_over
 from cervikit.core.runs.progress import Progress, Stopped
-from cervikit.web.runs import Instrument, Job, Missing, Run
+from cervikit.web.runs import ABOUT, COMMANDS, Instrument, Job, Missing, Run, State, Upload
+from cervikit.web.upload_files import Chosen
 
-FORMAT_VERSION = 1
-_COMMANDS: dict[str | None, Instrument] = {"ultrasound measure": "ultrasound", "colposcopy align": "colposcopy"}
-_ABOUT = "upload.json"
 _UPLOAD_ID = re.compile("[0-9a-f]{16}")
 
 
@@ -35,6 +36,7 @@ class Workspace:
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
         self.runs = {run.id: run for run in (*opened, *self._earlier_uploads())}
+        self._numbering = threading.Lock()
         self._jobs = ThreadPoolExecutor(1)  # they take turns, since each uses every core
 
     def _take(self, as_given: Path) -> BaseFileLock:
@@ -54,14 +56,13 @@ class Workspace:
         return lock
 
     def _earlier_uploads(self) -> list[Run]:
-        """Oldest first."""
-        runs = []
-        for about in sorted(self.folder.glob(f"*/{_ABOUT}"), key=lambda path: path.stat().st_mtime):
-            home = about.parent
-            if _UPLOAD_ID.fullmatch(home.name):
-                stored = json.loads(about.read_bytes())
-                job = Job("done" if stored.get("done") else "cancelled", stored.get("options"))
-                runs.append(Run(home.name, stored["instrument"], home / "results", home, job=job))
+        """Oldest first. Those of releases that stored no number get theirs now."""
+        abouts = [path for path in self.folder.glob(f"*/{ABOUT}") if _UPLOAD_ID.fullmatch(path.parent.name)]
+        runs = sorted(map(_earlier_upload, abouts), key=lambda run: run.upload.created)
+        for run in runs:
+            if not run.upload.number:
+                run.upload.number = _next_number(runs)
+                run.store()
         return runs
 
     def close(self) -> None:
@@ -75,40 +76,89 @@ class Workspace:
             raise Missing("there is no such upload or results folder; it may have been deleted")
         return self.runs[name]
 
-    def create(self, instrument: Instrument) -> Run:
+    def create(self, instrument: Instrument, name: str, options: JsonObject, expected: Sequence[Chosen]) -> Run:
+        """The options and the expected files are stored now, so that an interrupted upload is known for one."""
         home = self.folder / secrets.token_hex(8)
-        run = Run(home.name, instrument, home / "results", home)
-        _store(run, done=False)
-        self.runs[run.id] = run
+        with self._numbering:
+            upload = Upload(home, _next_number(list(self.runs.values())), datetime.now(UTC), name)
+            run = Run(home.name, instrument, home / "results", upload, job=Job("new", options))
+            run.expect(expected)
+            self.runs[run.id] = run
         return run
 
     def delete(self, run: Run) -> None:
-        if not run.home or run.busy:
-            raise CervikitError("cancel the job first" if run.home else "cervikit deletes only what was uploaded to it")
-        del self.runs[run.id]
-        shutil.rmtree(run.home)
+        with run.lock:
+            if not run.uploaded:
+                raise CervikitError("cervikit deletes only what was uploaded to it")
+            if run.busy:
+                raise CervikitError("cancel the job first")
+            del self.runs[run.id]
+            shutil.rmtree(run.uploaded.home)
 
     def start(self, run: Run, work: Callable[[Progress], object], options: JsonObject) -> None:
         """Queue `work`, which is given a function to report its progress to. `options` are kept with the upload."""
         with run.lock:
-            if not run.home or run.busy or not run.uploads:
-                message = "a job needs uploaded images or video, and no other job running on them"
-                if run.passed_over:
-                    message += f"; {describe_passed_over(run.found().passed_over)}"
-                raise CervikitError(message)
-            run.job = Job("running", options)
+            _check_ready(run)
+            earlier, run.job = run.job, Job("running", options)
+            try:
+                run.store()
+            except OSError:
+                run.job = earlier
+                raise
         self._jobs.submit(_do, run, work)
 
     def cancel(self, run: Run) -> None:
-        if run.busy:
-            run.job.state = "cancelling"
+        with run.lock:
+            if run.busy:
+                run.job.state = "cancelling"
 
 
 def _opened(results: Path, originals: Sequence[Path]) -> Run:
-    instrument = _COMMANDS.get(command_of(results))
-    if instrument is None:
-        raise CervikitError(f"{results}: expected the results of `ultrasound measure` or `colposcopy align`")
-    return Run(hash_json(str(results))[:16], instrument, results, originals=originals, job=Job("done"))
+    for instrument, command in COMMANDS.items():
+        if command_of(results) == command:
+            return Run(hash_json(str(results))[:16], instrument, results, originals=originals, job=Job("done"))
+    raise CervikitError(f"{results}: expected the results of `ultrasound measure` or `colposcopy align`")
+
+
+def _earlier_upload(about: Path) -> Run:
+    """Up to 0.4.0, only the instrument, the options and whether the job was done were stored."""
+    home = about.parent
+    stored = json.loads(about.read_bytes())
+    if "created" in stored:
+        created = datetime.fromisoformat(stored["created"])
+    else:
+        created = datetime.fromtimestamp(min(path.stat().st_mtime for path in home.iterdir()), UTC)
+    upload = Upload(
+        home, stored.get("number", 0), created, stored.get("name", ""), stored.get("goes_without_missing", False)
+    )
+    job = Job(_stored_state(stored), stored.get("options") or {}, error=stored.get("error"))
+    return Run(home.name, stored["instrument"], home / "results", upload, job=job)
+
+
+def _stored_state(stored: JsonObject) -> State:
+    if stored.get("done"):
+        return "done"
+    if stored.get("error"):
+        return "failed"
+    return "cancelled" if stored.get("started", True) else "new"
+
+
+def _next_number(runs: Sequence[Run]) -> int:
+    return max((run.uploaded.number for run in runs if run.uploaded), default=0) + 1
+
+
+def _check_ready(run: Run) -> None:
+    files = run.upload.files
+    if run.busy:
+        raise CervikitError("these files are being worked on already")
+    if files.missing and not run.upload.goes_without_missing:
+        raise CervikitError(
+            f"{len(files.missing)} of the files that were chosen have not arrived; "
+            "send them, or choose to go on without them"
+        )
+    if not files.kept:
+        beside = f"; {describe_passed_over(run.found().passed_over)}" if files.passed_over else ""
+        raise CervikitError(f"there is no image or video among these files{beside}")
 
 
 def _do(run: Run, work: Callable[[Progress], object]) -> None:
@@ -120,24 +170,18 @@ def _do(run: Run, work: Callable[[Progress], object]) -> None:
         job.done = done
         job.total = total
 
+    state: State = "failed"
     try:
-        _store(run, done=False)
         progress(0, None)
         work(progress)
-        _store(run, done=True)
-        job.state = "done"
+        state = "done"
     except Stopped:
-        job.state = "cancelled"
+        state = "cancelled"
     except OSError as error:
         job.error = f"the results could not be written: {error.strerror}"
-        job.state = "failed"
     except Exception as error:
         job.error = explain(error).reason
-        job.state = "failed"
-
-
-def _store(run: Run, *, done: bool) -> None:
-    assert run.home
-    options = run.job.options or {}
-    about = {"format_version": FORMAT_VERSION, "instrument": run.instrument, "options": options, "done": done}
-    write_json(run.home / _ABOUT, about)
+    # If this can't be stored, a restart offers to continue the job, which loses nothing.
+    with run.lock, suppress(OSError):
+        job.state = state
+        run.store()

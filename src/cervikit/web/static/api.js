@@ -3,11 +3,16 @@ import { h } from "./dom.js";
 
 const TOKEN = new URLSearchParams(location.search).get("token");
 const NO_CONTENT = 204;
+const UNAUTHORIZED = 401;
 const DOWNLOAD_LIFETIME_MS = 60_000;
 const MS_PER_MINUTE = 60_000;
 const MAX_NAME_LENGTH = 70;
 const NOT_ANSWERING =
-  "cervikit is not answering, so this was not saved. Start `cervikit serve` again and open its new address.";
+  "cervikit is not answering, so this was not saved. If it was stopped, start it again. " +
+  "Then open the new address that it prints: this tab's is out of date. What was saved before is kept.";
+const STALE_TOKEN =
+  "cervikit was started again, so this tab's address is out of date and this was not saved. " +
+  "Open the new address that it printed. What was saved before is kept.";
 const UNEXPLAINED_FAULT = "cervikit met a fault; its terminal has the details";
 
 /** The server's refusal: its reason, and the HTTP status. */
@@ -23,6 +28,12 @@ export function address(path, query = {}) {
   const parameters = Object.entries({ ...query, token: TOKEN });
   const given = parameters.filter(([, value]) => value !== "" && value != null);
   return `/api/${path}?${new URLSearchParams(given)}`;
+}
+
+/** The address of a report or a table in a run's results. */
+export function resultAddress(run, path) {
+  const encoded = path.split("/").map(encodeURIComponent).join("/");
+  return `/results/${run.id}/${encoded}?${new URLSearchParams({ token: TOKEN })}`;
 }
 
 /**
@@ -68,6 +79,9 @@ async function request(path, { method, json, file, query, signal } = {}) {
     response = await fetch(address(path, query), { method: method ?? defaultMethod, body, headers, signal });
   } catch (error) {
     throw signal?.aborted ? error : new Error(NOT_ANSWERING);
+  }
+  if (response.status === UNAUTHORIZED) {
+    throw new RequestError(STALE_TOKEN, UNAUTHORIZED);
   }
   if (!response.ok) {
     const refusal = await response.json().catch(() => ({ detail: UNEXPLAINED_FAULT }));

@@ -2,11 +2,11 @@
 import { fileButton, h } from "./dom.js";
 
 /**
- * `description` says what to drop, and `status` is an element to show at the zone's foot.
+ * `description` says what to drop, and `id` is that of the input that chooses files.
  *
  * `onFiles` gets a list of `{ name, file }`, where the name includes the folders that were given.
  */
-export function dropZone(description, status, onFiles) {
+export function dropZone(description, onFiles, id = "files") {
   const onchange = (event) => onFiles(chosenFiles(event.target));
   const zone = h(
     "div.drop",
@@ -16,10 +16,9 @@ export function dropZone(description, status, onFiles) {
     h(
       "div.row",
       {},
-      fileButton("Choose files", { onchange, multiple: true, id: "files" }),
+      fileButton("Choose files", { onchange, multiple: true, id }),
       fileButton("Choose a folder", { onchange, webkitdirectory: true }),
     ),
-    status,
   );
   zone.addEventListener("dragover", () => zone.classList.add("on"));
   zone.addEventListener("dragleave", () => zone.classList.remove("on"));
@@ -31,7 +30,9 @@ export function dropZone(description, status, onFiles) {
 }
 
 function chosenFiles(input) {
-  return [...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file }));
+  const files = [...input.files].map((file) => ({ name: file.webkitRelativePath || file.name, file }));
+  input.value = ""; // or choosing the same files again would be no change
+  return files;
 }
 
 async function droppedFiles(dataTransfer) {

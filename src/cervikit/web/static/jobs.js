@@ -1,62 +1,58 @@
-// The job that measures or aligns an upload: its options, starting it, and the view of one that is not done.
+// The job that measures or aligns an upload: starting it, and the view of one that is not done.
 import { api } from "./api.js";
-import { button, fill, h, labelled, note } from "./dom.js";
-import { decimalInput, numberIn } from "./numbers.js";
+import { addFiles } from "./copying.js";
+import { button, fill, h, note } from "./dom.js";
+import { dropZone } from "./drop-zone.js";
+import { OptionsForm } from "./job-options.js";
 import { fragmentOf, reload } from "./page.js";
+import { fileNotices, filesButton, missingFiles, uploadedAt } from "./run-files.js";
+
+export { OptionsForm };
 
 const POLL_MS = 150;
+const ROUTES = { ultrasound: "measure", colposcopy: "align" };
+const VERBS = { ultrasound: "Measure", colposcopy: "Align" };
+// The options of an alignment that count from its first frame, and so may be wrong once photos have come or gone.
+const COUNTED_OPTIONS = ["baseline", "acid_time", "reference"];
+const CHECK_COUNTS =
+  "The files have changed. Check the settings that count from the first frame. " +
+  "A chosen reference frame has followed its photo, and is empty if that was removed.";
+const MIND_GAPS =
+  "Photos without times of their own are timed by their place, so one that is missing shifts all that follow it.";
 
-// Each instrument's route, and the labels of its options by their names in the API.
-const JOBS = {
-  ultrasound: {
-    route: "measure",
-    numbers: { mm_per_pixel: "Millimetres per pixel, for images without a scale" },
-    checkboxes: {},
-  },
-  colposcopy: {
-    route: "align",
-    numbers: {
-      baseline: "Frames before the acid",
-      interval: "Seconds between photos, if they have no times",
-      every: "For a video, the best frame in so many seconds (default 1; 0 for all)",
-    },
-    checkboxes: { fixed_light: "The camera's white balance is locked" },
-  },
-};
-
-/** The fields for an instrument's options. */
-export class OptionsForm {
-  constructor(instrument, values = {}) {
-    const { numbers, checkboxes } = JOBS[instrument];
-    this.element = h(
-      "div.fields",
-      {},
-      Object.entries(numbers).map(([name, label]) => numberField(name, label, values[name])),
-      Object.entries(checkboxes).map(([name, label]) => checkboxField(name, label, values[name])),
-    );
-  }
-
-  /** The options as they now stand, for `startJob`. */
-  read() {
-    const options = {};
-    for (const input of this.element.querySelectorAll("input")) {
-      options[input.name] = input.type === "checkbox" ? input.checked : numberIn(input);
-    }
-    return options;
-  }
+/** The word for what a run's job does. */
+export function verbOf(run) {
+  return VERBS[run.instrument];
 }
 
-function numberField(name, label, value) {
-  return labelled(label, decimalInput({ name, value }));
-}
-
-function checkboxField(name, label, checked) {
-  return h("label", {}, h("input", { name, type: "checkbox", checked }), ` ${label}`);
-}
-
-/** Start a run's job, and show its progress. */
+/** Start a run's job, and show its progress. An option that is not given stays as it was. */
 export async function startJob(run, options) {
-  await api(`runs/${run.id}/${JOBS[run.instrument].route}`, { json: options });
+  await requestJob(run, options);
+  show(run);
+}
+
+function requestJob(run, options) {
+  return api(`runs/${run.id}/${ROUTES[run.instrument]}`, { json: { ...run.options, ...options } });
+}
+
+/** Work on a finished run again after a change of its files, unless the user has something to decide first. */
+export async function followChange(before) {
+  try {
+    const now = await api(`runs/${before.id}`);
+    const wasOutdated = before.state === "done" && now.state === "new";
+    if (wasOutdated && now.files > 0 && !isIncomplete(now) && !hasDoubtfulCounts(before)) {
+      await requestJob(now, {});
+    }
+  } finally {
+    show(before);
+  }
+}
+
+function hasDoubtfulCounts(run) {
+  return run.has_results && COUNTED_OPTIONS.some((name) => run.options[name] != null);
+}
+
+function show(run) {
   if (location.hash === fragmentOf(run)) {
     reload();
   } else {
@@ -64,37 +60,98 @@ export async function startJob(run, options) {
   }
 }
 
-/** The view of a run that is not done: its progress, or why it stopped. */
+/** The view of a run that is not done: its progress, or why it stopped and how to go on. */
 export function jobView(run, signal) {
-  const content = isBusy(run) ? progressBar(run, signal) : offerToContinue(run);
-  return h("section.page", {}, h("h1", {}, run.title), content);
+  const heading = h("div", {}, h("h1", {}, run.title), h("p.soft", {}, uploadedAt(run)));
+  if (isBusy(run)) {
+    return h("section.page", {}, heading, progressBar(run, signal), fileNotices(run));
+  }
+  return h("section.page", {}, heading, isIncomplete(run) ? offerToComplete(run) : offerToContinue(run));
 }
 
 function isBusy(run) {
   return run.state === "running" || run.state === "cancelling";
 }
 
-function offerToContinue(run) {
+function isIncomplete(run) {
+  return run.missing.length > 0 && !run.goes_without_missing;
+}
+
+function offerToComplete(run) {
   const form = new OptionsForm(run.instrument, run.options);
+  const total = run.files + run.passed_over.length + run.missing.length;
+
+  async function onFiles(files) {
+    const options = form.read();
+    try {
+      await addFiles(run, files);
+      const now = await api(`runs/${run.id}`);
+      if (!isIncomplete(now) && !hasDoubtfulCounts(run)) {
+        await requestJob(now, options);
+      }
+    } finally {
+      show(run);
+    }
+  }
+
+  async function goWithout() {
+    const options = form.read();
+    await api(`runs/${run.id}/go-without-missing`, { method: "POST" });
+    await startJob(run, options);
+  }
+
+  const partButton = button(`${verbOf(run)} only the ${run.files} that arrived`, goWithout);
   return [
-    note(run.error ? `This stopped: ${run.error}.` : "This is not finished. What was done is kept."),
+    note(`The upload was interrupted: ${run.missing.length} of ${total} files are missing.`),
+    missingFiles(run),
     form.element,
-    h("button.main", { onclick: () => startJob(run, form.read()) }, "Continue"),
+    dropZone("Choose the same files or folder again. Those that arrived are skipped.", onFiles),
+    h("div.row", {}, run.files > 0 && partButton, filesButton(run, followChange)),
+    h("p.soft", {}, "Results of a part list the missing files. ", run.instrument === "colposcopy" && MIND_GAPS),
   ];
 }
 
+function offerToContinue(run) {
+  const form = new OptionsForm(run.instrument, run.options);
+  const onward = h("button.main", { onclick: () => startJob(run, form.read()) }, "Continue");
+  return [
+    note(whyUnfinished(run)),
+    fileNotices(run),
+    form.element,
+    h("div.row", {}, run.files > 0 && onward, filesButton(run, followChange)),
+  ];
+}
+
+function whyUnfinished(run) {
+  if (run.error) {
+    return `This stopped: ${run.error}.`;
+  }
+  if (run.files === 0) {
+    return "This upload has no image or video. Add some under Files.";
+  }
+  if (run.state !== "new") {
+    return "This is not finished. What was done is kept.";
+  }
+  if (!run.has_results) {
+    return "The files are here, and have not been worked on yet.";
+  }
+  return run.instrument === "colposcopy" ? CHECK_COUNTS : "The files have changed, so the results are out of date.";
+}
+
 function progressBar(run, signal) {
-  const bar = h("progress");
+  const bar = h("progress", { "aria-label": "Progress" });
   const caption = h("span.soft");
   const cancel = button("Cancel", () => api(`runs/${run.id}/cancel`, { method: "POST" }));
-  watchJob(run, signal, (job) => {
+  const status = h("div.status", {}, bar, caption, cancel);
+  function onProgress(job) {
     if (job.total) {
       bar.max = job.total;
       bar.value = job.done;
     }
     fill(caption, progressText(job));
-  });
-  return h("div.status", {}, bar, caption, cancel);
+  }
+  watchJob(run, signal, onProgress).catch((error) => fill(status, h("p.note", { role: "alert" }, error.message)));
+  return status;
 }
 
 function progressText({ state, done, total }) {

@@ -34,8 +34,10 @@ async function showView() {
   currentView = new AbortController();
   const { signal } = currentView;
   const [instrument, runId] = location.hash.slice(1).split("/");
-  for (const link of document.querySelectorAll("nav a")) {
-    link.classList.toggle("on", link.hash === `#${instrument}`);
+  for (const link of document.querySelectorAll("header nav a")) {
+    const isCurrent = link.hash === `#${instrument}`;
+    link.classList.toggle("on", isCurrent);
+    link.ariaCurrent = isCurrent ? "page" : null;
   }
   const view = await buildView(instrument, runId, signal).catch((error) => errorView(error, instrument));
   if (!signal.aborted) {

@@ -1,4 +1,5 @@
-// What belongs to the page as a whole: its message box, its keyboard and its address.
+// What belongs to the page as a whole: its message box, its dialogs, its keyboard and its address.
+import { h } from "./dom.js";
 
 const MESSAGE_MS = 9000;
 const TEXT_BOX = "textarea, input:not([type=range], [type=checkbox], [type=radio], [type=file])";
@@ -12,17 +13,35 @@ const OWN_KEYS = {
   "a[href]": ["enter"],
 };
 
+const messageBox = document.querySelector("#message");
 let messageTimer;
 
 /** Show a message at the foot of the page for a while. */
 export function showError(text) {
-  const box = document.querySelector("#message");
-  box.textContent = text;
-  box.hidden = false;
+  // Nothing outside an open dialog can be seen clearly, or is read aloud.
+  (document.querySelector("dialog:modal") ?? document.body).append(messageBox);
+  messageBox.textContent = text;
+  messageBox.hidden = false;
   clearTimeout(messageTimer);
   messageTimer = setTimeout(() => {
-    box.hidden = true;
+    messageBox.hidden = true;
   }, MESSAGE_MS);
+}
+
+/** Show a dialog over the page, until it is closed or Escape is pressed. The children are as for `fill`. */
+export function openDialog(title, ...children) {
+  const dialog = h("dialog.over", { "aria-label": title }, h("h2", {}, title), children);
+  dialog.addEventListener("close", () => {
+    if (dialog.contains(messageBox)) {
+      messageBox.hidden = true;
+      document.body.append(messageBox);
+    }
+    dialog.remove();
+  });
+  messageBox.hidden = true;
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
 }
 
 /**

@@ -1,13 +1,24 @@
 // The first view of ultrasound and of colposcopy: uploading files, and the list of earlier work.
 import { api } from "./api.js";
-import { button, fill, h } from "./dom.js";
+import { announced, checkedAndSorted, copyFiles } from "./copying.js";
+import { fill, h, labelled, note } from "./dom.js";
 import { dropZone } from "./drop-zone.js";
-import { OptionsForm, startJob } from "./jobs.js";
+import { OptionsForm } from "./job-options.js";
+import { startJob } from "./jobs.js";
 import { fragmentOf, reload } from "./page.js";
+import { fileNotices, nameInput, uploadedAt } from "./run-files.js";
 
-const BYTES_PER_MB = 1e6;
-const CONFIRM_DELETION =
-  "Delete these uploaded copies, with their results and reviews? Your own files are not touched.";
+export { fileNotices as passedOver };
+
+const REFUSED = 422;
+const STATES = {
+  new: "not finished",
+  running: "being worked on",
+  cancelling: "stopping",
+  cancelled: "not finished",
+  failed: "failed",
+  done: "done",
+};
 const TEXTS = {
   ultrasound: {
     title: "Measure and review cervical length",
@@ -22,19 +33,28 @@ const TEXTS = {
 export async function uploadView(instrument) {
   const { workspace, runs, most_upload_bytes: maxBytes } = await api("runs");
   const form = new OptionsForm(instrument);
-  const status = h("div.status");
+  const name = nameInput();
+  const refusal = h("div", { role: "status" });
 
-  async function onFiles(files) {
-    checkSizes(files, maxBytes);
-    await uploadAndStart(instrument, files, form, status);
+  async function onFiles(chosen) {
+    fill(refusal);
+    try {
+      const about = { instrument, name: name.value, options: form.read() };
+      await uploadAndStart(about, checkedAndSorted(chosen, maxBytes));
+    } catch (error) {
+      fill(refusal, note(`Nothing was uploaded: ${error.message}`));
+      throw error;
+    }
   }
 
   return h(
     "section.page",
     {},
     h("h1", {}, TEXTS[instrument].title),
+    labelled("A name for this upload, if you like", name),
     form.element,
-    dropZone(TEXTS[instrument].takes, status, onFiles),
+    dropZone(TEXTS[instrument].takes, onFiles),
+    refusal,
     h(
       "p.soft",
       {},
@@ -46,44 +66,30 @@ export async function uploadView(instrument) {
   );
 }
 
-/** The files of an upload that the server did not keep, as a list that folds away. Null if it kept them all. */
-export function passedOver(run) {
-  const names = run.passed_over;
-  if (names.length === 0) {
-    return null;
-  }
-  const summary = h("summary", {}, `Passed over, as no image or video: ${names.length}`);
-  const items = names.map((name) => h("li", {}, name));
-  return h("details.soft.passed-over", {}, summary, h("ul", {}, items));
-}
-
-function checkSizes(files, maxBytes) {
-  const tooLarge = files.find(({ file }) => file.size > maxBytes);
-  if (tooLarge) {
-    throw new Error(`${tooLarge.name} is over ${maxBytes / BYTES_PER_MB} MB. Use the command line for it.`);
-  }
-}
-
-/** Copy the files to a new run and start its job. If that fails or is cancelled, nothing is left on the server. */
-async function uploadAndStart(instrument, files, form, status) {
-  const run = await api("runs", { json: { instrument } });
-  const copying = new AbortController();
-  const bar = h("progress", { max: files.length, value: 0 });
-  const cancel = button("Cancel", () => copying.abort());
-  fill(status, "Copying", bar, cancel);
+/** Copy the files to a new run and start its job. If that is refused or cancelled, nothing is left on the server. */
+async function uploadAndStart(about, files) {
+  const run = await api("runs", { json: { ...about, expected: files.map(announced) } });
+  // From here on, a reload shows this upload and what it lacks.
+  history.pushState(null, "", fragmentOf(run));
   try {
-    for (const { name, file } of files) {
-      await api(`runs/${run.id}/files`, { method: "PUT", file, query: { name }, signal: copying.signal });
-      bar.value += 1;
+    if (await copyFiles(run, files)) {
+      await startJob(run, about.options);
+    } else {
+      await discard(run);
     }
-    await startJob(run, form.read());
   } catch (error) {
-    fill(status);
-    await api(`runs/${run.id}`, { method: "DELETE" });
-    if (!copying.signal.aborted) {
-      throw error;
+    if (error.status === REFUSED) {
+      await discard(run);
+    } else {
+      reload();
     }
+    throw error;
   }
+}
+
+function discard(run) {
+  history.replaceState(null, "", `#${run.instrument}`);
+  return api(`runs/${run.id}`, { method: "DELETE" });
 }
 
 function earlierWork(runs) {
@@ -95,17 +101,23 @@ function earlierWork(runs) {
 }
 
 function runItem(run) {
+  const link = h("a", { href: fragmentOf(run) }, run.title);
+  if (!run.uploaded) {
+    return h("li", {}, h("div", {}, link), h("span.soft", {}, "your results folder"));
+  }
+  const files = run.files === 1 ? "1 file" : `${run.files} files`;
   return h(
     "li",
     {},
-    h("a", { href: fragmentOf(run) }, run.title),
-    h("span.soft", {}, run.uploaded ? run.state : "your results folder"),
-    run.uploaded && button("Delete", () => deleteRun(run)),
+    h("div", {}, link, h("p.soft", {}, `${uploadedAt(run)}, ${files}`)),
+    run.missing.length > 0 && h("span.alert", {}, `${run.missing.length} missing`),
+    h("span.soft", {}, STATES[run.state]),
+    h("button", { onclick: () => deleteRun(run), "aria-label": `Delete ${run.title}` }, "Delete"),
   );
 }
 
 async function deleteRun(run) {
-  if (confirm(CONFIRM_DELETION)) {
+  if (confirm(`Delete “${run.title}”, with its results and reviews? Your own files are not touched.`)) {
     await api(`runs/${run.id}`, { method: "DELETE" });
     reload();
   }
