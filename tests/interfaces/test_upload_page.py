@@ -130,6 +130,10 @@ def test_refused_files_can_be_chosen_again_and_a_cancelled_job_keeps_every_optio
     expect(page.locator(".note")).to_contain_text("not finished")
     expect(page.get_by_label("Reference frame")).to_have_value("1")
     expect(page.get_by_label("The swab brings the acid")).to_be_checked()
+    page.get_by_label("Frames before the acid").fill("1,5")
+    press(page, "Continue")
+    expect(page.get_by_role("alert")).to_contain_text("“Frames before the acid” needs a whole number")
+    page.get_by_label("Frames before the acid").clear()
     page.get_by_role("button", name="Continue").press("Enter")
     run = shown_run(page)
     assert [row["status"] for row in table(server, run, "frames.csv")] == ["aligned", "reference", "aligned"]
@@ -160,7 +164,7 @@ def test_photos_come_and_go_and_the_reference_follows_its_photo(server, page, ph
 
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Report").click()
-    opened.value.get_by_role("link", name=second.name).click()
+    opened.value.get_by_role("link", name=second.name, exact=True).click()
     assert opened.value.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)")
 
 

@@ -8,6 +8,8 @@ import { fragmentOf, showError } from "./page.js";
 import { ultrasoundView } from "./ultrasound.js";
 import { uploadView } from "./uploads.js";
 
+const SERVER_FAULT = 500;
+
 // Aborted when the user leaves the view, which ends its key handlers and its polling.
 let currentView = new AbortController();
 
@@ -52,9 +54,18 @@ async function goToFirstView() {
   location.replace(opened ? fragmentOf(opened) : "#ultrasound");
 }
 
+/** A plain error is a message for the user. Any other kind, or a server's fault, also goes to the browser's console. */
+function tellUser(event, error) {
+  showError(error.message);
+  if (error.name === "Error" && error.status !== SERVER_FAULT) {
+    event.preventDefault();
+  }
+}
+
 addEventListener("hashchange", showView);
-// So any async handler tells the user of a problem simply by throwing.
-addEventListener("unhandledrejection", (event) => showError(event.reason.message));
+// So any handler tells the user of a problem simply by throwing.
+addEventListener("unhandledrejection", (event) => tellUser(event, event.reason));
+addEventListener("error", (event) => event.error && tellUser(event, event.error));
 // A file dropped beside the drop zone would otherwise replace the page.
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => event.preventDefault());

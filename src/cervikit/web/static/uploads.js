@@ -6,9 +6,9 @@ import { dropZone } from "./drop-zone.js";
 import { OptionsForm } from "./job-options.js";
 import { startJob } from "./jobs.js";
 import { fragmentOf, reload } from "./page.js";
-import { fileNotices, nameInput, uploadedAt } from "./run-files.js";
+import { nameInput, uploadedAt } from "./run-files.js";
 
-export { fileNotices as passedOver };
+export { runMenu as passedOver } from "./run-menu.js";
 
 const REFUSED = 422;
 const STATES = {
