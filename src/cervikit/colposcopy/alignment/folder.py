@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cervikit.colposcopy.alignment.results import MaskDigests, SequenceResult
-from cervikit.colposcopy.photo import Size, size_of
+from cervikit.colposcopy.photo import Size, as_rgb, size_of
 from cervikit.colposcopy.pictures.chart import draw_curves
 from cervikit.colposcopy.pictures.maps import draw_map, top_of_scale
 from cervikit.colposcopy.review.store import digest_of
@@ -20,6 +20,11 @@ from cervikit.core.reports.html import write_report
 
 _UNFINISHED = ".unfinished"
 _FRAME_FILES = ("aligned/*.png", "valid/*.png", "fields/*.nrrd")
+
+
+def reference_pixels(results: Path, result: SequenceResult) -> Array:
+    """A finished sequence's reference, as RGB."""
+    return as_rgb(results / result.name / "aligned" / f"{result.reference_frame.output}.png")
 
 
 class SequenceFolder:
@@ -70,7 +75,7 @@ class SequenceFolder:
         """Write the sequence's own report."""
         write_report(self.path, "colposcopy/sequence.html", title=result.name, notes=notes, result=result, root="../")
         self._list("report.html")
-        (self.path / _UNFINISHED).unlink()
+        (self.path / _UNFINISHED).unlink(missing_ok=True)
 
     def _list(self, name: str) -> None:
         self.outputs.append(f"{self.path.name}/{name}")

@@ -9,7 +9,6 @@ from cervikit.colposcopy.alignment.networks import Networks
 from cervikit.colposcopy.alignment.options import Options
 from cervikit.colposcopy.alignment.reference_frame import ReferenceFrame
 from cervikit.colposcopy.alignment.results import REFERENCE, FrameResult
-from cervikit.colposcopy.external_os import find_os
 from cervikit.colposcopy.photo import Photo, as_rgb, size_of
 from cervikit.colposcopy.pictures.animation import before_and_after
 from cervikit.colposcopy.pictures.thumbnail import thumbnail
@@ -21,8 +20,7 @@ from cervikit.colposcopy.registration.methods import ALL_COLOURS, Fields, distan
 from cervikit.colposcopy.registration.reference import NO_MATCH, UNALIGNED, Alignment
 from cervikit.colposcopy.segmentation import cervix_mask
 from cervikit.colposcopy.sequence import Shot
-from cervikit.colposcopy.whitening.colour import Colour, grid_of, measure_colour, with_correction
-from cervikit.colposcopy.whitening.curves import on_grid
+from cervikit.colposcopy.whitening.colour import Tissue, measure_tissue
 from cervikit.colposcopy.writing import PAPERWORK, is_paperwork
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
@@ -54,7 +52,7 @@ class ProcessedFrame:
     seen: SeenFrame
     files: dict[str, bytes] = field(default_factory=dict)
     before_and_after: Array | None = None
-    colour: Colour | None = None
+    tissue: Tissue | None = None
 
 
 @dataclass(frozen=True)
@@ -70,8 +68,7 @@ class _Decoded:
 class FrameAligner:
     """Aligns frames to one reference, from any number of threads."""
 
-    def __init__(self, reference: ReferenceFrame, options: Options, networks: Networks, outline: Array | None) -> None:
-        """`outline` is a reviewer's mask of the reference's cervix."""
+    def __init__(self, reference: ReferenceFrame, options: Options, networks: Networks) -> None:
         self._reference_frame = reference
         self._options = options
         self._networks = networks
@@ -81,18 +78,8 @@ class FrameAligner:
         self._reference = reference.prepared
         probabilities = self._reference.probabilities
         self._reference_view = view_of(reference.photo, probabilities)
-        self.shows_cervix = reference.shows_cervix
-        self.cervix = cervix_mask(probabilities, reference.photo.size)
-        self.os = find_os(reference.photo, probabilities) if self.shows_cervix else None
-        self._outline_change = None
-        if outline is not None:
-            grid = grid_of(reference.photo)
-            self._outline_change = on_grid(outline, grid).astype(int) - on_grid(self.cervix, grid)
-            self.shows_cervix = True
-            self.cervix = outline
-            probabilities = outline.astype(np.float32)
-        self.picture = reference.photo.pixels
-        self.thumbnail = thumbnail(reference.pixels, probabilities, reference.photo.pixel_aspect)
+        self._cervix = cervix_mask(probabilities, reference.photo.size)
+        self._thumbnail_size = size_of(thumbnail(reference.pixels, probabilities, reference.photo.pixel_aspect))
 
     def process(self, shot: Shot) -> ProcessedFrame:
         """Never raises: a frame that fails has the reason in its result."""
@@ -112,8 +99,6 @@ class FrameAligner:
         photo = self._reference_frame.photo
         decoded = _Decoded(shot, _original(frame, frame.image().pixels), rgb, photo)
         result = FrameResult(file=shot.file, frame=shot.number, status=REFERENCE, light=light_of(photo, photo))
-        if not self.shows_cervix:
-            result = replace(result, reason=NO_CERVIX_IN_VIEW)
         return self._keep(decoded, result, fields=None, zoom=1.0)
 
     def _align(self, decoded: _Decoded) -> ProcessedFrame:
@@ -139,7 +124,7 @@ class FrameAligner:
 
         # The paper's network answers for any pair. The default's field, which was checked, shows how far off it is.
         fields = paper_fields(self._networks.paper, self._options.method, self._reference_frame.pixels, decoded.rgb)
-        distance = distance_between(fields, alignment.field, self.cervix)
+        distance = distance_between(fields, alignment.field, self._cervix)
         result = replace(
             result, matched=None, likeness=None, zoom=None, in_view=None, from_default_px=round(distance, 1)
         )
@@ -180,17 +165,15 @@ class FrameAligner:
         probabilities = self._networks.segmenter.probabilities(photo) if fields else self._reference.probabilities
         files = self._files(decoded, fields)
         small = thumbnail(decoded.rgb, probabilities, photo.pixel_aspect)
-        picture = before_and_after(small, main_field, size_of(self.thumbnail))
+        picture = before_and_after(small, main_field, self._thumbnail_size)
 
         view = view_of(photo, probabilities, zoom)
         result = replace(result, output=decoded.shot.stem, in_curves=result.light == WHITE)
         if not result.in_curves:
             return ProcessedFrame(_seen(decoded, result, Content.OTHER, view), files, picture)
         seen = replace(_seen(decoded, result, Content.USABLE, view), covered=covered)
-        if self._outline_change is not None:
-            probabilities = with_correction(probabilities, self._outline_change, main_field, grid_of(photo))
-        colour = measure_colour(photo, probabilities, main_field, self._reference.photo)
-        return ProcessedFrame(seen, files, picture, colour)
+        tissue = measure_tissue(photo, probabilities, main_field, self._reference.photo)
+        return ProcessedFrame(seen, files, picture, tissue)
 
     def _files(self, decoded: _Decoded, fields: Fields | None) -> dict[str, bytes]:
         stem = decoded.shot.stem

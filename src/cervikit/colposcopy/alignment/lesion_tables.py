@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from cervikit.colposcopy.alignment.results import SequenceResult
+from cervikit.colposcopy.alignment.results import SequenceResult, Signed
 from cervikit.colposcopy.alignment.tables import CurveRow, rows_of_points
 from cervikit.colposcopy.lesions.describing import NO_BASELINE
 from cervikit.colposcopy.lesions.result import Lesion
@@ -21,6 +21,7 @@ class LesionRow(TableRow):
     relative_to: str | None
     time_unit: str | None
     corrected: str
+    signed: Signed | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +56,7 @@ class FeatureRow(TableRow):
     time_unit: str | None
     corrected: str
     reason: str
+    signed: Signed | None
 
 
 def lesion_rows(results: Iterable[SequenceResult]) -> Iterator[LesionRow]:
@@ -69,6 +71,7 @@ def lesion_rows(results: Iterable[SequenceResult]) -> Iterator[LesionRow]:
                 relative_to=result.whitening.relative_to if result.whitening else None,
                 time_unit=result.whitening.time_unit if result.whitening else None,
                 corrected="; ".join(result.corrected),
+                signed=result.signed,
             )
 
 
@@ -108,4 +111,5 @@ def _feature_row(result: SequenceResult) -> FeatureRow:
         time_unit=whitening.time_unit if whitening else None,
         corrected="; ".join(result.corrected),
         reason=result.reason or result.no_lesions or no_baseline or "; ".join(unread),
+        signed=result.signed,
     )

@@ -8,6 +8,7 @@ from cervikit.colposcopy.lesions.shape import Point
 from cervikit.colposcopy.photo import Size
 from cervikit.colposcopy.pictures.animation import StripLayout
 from cervikit.colposcopy.whitening.result import Whitening
+from cervikit.core.signature import Signature
 from cervikit.core.tables.rows import NOT_A_COLUMN, TableRow
 
 REFERENCE = "reference"  # a frame's status, beside aligned, unaligned and failed
@@ -47,6 +48,14 @@ class FrameResult(TableRow):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Signed(TableRow):
+    """Whose review a row follows."""
+
+    reader: str
+    reviewed_at: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class SequenceResult:
     """One sequence. If it failed or was refused, it has a `reason`, its frames and nothing more."""
 
@@ -74,6 +83,7 @@ class SequenceResult:
     lesions: Lesions | None = None
     no_lesions: str | None = None  # why they could not be searched for
     corrected: list[str] = field(default_factory=list)  # what a reviewer changed: cervix, os or lesions
+    signature: Signature | None = None  # of the review that is final
     # What a review is bound to, and by what an edit of a mask is noticed.
     reference_digest: str | None = None
     reference_file_hash: str | None = None
@@ -82,6 +92,17 @@ class SequenceResult:
     @property
     def best_file(self) -> str | None:
         return next((frame.file for frame in self.frames if frame.frame == self.best_frame), None)
+
+    @property
+    def reference_frame(self) -> FrameResult:
+        """Of a sequence that is done."""
+        return next(frame for frame in self.frames if frame.status == REFERENCE)
+
+    @property
+    def signed(self) -> Signed | None:
+        if self.signature is None:
+            return None
+        return Signed(reader=self.signature.reader, reviewed_at=self.signature.time_text)
 
     def count(self, status: str) -> int:
         """How many frames have this status."""

@@ -34,51 +34,78 @@ def new_reviews(
     options: Options,
     networks: Networks,
 ) -> list[Review]:
-    """Nothing is saved yet. Raises CervikitError for a correction that can't be used."""
+    """Each is laid over its reference's final review. Nothing is saved yet.
+
+    Raises CervikitError for a correction that can't be used.
+    """
+    final = store.final
     changed: dict[str, Review] = {}
     found_cervices: dict[str, Array] = {}  # like the reviews, by their reference's digest
 
     def correct(blank: Review, correction: Correction, size: tuple[int, int]) -> None:
-        earlier = changed.get(blank.reference_digest) or store.reviews.get(blank.reference_digest) or blank
-        changed[blank.reference_digest] = correction.over(replace(earlier, file_hash=blank.file_hash), size)
+        earlier = changed.get(blank.reference_digest) or final.get(blank.reference_digest) or blank
+        changed[blank.reference_digest] = correction.over(
+            replace(earlier, file_hash=blank.file_hash, frame=blank.frame), size
+        )
 
     for result in map(read_result, folder.earlier):
         for correction in _edits(folder.path, result):
-            assert result.size and result.reference_digest and result.reference_file_hash
-            blank = Review(
-                sequence=result.name, file_hash=result.reference_file_hash, reference_digest=result.reference_digest
-            )
+            assert result.size
+            blank = blank_review(result)
             _check_not_both(correction, given.get(result.name))
             correct(blank, correction, result.size)
-            found_cervices[result.reference_digest] = _cervix_in(folder.path / result.name, result.size)
+            found_cervices[blank.reference_digest] = _cervix_in(folder.path / result.name, result.size)
     for plan in (plan for plan in plans if plan.name in given):
         try:
             reference = open_reference(plan, options, networks)
         except CervikitError as error:
             raise CervikitError(f"{plan.name} can't be corrected: {error}") from error
         file_hash = plan.file_hashes[reference.shot.file]
-        blank = Review(sequence=plan.name, file_hash=file_hash, reference_digest=digest_of(reference.pixels))
+        blank = Review(
+            sequence=plan.name,
+            file_hash=file_hash,
+            reference_digest=digest_of(reference.pixels),
+            frame=reference.shot.number,
+        )
         correct(blank, given[plan.name], reference.photo.size)
         found_cervices[blank.reference_digest] = cervix_mask(reference.prepared.probabilities, reference.photo.size)
     for digest, review in changed.items():
         check_on_cervix(review, found_cervices[digest])
-    return list(changed.values())
+    # A command that is only run again must not sign anew what is final already.
+    return [review for digest, review in changed.items() if not _says_the_same(review, final.get(digest))]
+
+
+def blank_review(result: SequenceResult) -> Review:
+    """One that corrects nothing."""
+    assert result.reference_digest and result.reference_file_hash
+    return Review(
+        sequence=result.name,
+        file_hash=result.reference_file_hash,
+        reference_digest=result.reference_digest,
+        frame=result.reference,
+    )
+
+
+def _says_the_same(review: Review, other: Review | None) -> bool:
+    return other is not None and (review.file_hash, review.stored_parts()) == (other.file_hash, other.stored_parts())
 
 
 def with_reviews(plans: Sequence[Plan], store: ReviewStore) -> list[Plan]:
     """A review follows its file through a change of name."""
-    if not store.reviews:
+    final = store.final
+    if not final:
         return list(plans)
     by_file: dict[str, list[Review]] = {}
-    for review in store.reviews.values():
+    for review in final.values():
         by_file.setdefault(review.file_hash, []).append(review)
     hers = [[review for content in plan.file_hashes.values() for review in by_file.get(content, ())] for plan in plans]
     return [replace(plan, reviews=reviews) for plan, reviews in zip(plans, hers, strict=True)]
 
 
 def note_idle_reviews(store: ReviewStore, results: Sequence[SequenceResult]) -> list[str]:
-    used = {result.reference_digest for result in results if result.corrected}
-    idle = [f"{REVIEWS}/{store.file_of(digest).name}" for digest in store.reviews if digest not in used]
+    used = {result.reference_digest for result in results if result.signature}
+    unused = [review for digest in store.final if digest not in used for review in store.of_reference(digest)]
+    idle = [f"{REVIEWS}/{store.file_of(review).name}" for review in unused if review.corrected]
     if not idle:
         return []
     return [f"Kept, but not used, since they were drawn on a frame that is no reference now: {', '.join(idle)}"]

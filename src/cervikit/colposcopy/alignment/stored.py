@@ -11,6 +11,7 @@ from cervikit.colposcopy.pictures.animation import StripLayout
 from cervikit.colposcopy.whitening.result import CurvePoint, Measures, RegionSummary, Whitening
 from cervikit.core.files import JsonObject
 from cervikit.core.runs.records import Record
+from cervikit.core.signature import Signature
 from cervikit.core.tables.rows import views
 
 
@@ -34,6 +35,7 @@ def stored_values(result: SequenceResult) -> JsonObject:
             "lesions": _stored_lesions(result.lesions) if result.lesions else None,
             "no_lesions": result.no_lesions,
             "corrected": result.corrected,
+            "signature": result.signature and result.signature.stored(),
             "reference_digest": result.reference_digest,
             "reference_file_hash": result.reference_file_hash,
             "masks": {name: [digests.file, digests.pixels] for name, digests in result.mask_digests.items()},
@@ -86,10 +88,17 @@ def read_result(record: Record) -> SequenceResult:
         lesions=_read_lesions(values["lesions"]) if values.get("lesions") else None,
         no_lesions=values.get("no_lesions"),
         corrected=values.get("corrected", []),
+        signature=_read_signature(values),
         reference_digest=values.get("reference_digest"),
         reference_file_hash=values.get("reference_file_hash"),
         mask_digests={name: MaskDigests(*digests) for name, digests in values.get("masks", {}).items()},
     )
+
+
+def _read_signature(values: JsonObject) -> Signature | None:
+    """Release 0.4.0 signed no review."""
+    is_reviewed = values.get("signature") or values.get("corrected")
+    return Signature.from_stored(values.get("signature") or {}) if is_reviewed else None
 
 
 def _read_whitening(values: JsonObject) -> Whitening:

@@ -1,9 +1,9 @@
 """The rows of `align`'s tables of frames, curves and sequences, made from the sequences' results."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from cervikit.colposcopy.alignment.results import FrameResult, SequenceResult
+from cervikit.colposcopy.alignment.results import FrameResult, SequenceResult, Signed
 from cervikit.colposcopy.registration.reference import ALIGNED, UNALIGNED
 from cervikit.colposcopy.whitening.result import CurvePoint, Measures, Whitening
 from cervikit.core.runs.records import FAILED
@@ -68,6 +68,32 @@ class SequenceRow(TableRow):
     every_s: float | None
     swab_s: float | None
     notes: str
+    signed: Signed | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionRow(TableRow):
+    """The page's table of regions: each one's curve, with its measures on every row."""
+
+    point: CurveRow
+    measures: Measures
+    compared: float | None
+    measures_reason: str
+    drawn_by: str | None
+
+
+def region_rows(sequence: str, whitening: Whitening, readers: Mapping[str, str]) -> Iterator[RegionRow]:
+    """`readers` are those who drew the regions, by the region's name."""
+    for summary in whitening.regions:
+        points = [point for point in whitening.curves if point.region == summary.region]
+        for row in rows_of_points(sequence, points, whitening):
+            yield RegionRow(
+                point=row,
+                measures=summary.measures,
+                compared=summary.compared,
+                measures_reason=summary.reason,
+                drawn_by=readers.get(summary.region),
+            )
 
 
 def frame_rows(results: Iterable[SequenceResult]) -> Iterator[FrameRow]:
@@ -135,4 +161,5 @@ def sequence_rows(results: Iterable[SequenceResult]) -> Iterator[SequenceRow]:
             every_s=result.every,
             swab_s=result.swab_s,
             notes=". ".join(result.notes),
+            signed=result.signed,
         )

@@ -17,6 +17,7 @@ from cervikit.colposcopy.alignment.results import DONE, FrameResult, SequenceRes
 from cervikit.colposcopy.alignment.reviewing import new_reviews, note_idle_reviews, with_reviews
 from cervikit.colposcopy.alignment.sequence_table import SequenceTable, read_sequence_table
 from cervikit.colposcopy.alignment.stored import read_result, stored_values
+from cervikit.colposcopy.alignment.summary import COMMAND, TABLES, Contents, write_summary
 from cervikit.colposcopy.alignment.times_table import TimesLike, read_times
 from cervikit.colposcopy.registration.matcher import Matcher
 from cervikit.colposcopy.registration.methods import Method
@@ -30,7 +31,6 @@ from cervikit.colposcopy.whitening.regions import RegionsLike, read_regions
 from cervikit.colposcopy.whitening.timeline import AcidTime
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import JsonObject, hash_json
-from cervikit.core.reports.html import write_report
 from cervikit.core.runs.batch import Job, Outcome, Part, Worker, run_batch
 from cervikit.core.runs.folder import RunFolder
 from cervikit.core.runs.inputs import Inputs
@@ -39,22 +39,9 @@ from cervikit.core.runs.passed_over import write_passed_over
 from cervikit.core.runs.progress import Progress
 from cervikit.core.runs.records import FAILED, REFUSED, Record
 from cervikit.core.runs.workers import Shipped
+from cervikit.core.signature import reader_name
 from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.rows import RowView, views
-from cervikit.core.tables.writing import write_rows
-
-COMMAND = "colposcopy align"
-_TABLES = (
-    "frames.csv",
-    "curves.csv",
-    "whitening.csv",
-    "sequences.csv",
-    "lesions.csv",
-    "lesion_curves.csv",
-    "features.csv",
-)
-_MAX_SHOWN = 8  # sequences whose pictures are in the run's own report
-_MAX_LISTED = 500
 
 
 @dataclass(frozen=True)
@@ -118,6 +105,7 @@ def align(
     regions: RegionsLike | None = None,
     sequence_table: TableLike | None = None,
     corrections: CorrectionsLike | None = None,
+    reader: str | None = None,
     model: PaperNetwork | Path | str | None = None,
     segmenter: Segmenter | Path | str | None = None,
     scheduler: str | None = None,
@@ -145,6 +133,7 @@ def align(
         sequence_table: A table of `sequence` and any of `reference`, `acid_time`, `baseline` and `region`. A cell that
             is filled in replaces the option for that sequence.
         corrections: A `Correction` or, with several sequences, one for each name. They are kept as reviews in `out`.
+        reader: Whose reviews those are, and any edits of the masks in `out`. Default: the unnamed reader's.
         model: The paper's network or its folder. Default: the bundled one.
         segmenter: A segmenter or its folder. Default: the bundled one.
         scheduler: The address of a Dask scheduler to do the work.
@@ -169,6 +158,7 @@ def align(
     )
     if model is not None and method == "default":
         raise CervikitError("--model is a network of the paper's kind; add --method paper")
+    reader = reader_name(reader)
     notes = [notes] if isinstance(notes, str) else list(notes or ())
     found = search_photos(sequences)
     found_sequences = find_sequences(found)
@@ -187,17 +177,17 @@ def align(
         out,
         COMMAND,
         folders=[plan.name for plan in plans],
-        files=_TABLES,
+        files=TABLES,
         inputs=[source.path for source in found.inputs],
     )
-    store = ReviewStore(folder.path)
     given = by_sequence(corrections, [plan.name for plan in plans])
-    reviews = new_reviews(folder, store, plans, given, options, job.networks())
+    reviews = new_reviews(folder, ReviewStore(folder.path), plans, given, options, job.networks())
     if not prune:
         stop_unless_pruning(folder.path, find_losses(folder, plans, options, job.networks()), prune=prune)
     with folder:
+        store = ReviewStore(folder.path)  # the page may have saved a review before the folder was locked
         for review in reviews:
-            store.save(review)
+            store.save(review, reader)
         plans = with_reviews(plans, store)
         records = run_batch(
             plans,
@@ -212,13 +202,14 @@ def align(
         run_notes = notes + table.notes + write_passed_over(folder.path, found.passed_over)
         run_notes += note_idle_reviews(store, results)
         run = Run(folder.path, results, run_notes)
-        _write_tables_and_report(run)
+        write_summary(folder.path, results, run_notes)
         region_hashes = {plan.name: plan.region_hashes() for plan in plans if plan.regions}
         folder.describe(
             model=models,
             options=options.stored() | {"regions": region_hashes, "sequences": table.options},
             counts=run.counts,
             passed_over=len(found.passed_over),
+            report=Contents([result.name for result in results], run_notes).stored(),
         )
     return run
 
@@ -287,25 +278,3 @@ def _make_plans(
         own_options = table.options.get(sequence.name, {})
         plans.append(Plan(sequence, listed_times, masks[sequence.name], own_options=own_options))
     return plans
-
-
-def _write_tables_and_report(run: Run) -> None:
-    sequence_rows = list(tables.sequence_rows(run.results))
-    write_rows(run.folder / "frames.csv", tables.FrameRow, tables.frame_rows(run.results))
-    write_rows(run.folder / "curves.csv", tables.CurveRow, tables.curve_rows(run.results))
-    write_rows(run.folder / "whitening.csv", tables.WhiteningRow, tables.whitening_rows(run.results))
-    write_rows(run.folder / "sequences.csv", tables.SequenceRow, sequence_rows)
-    write_rows(run.folder / "lesions.csv", lesion_tables.LesionRow, lesion_tables.lesion_rows(run.results))
-    write_rows(run.folder / "lesion_curves.csv", tables.CurveRow, lesion_tables.lesion_curve_rows(run.results))
-    write_rows(run.folder / "features.csv", lesion_tables.FeatureRow, lesion_tables.feature_rows(run.results))
-    failures_first = sorted(sequence_rows, key=lambda row: row.failed == 0)
-    write_report(
-        run.folder,
-        "colposcopy/align.html",
-        title="Colposcopy",
-        notes=run.notes,
-        counts=run.counts,
-        results=run.results[:_MAX_SHOWN],
-        listing=failures_first[:_MAX_LISTED],
-        total=len(run.results),
-    )

@@ -1,12 +1,12 @@
 """`cervikit colposcopy export`: corrected outlines as a set that `train` takes."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from cervikit.colposcopy.alignment.results import REFERENCE
+from cervikit.colposcopy.alignment.folder import reference_pixels
 from cervikit.colposcopy.alignment.reviewing import has_edits
 from cervikit.colposcopy.alignment.stored import read_result
-from cervikit.colposcopy.commands.align import COMMAND
-from cervikit.colposcopy.photo import as_rgb
+from cervikit.colposcopy.alignment.summary import COMMAND
 from cervikit.colposcopy.pictures.thumbnail import without_captions
 from cervikit.colposcopy.review.store import ReviewStore
 from cervikit.core.arguments import as_folder
@@ -14,7 +14,7 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.files import write_atomically
 from cervikit.core.images.image import encode_png
 from cervikit.core.runs.folder import command_of, read_records
-from cervikit.core.tables.writing import write_table
+from cervikit.core.tables.writing import table_text
 
 _ABOUT = """Colposcopy photos whose cervix a reviewer outlined in cervikit. In the masks, the cervix is 1.
 Each sequence counts as one patient. If two are of one, correct patients.csv before training, or the split will leak.
@@ -39,7 +39,16 @@ def export_dataset(results: Path | str, out: Path | str) -> int:
         raise CervikitError(f"{results}: this is not a folder of results from `{COMMAND}`")
     if out.exists() and any(out.iterdir()):
         raise CervikitError(f"{out}: the folder is not empty; choose a new one")
-    reviews = ReviewStore(results).reviews
+    count = 0
+    for name, content in dataset_files(results):
+        write_atomically(out / name, content)
+        count += name.startswith("images/")
+    return count
+
+
+def dataset_files(results: Path) -> Iterator[tuple[str, bytes]]:
+    """The set's files by their paths, from the final reviews. Any CervikitError comes before the first."""
+    reviews = ReviewStore(results).final
     sequences = [read_result(record) for record in read_records(results, COMMAND)]
     for edited in (sequence for sequence in sequences if has_edits(results, sequence)):
         raise CervikitError(f"{results / edited.name}: a mask was edited; run `{COMMAND}` again first, to take it in")
@@ -52,13 +61,11 @@ def export_dataset(results: Path | str, out: Path | str) -> int:
     rows = []
     for number, (sequence, mask) in enumerate(corrected, 1):
         assert mask is not None
-        stem = next(frame.output for frame in sequence.frames if frame.status == REFERENCE)
-        pixels = as_rgb(results / sequence.name / "aligned" / f"{stem}.png")
+        pixels = reference_pixels(results, sequence)
         name = f"image{number:05d}.png"
-        write_atomically(out / "images" / name, encode_png(without_captions(pixels)))
-        write_atomically(out / "masks" / name, encode_png(mask))
+        yield f"images/{name}", encode_png(without_captions(pixels))
+        yield f"masks/{name}", encode_png(mask)
         rows.append({"file": name, "patient": number, "split": "train"})
     columns = ["file", "patient"] if len(rows) >= _MIN_PATIENTS_TO_SPLIT else ["file", "patient", "split"]
-    write_table(out / "patients.csv", columns, rows)
-    write_atomically(out / "README.txt", _ABOUT)
-    return len(rows)
+    yield "patients.csv", table_text(columns, rows).encode()
+    yield "README.txt", _ABOUT.encode()

@@ -64,7 +64,9 @@ def find_lesions(landmarks: Landmarks, analysis: Analysis | Refusal) -> tuple[Ar
     areas = {number: on_grid(numbers == number, grid) for number in np.unique(numbers[numbers > 0]).tolist()}
     regions = {BACKGROUND: cervix & (cv2.dilate(on_grid(numbers, grid).view(np.uint8), _SKIRT) == 0)}
     regions |= {f"lesion {number}": _core(area) for number, area in areas.items()}
-    curves, (background, *summaries) = measure_regions(regions, analysis)
+    curves, (background, *summaries) = measure_regions(
+        regions, analysis.stack, analysis.timeline, analysis.in_unknown_light
+    )
     summaries = [_if_readable(*pair, amplitudes.too_white) for pair in zip(summaries, areas.values(), strict=True)]
     known = amplitude[np.isfinite(amplitude)]
     contrast = amplitude - (background_level(known) if known.size else 0)

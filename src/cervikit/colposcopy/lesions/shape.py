@@ -13,6 +13,7 @@ _MIN_SHARE_IN_QUADRANT = 0.05  # of the lesion, so that an outline's wobble adds
 _HOURS = 12
 _STEPS = 120  # around the clock
 _MIN_MARGIN_CELLS = 8
+_MIN_MARGIN_CONTRAST = 4.0  # points of whitening; a drawn area with less has only noise at its edge
 _RIM = np.ones((3, 3), np.uint8)
 _CLEAR_OF_EDGE = np.ones((7, 7), np.uint8)
 
@@ -50,7 +51,7 @@ def margin_sharpness(area: Array, contrast: Array, cervix_width_cells: float) ->
     is_seen = cv2.erode(np.isfinite(contrast).view(np.uint8), _CLEAR_OF_EDGE) > 0
     margin = (cv2.morphologyEx(area.view(np.uint8), cv2.MORPH_GRADIENT, _RIM) > 0) & is_seen
     inside = contrast[area & np.isfinite(contrast)]
-    if margin.sum() < _MIN_MARGIN_CELLS or not inside.size or np.percentile(inside, 90) <= 0:
+    if margin.sum() < _MIN_MARGIN_CELLS or not inside.size or np.percentile(inside, 90) < _MIN_MARGIN_CONTRAST:
         return None
     slope = np.median(np.hypot(*np.gradient(contrast))[margin])
     return round(float(slope * cervix_width_cells / 100 / np.percentile(inside, 90)), 3)

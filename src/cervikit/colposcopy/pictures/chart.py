@@ -10,11 +10,28 @@ from cervikit.core.arrays import Array
 from cervikit.core.reports.html import render
 
 _COLOURS = ("#14599c", "#d9480f", "#2b8a3e", "#7a5aa6", "#8a5a00", "#c2255c")
-_LEFT_AND_RIGHT = (56, 620)  # of the plot within the template, in pixels
-_BOTTOM_AND_TOP = (290, 34)
+_DASHES = ("none", "7 3", "2 3")  # for each round of the colours
 _MIN_TOP_PERCENT = 20  # so that noise looks small
-_MAX_LABEL_LENGTH = 14
+_MAX_LABEL_LENGTH = 40
 _MAX_STEPS = 8  # along an axis
+# In pixels.
+_MIN_PLOT_HEIGHT = 215
+_KEY_HEIGHT = 19
+_KEY_MARGIN = 12
+_KEY_SAMPLE_WIDTH = 40  # with the space after its label
+_LETTER_WIDTH = 8
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """The whole picture, and the plot's edges within it."""
+
+    width: int
+    height: int
+    left: int
+    right: int
+    top: int
+    bottom: int
 
 
 @dataclass(frozen=True)
@@ -33,11 +50,16 @@ class _Axis:
 class _Line:
     label: str
     colour: str
+    dashes: str
     points: str
+    key: tuple[int, int]  # its place in the legend
 
 
-def draw_curves(points: Sequence[CurvePoint], whitening: Whitening) -> str:
-    """A line for each of the first six regions among the `points`. `whitening` says what the axes mean."""
+def draw_curves(points: Sequence[CurvePoint], whitening: Whitening, width: int = 640) -> str:
+    """A line for each region among the `points`. `whitening` says what the axes mean.
+
+    The text is sized for a chart that is shown about `width` pixels wide.
+    """
     curves: dict[str, list[tuple[float, float]]] = {}
     times = [0.0]
     values = [0.0]
@@ -46,15 +68,50 @@ def draw_curves(points: Sequence[CurvePoint], whitening: Whitening) -> str:
             curves.setdefault(point.region, []).append((point.time, point.whitening))
             times.append(point.time)
             values.append(point.whitening)
-    x = _Axis(_ticks(min(times), max(*times, 1)), _LEFT_AND_RIGHT)
-    y = _Axis(_ticks(min(values), max(*values, _MIN_TOP_PERCENT)), _BOTTOM_AND_TOP)
+
+    styles = [(colour, dashes) for dashes in _DASHES for colour in _COLOURS]
+    shown = list(curves)[: len(styles)]
+    left_out = len(curves) - len(shown)
+    labels = [_label(region) for region in shown]
+    *keys, left_out_key = _legend([*labels, "so many more, not drawn" if left_out else ""], width)
+    top = left_out_key[1] + 16
+    bottom = top + max(_MIN_PLOT_HEIGHT, round(0.4 * width))
+    frame = _Frame(width, bottom + 50, left=56, right=width - 20, top=top, bottom=bottom)
+    x = _Axis(_ticks(min(times), max(*times, 1)), (frame.left, frame.right))
+    y = _Axis(_ticks(min(values), max(*values, _MIN_TOP_PERCENT)), (frame.bottom, frame.top))
 
     lines = []
-    for region, colour in zip(curves, _COLOURS, strict=False):
-        label = "".join(filter(str.isprintable, region[:_MAX_LABEL_LENGTH]))
+    for region, label, (colour, dashes), key in zip(shown, labels, styles, keys, strict=False):
         corners = " ".join(f"{x.position(time)},{y.position(value)}" for time, value in curves[region])
-        lines.append(_Line(label, colour, corners))
-    return render("colposcopy/curves.svg", lines=lines, whitening=whitening, x_labels=x.labels(), y_labels=y.labels())
+        lines.append(_Line(label, colour, dashes, corners, key))
+    return render(
+        "colposcopy/curves.svg",
+        frame=frame,
+        lines=lines,
+        left_out=left_out,
+        left_out_key=left_out_key,
+        whitening=whitening,
+        x_labels=x.labels(),
+        y_labels=y.labels(),
+    )
+
+
+def _label(region: str) -> str:
+    label = "".join(filter(str.isprintable, region))
+    return label if len(label) <= _MAX_LABEL_LENGTH else f"…{label[1 - _MAX_LABEL_LENGTH :]}"
+
+
+def _legend(labels: list[str], width: int) -> list[tuple[int, int]]:
+    """Where each label starts, in as many lines as they need."""
+    places = []
+    x, y = _KEY_MARGIN, _KEY_HEIGHT
+    for label in labels:
+        label_width = _KEY_SAMPLE_WIDTH + _LETTER_WIDTH * len(label)
+        if label and x > _KEY_MARGIN and x + label_width > width:
+            x, y = _KEY_MARGIN, y + _KEY_HEIGHT
+        places.append((x, y))
+        x += label_width
+    return places
 
 
 def _ticks(low: float, high: float) -> Array:

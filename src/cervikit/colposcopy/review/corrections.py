@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Final, Literal
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.images.readers import read_single_frame
 
-HIDDEN = "hidden"
+HIDDEN: Final = "hidden"
 _MIN_CERVIX_SHARE = 0.01  # of the picture
 _MAX_SHARE_OFF_CERVIX = 0.2  # of a lesion
 _MIN_FILLED_SHARE = 0.25  # of a lesion's outline; a ring around the os has more

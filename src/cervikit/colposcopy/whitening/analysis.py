@@ -68,10 +68,10 @@ def analyse(colours: ColourStore, timeline: Timeline, regions: Regions, folder: 
         maps = {name: np.full_like(values, np.nan) for name, values in maps.items()}
 
     stack = open_stack(folder)
-    curves = {name: measure_curve(stack, mask) for name, mask in masks.items()}
+    curves, summaries = measure_regions(masks, stack, timeline, in_unknown_light)
     whitening = Whitening(
-        curves=_curve_points(curves, timeline, in_unknown_light),
-        regions=[_summary(name, curve, timeline) for name, curve in curves.items()],
+        curves=curves,
+        regions=summaries,
         relative_to=timeline.relative_to,
         time_unit="seconds" if timeline.in_seconds else "frames",
         light_colour_from=light.source,
@@ -80,11 +80,13 @@ def analyse(colours: ColourStore, timeline: Timeline, regions: Regions, folder: 
     return Analysis(whitening, maps, in_unknown_light, timeline, stack, baseline_redness)
 
 
-def measure_regions(masks: Mapping[str, Array], analysis: Analysis) -> tuple[list[CurvePoint], list[RegionSummary]]:
-    """The curves of further regions, which are on the stack's grid."""
-    curves = {name: measure_curve(analysis.stack, mask) for name, mask in masks.items()}
-    summaries = [_summary(name, curve, analysis.timeline) for name, curve in curves.items()]
-    return _curve_points(curves, analysis.timeline, analysis.in_unknown_light), summaries
+def measure_regions(
+    masks: Mapping[str, Array], stack: Array, timeline: Timeline, in_unknown_light: set[int]
+) -> tuple[list[CurvePoint], list[RegionSummary]]:
+    """The curves and the summaries of regions, which are on the stack's grid."""
+    curves = {name: measure_curve(stack, mask) for name, mask in masks.items()}
+    summaries = [_summary(name, curve, timeline) for name, curve in curves.items()]
+    return _curve_points(curves, timeline, in_unknown_light), summaries
 
 
 def _light_of_frames(colours: ColourStore, timeline: Timeline, fixed_light: bool) -> Light:

@@ -21,6 +21,10 @@ _MAX_RED = 252  # above it, the red may be clipped
 _MIN_FOR_CERVIX = 0.6
 _MAX_FOR_SURROUNDINGS = 0.2
 _MAX_FOR_STEEL = 0.1
+# The bits of a cell's kind.
+_CERVIX = 1
+_SURROUNDINGS = 2
+_PHOTOGRAPHED = 4
 
 
 @dataclass(frozen=True)
@@ -35,25 +39,33 @@ class Colour:
     steel: float
 
 
+@dataclass(frozen=True)
+class Tissue:
+    """The `pallor` of all that can be read, NaN elsewhere, with the `kinds` that the segmenter took it for."""
+
+    pallor: Array
+    kinds: Array
+    steel: float
+
+    def colour(self, outline_change: Array) -> Colour:
+        """`outline_change` is 1 where a reviewer added tissue to the cervix, −1 where she took it away, and else 0."""
+        is_unchanged = outline_change == 0
+        in_cervix = np.where(is_unchanged, self._is(_CERVIX), outline_change > 0)
+        was_taken_away = (outline_change < 0) & self._is(_PHOTOGRAPHED)
+        in_surroundings = np.where(is_unchanged, self._is(_SURROUNDINGS), was_taken_away)
+        return Colour(_only(self.pallor, in_cervix), _only(self.pallor, in_surroundings), self.steel)
+
+    def _is(self, kind: int) -> Array:
+        return (self.kinds & kind) > 0
+
+
 def grid_of(photo: Photo) -> Size:
     """The size at which whitening is measured."""
     width, height = size_of(photo.pixels)
     return width // 2, height // 2
 
 
-def with_correction(probabilities: Array, change: Array, field: Field | None, grid: Size) -> Array:
-    """A frame's probabilities of being cervix, with a reviewer's changes to the reference's outline carried over.
-
-    `change` is 1 where the reviewer added tissue and −1 where she took it away, on the reference's coarser grid.
-    """
-    in_frame = [(change == sign).view(np.uint8) for sign in (1, -1)]
-    if field:
-        in_frame = list(map(field.rescaled(size_of(change), grid).mask_to_frame, in_frame))
-    added, removed = (mask > 0 for mask in in_frame)
-    return np.select([added, removed], [1, 0], cv2.resize(probabilities, grid)).astype(np.float32)
-
-
-def measure_colour(photo: Photo, probabilities: Array, field: Field | None, reference: Photo) -> Colour:
+def measure_tissue(photo: Photo, probabilities: Array, field: Field | None, reference: Photo) -> Tissue:
     """`probabilities` are the frame's own, since the speculum may have moved. The reference itself has no `field`."""
     grid = grid_of(photo)
     pixels = cv2.GaussianBlur(resized(photo.pixels, grid).astype(np.float32), (3, 3), 0)
@@ -66,14 +78,23 @@ def measure_colour(photo: Photo, probabilities: Array, field: Field | None, refe
     # Beside anything grey, tissue takes on some of its colour.
     tissue = well_lit & ~_grown(pallor > 1 - MIN_REDNESS / 2, 5)
 
-    cervix = _only(pallor, tissue & (probability > _MIN_FOR_CERVIX))
-    surroundings = _only(pallor, tissue & photographed & (probability < _MAX_FOR_SURROUNDINGS))
     steel = _steel_pallor(_only(pallor, well_lit & photographed & (probability < _MAX_FOR_STEEL)), reference)
-    if field:
-        coarse_field = field.rescaled(grid_of(reference), grid)
-        cervix = _warped(cervix, coarse_field)
-        surroundings = _warped(surroundings, coarse_field)
-    return Colour(cervix, surroundings, steel)
+    coarse_field = field.rescaled(grid_of(reference), grid) if field else None
+
+    def on_reference(where: Array) -> Array:
+        values = _only(pallor, where)
+        return _warped(values, coarse_field) if coarse_field else values
+
+    places = {
+        _CERVIX: probability > _MIN_FOR_CERVIX,
+        _SURROUNDINGS: photographed & (probability < _MAX_FOR_SURROUNDINGS),
+        _PHOTOGRAPHED: photographed,
+    }
+    tissue_pallor = on_reference(tissue)
+    kinds = np.zeros(tissue_pallor.shape, np.uint8)
+    for kind, place in places.items():
+        kinds[np.isfinite(on_reference(tissue & place))] |= kind
+    return Tissue(tissue_pallor, kinds, steel)
 
 
 def _only(values: Array, where: Array) -> Array:
