@@ -6,11 +6,10 @@ import zipfile
 import numpy as np
 import pytest
 from browsing import centre, downloaded, drag, on_picture
-from colposcopy_scenes import close_up, exam, save_frames
 from helpers import PLANTED, dicom, save, video, whole
 from playwright.sync_api import expect
 
-from cervikit import colposcopy, ultrasound
+from cervikit import ultrasound
 from cervikit.core.images.image import encode_png
 
 
@@ -105,37 +104,3 @@ def test_dropped_files_start_a_job_that_is_cancelled_and_continued(server, page,
     page.get_by_role("button", name="Continue").click()
     # This waits for the whole job, which on a busy machine takes longer than the page is otherwise given.
     expect(page.locator(".side")).to_contain_text("0 of 100 reviewed", timeout=180_000)
-
-
-def test_a_sequence_is_aligned_compared_and_probed(server, page, tmp_path):
-    made = colposcopy.write_simulation(tmp_path / "made", size=(480, 352), frames=5, truth=False)
-    page.goto(server.start().address + "#colposcopy")
-    page.locator("input[name=baseline]").fill("1")
-    page.locator("#files").set_input_files(sorted(tmp_path.glob("made/simulated/*.png")))
-    expect(page.locator(".work .badge")).to_have_text(["reference", *["aligned"] * 4])
-    page.locator(".work li").nth(2).click()
-    for view in ("Flicker", "Wipe"):
-        page.get_by_role("button", name=view).click()
-        assert page.locator(".sheet img").evaluate_all(
-            "all => Promise.all(all.map(image => image.decode().then(() => image.naturalWidth)))"
-        ) == [480, 480]
-    y, x = np.argwhere(made.lesion).mean(axis=0)
-    corners = [(x - 20, y - 20), (x + 20, y - 20), (x + 20, y + 15), (x - 20, y + 15)]
-    drag(page, *(on_picture(page, *corner, 480) for corner in corners))
-    peak = page.locator("#peak").inner_text().removeprefix("Your region peaks at ").removesuffix("%")
-    assert float(peak) == pytest.approx(max(made.whitening), rel=0.15)
-    page.get_by_role("button", name="Use as the reference").click()
-    expect(page.locator(".work .badge")).to_have_text(["aligned", "aligned", "reference", "aligned", "aligned"])
-
-
-def test_a_colposcopy_upload_takes_a_fixed_light_and_lists_what_it_passed_over(server, page, tmp_path):
-    # Close up, nothing shows the light's colour, so there are curves only if the option arrives.
-    photos = save_frames(tmp_path / "exam", map(close_up, exam(motion=0.1).frames[:2]))
-    (photos / "notes.txt").write_text("Not a photo.")
-    page.goto(server.start().address + "#colposcopy")
-    page.get_by_label("white balance is locked").check()
-    page.locator("#files").set_input_files(sorted(photos.iterdir()))
-    expect(page.locator(".chart")).to_be_visible()
-    expect(page.get_by_label("white balance is locked")).to_be_checked()
-    page.get_by_text("Passed over, as no image or video: 1").click()
-    expect(page.locator(".passed-over li")).to_have_text(["notes.txt"])

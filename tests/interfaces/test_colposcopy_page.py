@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from browsing import on_picture
+from browsing import assert_accessible, on_picture
 from colposcopy_scenes import SIZE, close_up, exam, save_frames
 from helpers import dicom
 from playwright.sync_api import expect
@@ -74,25 +74,37 @@ def test_a_strangers_photo_has_no_curve(server, page, tmp_path):
     expect(page.locator(".work .badge")).to_have_text(["reference", "aligned", "unaligned"])
     y, x = np.argwhere(exam().lesion).mean(axis=0)
     page.mouse.click(*on_picture(page, x, y, SIZE[0]))
-    expect(page.locator("#peak")).to_be_visible()
+    expect(page.locator("#regions tbody tr")).to_have_count(2)
 
     page.locator(".work li").nth(2).click()
     page.mouse.click(*on_picture(page, x, y, SIZE[0]))
     expect(page.locator("#no-curves")).to_be_visible()
-    for shown_for_aligned_frames in ("#peak", ".chart", ".region"):
+    for shown_for_aligned_frames in ("#regions", ".chart", ".region"):
         expect(page.locator(shown_for_aligned_frames)).to_be_hidden()
+    assert_accessible(page)
     asked = server.api.post(f"{sequence_of(server, f'/runs/{run}')}/curve", json={"points": [[x, y]], "frame": 2})
     assert "not aligned" in asked.json()["detail"]
 
 
-def test_the_page_can_say_that_the_light_is_fixed(server, page, tmp_path):
+def test_the_page_can_say_that_the_light_is_fixed_and_lists_what_it_passed_over(server, page, tmp_path):
+    # Close up, nothing shows the light's colour, so there are curves only if the option arrives.
     photos = save_frames(tmp_path / "A", map(close_up, exam(motion=0.1).frames[:2]))
+    (photos / "notes.txt").write_text("Not a photo.")
     page.goto(server.start().address + "#colposcopy")
     page.locator("#files").set_input_files(sorted(photos.iterdir()))
-    expect(page.locator(".curves")).to_contain_text("white balance is locked")
-    page.locator("input[name=fixed_light]").check()
-    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#results")).to_contain_text("white balance is locked")
+    expect(page.locator(".panel")).not_to_contain_text("--")
+    page.get_by_role("button", name="Lesions").click()
+    expect(page.locator("#results")).to_contain_text("Lesions were not searched for")
+    expect(page.locator(".panel")).not_to_contain_text("--")
+    page.get_by_text("Passed over, as no image or video: 1").click()
+    expect(page.locator(".passed-over li")).to_have_text(["notes.txt"])
+
+    page.get_by_role("button", name="Settings").click()
+    page.get_by_label("white balance is locked").check()
+    page.get_by_role("button", name="Align again").click()
     expect(page.locator(".chart")).to_be_visible()
-    expect(page.locator("input[name=fixed_light]")).to_be_checked()
+    page.locator(".work li").nth(1).click()
     page.get_by_role("button", name="Use as the reference").click()
+    expect(page.locator(".work .badge")).to_have_text(["aligned", "reference"])
     expect(page.locator(".chart")).to_be_visible()

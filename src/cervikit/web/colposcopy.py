@@ -1,48 +1,31 @@
-"""Routes for aligning a sequence and looking at its whitening."""
+"""Routes for aligning a sequence, and for its frames and maps."""
 
-from dataclasses import replace
-from functools import cache
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import cv2
-import numpy as np
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
-from pydantic import Field
 
 from cervikit import colposcopy
-from cervikit.colposcopy.alignment.file_hashes import recorded_hashes
 from cervikit.colposcopy.alignment.networks import Networks
 from cervikit.colposcopy.alignment.plan import Plan
 from cervikit.colposcopy.alignment.reference_frame import open_reference
 from cervikit.colposcopy.alignment.results import FrameResult
-from cervikit.colposcopy.alignment.stored import read_result
-from cervikit.colposcopy.commands.align import COMMAND
-from cervikit.colposcopy.photo import WORKING_AREA, Size, as_rgb, fitted_size, resized, size_of
-from cervikit.colposcopy.pictures.chart import draw_curves
+from cervikit.colposcopy.photo import as_rgb, fitted_size, resized, size_of
 from cervikit.colposcopy.pictures.thumbnail import encode_jpeg
-from cervikit.colposcopy.sequence import find_sequences, hash_if_readable
-from cervikit.colposcopy.whitening.curves import measure_curve, on_grid, open_stack
-from cervikit.colposcopy.whitening.regions import CERVIX
-from cervikit.colposcopy.whitening.result import CurvePoint
+from cervikit.colposcopy.sequence import find_sequences
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import JsonObject
 from cervikit.core.images.readers import read_frames
-from cervikit.core.runs.folder import read_records
 from cervikit.core.runs.progress import Progress
-from cervikit.core.runs.records import Record
-from cervikit.core.tables.writing import table_text
-from cervikit.web.common import Body, Space, TheRun
-from cervikit.web.runs import Missing, Run
+from cervikit.web import colposcopy_review
+from cervikit.web.colposcopy_sequences import SEQUENCE, Records, Sequence, describe, file_hashes
+from cervikit.web.common import Body, Reader, Space, TheRun
+from cervikit.web.runs import Missing
 
 router = APIRouter(prefix="/api/runs/{run}", tags=["colposcopy"])
-_SEQUENCE = "/sequences/{key}"
+router.include_router(colposcopy_review.router)
 _MAX_SHOWN_AREA = 1400 * 1050  # pixels
-_SPOT_RADIUS = 0.025  # of the reference's width
-_DRAWN_REGION = "your region"
-_CURVE_COLUMNS = ("region", "frame", "time", "whitening")
 
 
 class AlignOptions(Body):
@@ -54,32 +37,6 @@ class AlignOptions(Body):
     baseline: int | None = None
     acid_time: float | Literal["swab"] | None = None
     fixed_light: bool | None = None
-
-
-class Region(Body):
-    """In the reference's pixels: one point for a small spot, or three or more for an outline.
-
-    `frame` is the one that it was drawn on, which must be aligned.
-    """
-
-    points: Annotated[list[tuple[float, float]], Field(min_length=1, max_length=5000)]
-    frame: int | None = None
-
-
-def _records(run: TheRun) -> dict[str, Record]:
-    return run.read("colposcopy", lambda folder: {record.key: record for record in read_records(folder, COMMAND)})
-
-
-Records = Annotated[dict[str, Record], Depends(_records)]
-
-
-def _record(key: str, records: Records) -> Record:
-    if key not in records:
-        raise Missing("there is no such sequence in these results")
-    return records[key]
-
-
-Sequence = Annotated[Record, Depends(_record)]
 
 
 @router.post("/align", status_code=202)
@@ -128,113 +85,53 @@ def list_sequences(records: Records) -> list[JsonObject]:
     return [{"key": key, "name": record.file, "status": record.status} for key, record in records.items()]
 
 
-@router.get(_SEQUENCE)
-def read_sequence(run: TheRun, record: Sequence) -> JsonObject:
-    whitening = read_result(record).whitening
-    file_hashes = _file_hashes(run, record)
-    return record.row() | {
-        "chart": draw_curves(whitening.curves, whitening) if whitening else None,
-        "has_originals": any(run.original(content, name) for name, content in file_hashes.items()),
-    }
+@router.get(SEQUENCE)
+def read_sequence(run: TheRun, sequence: Sequence, reader: Reader) -> JsonObject:
+    """The final result with its outlines, every reader's review, and this reader's regions."""
+    with run.lock:
+        return describe(run, sequence, reader)
 
 
-@router.get(f"{_SEQUENCE}/frames/{{frame}}/{{kind}}.jpg", response_class=Response)
-def read_frame(run: TheRun, record: Sequence, frame: int, kind: Literal["original", "aligned"]) -> Response:
-    read_pixels = _aligned_pixels if kind == "aligned" else _original_pixels
-    result = _find_frame(record, frame)
-    pixels = read_pixels(run, record, result) if result else None
-    if pixels is None:
+@router.get(f"{SEQUENCE}/frames/{{frame}}/{{kind}}.jpg", response_class=Response)
+def read_frame(run: TheRun, sequence: Sequence, frame: int, kind: Literal["original", "aligned"]) -> Response:
+    """In its true shape, with square pixels."""
+    result = next((result for result in sequence.result.frames if result.frame == frame), None)
+    picture = None
+    if result:
+        picture = _aligned(sequence, result) if kind == "aligned" else _original(run, sequence, result)
+    if picture is None:
         raise Missing(f"there is no {kind} picture of this frame")
-    width, height = size_of(pixels)
-    shown_size = fitted_size((width, height), min(_MAX_SHOWN_AREA, width * height))
-    return Response(encode_jpeg(resized(pixels, shown_size)), media_type="image/jpeg")
+    return Response(encode_jpeg(picture), media_type="image/jpeg")
 
 
-@router.get(f"{_SEQUENCE}/maps/{{name}}.jpg", response_class=Response)
-def read_map(run: TheRun, record: Sequence, name: Literal["peak", "time_to_peak", "area", "decay"]) -> Response:
-    output = f"{record.file}/maps/{name}.jpg"
-    if output not in record.outputs:
+@router.get(f"{SEQUENCE}/maps/{{name}}.jpg", response_class=Response)
+def read_map(sequence: Sequence, name: Literal["peak", "time_to_peak", "area", "decay"]) -> Response:
+    output = f"{sequence.record.file}/maps/{name}.jpg"
+    if output not in sequence.record.outputs:
         raise Missing("this sequence has no whitening maps")
-    return FileResponse(run.results / output, media_type="image/jpeg")
+    return FileResponse(sequence.results / output, media_type="image/jpeg")
 
 
-@router.post(f"{_SEQUENCE}/curve")
-def read_curve(run: TheRun, record: Sequence, region: Region) -> JsonObject:
-    """A region's whitening in each frame, beside the whole cervix's."""
-    result = read_result(record)
-    if result.whitening is None or result.size is None:
-        raise CervikitError("this sequence has no whitening curves")
-    aligned = {frame.frame for frame in result.frames if frame.output}
-    if region.frame is not None and region.frame not in aligned:
-        raise CervikitError("this frame is not aligned, so no place in it has a curve")
-
-    stack = open_stack(run.results / record.file)
-    mask = _draw_region(region, result.size, result.pixel_aspect)
-    curve = measure_curve(stack, on_grid(mask, size_of(stack[0])))
-    if all(value is None for value in curve.whitening):
-        raise CervikitError(
-            "nothing can be measured there: it is outside the cervix, in glare, or too dark. Choose another place"
-        )
-
-    of_cervix = [point for point in result.whitening.curves if point.region == CERVIX]
-    of_region = [
-        replace(point, region=_DRAWN_REGION, whitening=curve.whitening[index], coverage=curve.coverage[index])
-        for index, point in enumerate(of_cervix)
-    ]
-    rows = [_curve_row(point) for point in of_region]
-    chart = draw_curves(of_cervix + of_region, result.whitening)
-    return {"curve": rows, "chart": chart, "csv": table_text(_CURVE_COLUMNS, rows)}
+def _aligned(sequence: Sequence, frame: FrameResult) -> Array | None:
+    output = f"{sequence.record.file}/aligned/{frame.output}.png"
+    if output not in sequence.record.outputs:
+        return None
+    return _as_shown(as_rgb(sequence.results / output), sequence.result.pixel_aspect)
 
 
-def _curve_row(point: CurvePoint) -> JsonObject:
-    return {"region": point.region, "frame": point.frame, "time": point.time, "whitening": point.whitening}
-
-
-def _draw_region(region: Region, reference_size: Size, pixel_aspect: float) -> Array:
-    """Its mask, at the size at which photos are analysed."""
-    width, height = fitted_size(reference_size, WORKING_AREA)
-    shares = np.clip(np.divide(region.points, reference_size), -1, 2)  # a far point would overflow
-    points = np.rint(shares * (width, height)).astype(np.int32)
-    mask = np.zeros((height, width), np.uint8)
-    if len(points) >= 3:
-        return cv2.fillPoly(mask, [points], (1,))
-    radius = _SPOT_RADIUS * width
-    axes = (round(radius), round(radius * pixel_aspect))
-    return cv2.ellipse(mask, points[0].tolist(), axes, 0, 0, 360, (1,), cv2.FILLED)
-
-
-def _find_frame(record: Record, number: int) -> FrameResult | None:
-    return next((frame for frame in read_result(record).frames if frame.frame == number), None)
-
-
-def _aligned_pixels(run: Run, record: Record, frame: FrameResult) -> Array | None:
-    output = f"{record.file}/aligned/{frame.output}.png"
-    return as_rgb(run.results / output) if output in record.outputs else None
-
-
-def _original_pixels(run: Run, record: Record, frame: FrameResult) -> Array | None:
+def _original(run: TheRun, sequence: Sequence, frame: FrameResult) -> Array | None:
     """From the very file that the frame was made from. Another patient's may have its name."""
-    content_hash = _file_hashes(run, record).get(frame.file)
+    content_hash = file_hashes(run, sequence).get(frame.file)
     path = run.original(content_hash, frame.file) if content_hash else None
     if path is None:
         return None
     for picture in read_frames(path):
         if not picture.in_sequence or picture.index == frame.frame:
-            return as_rgb(picture.image().pixels)
+            return _as_shown(as_rgb(picture.image().pixels), picture.pixel_aspect)
     return None
 
 
-def _file_hashes(run: Run, record: Record) -> dict[str, str]:
-    return recorded_hashes(record, run.inputs(), _hash_of)
-
-
-def _hash_of(path: Path) -> str:
-    try:
-        return _hash_of_version(path, path.stat().st_mtime_ns)
-    except OSError:
-        return ""
-
-
-@cache
-def _hash_of_version(path: Path, _modified: int) -> str:
-    return hash_if_readable(path)
+def _as_shown(pixels: Array, pixel_aspect: float) -> Array:
+    width, height = size_of(pixels)
+    area = min(_MAX_SHOWN_AREA, width * pixel_aspect * height)
+    return resized(pixels, fitted_size((width, height), area, pixel_aspect=pixel_aspect))

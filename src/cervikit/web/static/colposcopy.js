@@ -1,45 +1,54 @@
-// The view of aligned sequences: the list of frames, the viewer, and the whitening of any region drawn on it.
+// The view of aligned sequences: the list of frames, the viewer with its tools, and the panel of results.
 import { api } from "./api.js";
+import { ResultsPanel } from "./colposcopy-panel.js";
+import { OpenSequence } from "./colposcopy-saving.js";
+import { Tools } from "./colposcopy-tools.js";
 import { FrameViewer } from "./colposcopy-viewer.js";
-import { WhiteningPanel } from "./colposcopy-whitening.js";
 import { badge, button, fill, h, labelled, select } from "./dom.js";
-import { OptionsForm, startJob } from "./jobs.js";
+import { startJob } from "./jobs.js";
 import { clamp, fixed } from "./numbers.js";
 import { onKeys } from "./page.js";
-import { pointsText } from "./stage.js";
-import { passedOver } from "./uploads.js";
+import { runMenu } from "./run-menu.js";
 
-const MAX_CLICK_TRAVEL = 6; // screen pixels; a longer drag is an outline
-const SPOT_RADIUS = 0.025; // as a share of the picture's width: the spot that the server measures for a click
+const CONFIRM_OTHER_REFERENCE =
+  "Corrections and regions belong to the reference that they were drawn on. They will be kept, but not used until " +
+  "that frame is the reference again. Align to this frame?";
 
 export async function colposcopyView(run, signal) {
   const sequences = await api(`runs/${run.id}/sequences`);
   if (sequences.length === 0) {
     throw new Error("There are no results in this folder yet.");
   }
-  const view = new ColposcopyView(run, sequences);
-  await view.open(sequences[0].key);
+  // A reload comes back to the sequence that was open.
+  const last = sequences.find(({ key }) => key === sessionStorage.getItem(run.id)) ?? sequences[0];
+  const view = new ColposcopyView(run, sequences, last.key);
+  await view.open(last.key);
   onKeys(signal, view.keys());
+  addEventListener("beforeunload", (event) => view.isSaving && event.preventDefault(), { signal });
   return view.element;
 }
 
 class ColposcopyView {
   #run;
-  #sequence = null; // the open one, as the server describes it, with its `path` in the API
+  #open = null; // an OpenSequence
   #wantedPath = ""; // of the sequence that was asked for last
   #position = 0; // of the shown frame in the sequence
-  #frameList = h("ol.work");
-  #whitening = new WhiteningPanel();
-  #viewer = new FrameViewer({
-    onPress: (point) => this.#startRegion(point),
-    onDrawn: () => this.#whitening.setFrameIsApart(this.#viewer.isApartFromCurves),
-  });
-  #form;
+  #listedFrames = null;
+  #frameList = h("ol.work.frames", { "aria-label": "Frames" });
+  #asReference = button("Use as the reference", () => this.#alignToFrame());
+  #tools = new Tools(() => this.#onTool());
+  #viewer = new FrameViewer(this.#tools, () => this.#draw());
+  #panel;
 
-  constructor(run, sequences) {
+  constructor(run, sequences, firstKey) {
     this.#run = run;
-    this.#form = new OptionsForm("colposcopy", run.options);
-    this.element = h("section.desk.roomy", {}, this.#side(sequences), this.#viewer.element, this.#panel());
+    this.#panel = new ResultsPanel(run);
+    const side = this.#side(sequences, firstKey);
+    this.element = h("section.desk.roomy.colposcopy", {}, side, this.#viewer.element, this.#panel.element);
+  }
+
+  get isSaving() {
+    return this.#open.isSaving;
   }
 
   /** Actions for `onKeys`. */
@@ -47,6 +56,11 @@ class ColposcopyView {
     return {
       arrowdown: () => this.#goTo(this.#position + 1),
       arrowup: () => this.#goTo(this.#position - 1),
+      o: () => this.#viewer.toggleOutlines(),
+      escape: () => this.#viewer.cancelStroke(),
+      "ctrl+z": () => this.#open.undo(),
+      "ctrl+shift+z": () => this.#open.redo(),
+      "ctrl+y": () => this.#open.redo(),
       ...this.#viewer.stage.zoomKeys(),
     };
   }
@@ -55,100 +69,87 @@ class ColposcopyView {
     const path = `runs/${this.#run.id}/sequences/${key}`;
     this.#wantedPath = path;
     const sequence = await api(path);
-    if (path !== this.#wantedPath) {
-      return;
+    if (path === this.#wantedPath) {
+      sessionStorage.setItem(this.#run.id, key);
+      this.#open = new OpenSequence(path, sequence, () => this.#draw());
+      this.#goTo(0);
     }
-    this.#sequence = { ...sequence, path };
-    this.#viewer.open(this.#sequence);
-    this.#whitening.show(this.#sequence);
-    this.#goTo(0);
   }
 
   get #frame() {
-    return this.#sequence.frames[this.#position];
+    return this.#open.sequence.frames[this.#position];
   }
 
-  #side(sequences) {
+  #side(sequences, firstKey) {
     const choices = sequences.map(({ key, name }) => [key, name]);
-    const picker = select(choices, { onchange: (event) => this.open(event.target.value) });
+    const picker = select(choices, { onchange: (event) => this.open(event.target.value) }, firstKey);
     return h(
       "aside.side",
-      {},
+      { "aria-label": "Sequence" },
       sequences.length > 1 && labelled("Sequence", picker),
       this.#frameList,
-      passedOver(this.#run),
-      this.#run.uploaded && button("Use as the reference", () => this.#alignAgain(this.#frame.frame)),
+      this.#run.uploaded && this.#asReference,
+      runMenu(this.#run),
     );
   }
 
-  #panel() {
-    const apply = button("Apply", () => this.#alignAgain(this.#run.options.reference));
-    return h(
-      "aside.panel",
-      {},
-      h("h2", {}, "Whitening"),
-      this.#whitening.elements,
-      this.#run.uploaded && [this.#form.element, apply],
-      h("p.soft.keys", {}, "Results are in ", h("code", {}, this.#run.folder)),
-    );
+  #onTool() {
+    this.#panel.choose(this.#tools.drawsRegions ? "regions" : "lesions");
+    this.#viewer.readyToDraw();
   }
 
-  #alignAgain(reference) {
-    return startJob(this.#run, { ...this.#form.read(), reference });
+  async #alignToFrame() {
+    const { reviews, drawn } = this.#open.sequence;
+    const hasWork = drawn.length > 0 || reviews.some((review) => review.corrected.length > 0);
+    if (!hasWork || confirm(CONFIRM_OTHER_REFERENCE)) {
+      await startJob(this.#run, { reference: this.#frame.frame });
+    }
   }
 
   #goTo(position) {
-    const { frames } = this.#sequence;
-    this.#position = clamp(position, 0, frames.length - 1);
-    const items = frames.map((frame, index) => this.#frameItem(frame, index));
-    fill(this.#frameList, items);
-    items[this.#position].scrollIntoView({ block: "nearest" });
-    this.#viewer.show(this.#frame);
+    const hadFocus = this.#frameList.contains(document.activeElement);
+    this.#position = position;
+    this.#draw();
+    const item = this.#frameList.children[this.#position];
+    item.scrollIntoView({ block: "nearest" });
+    if (hadFocus) {
+      item.firstChild.focus();
+    }
+  }
+
+  #draw() {
+    const open = this.#open;
+    this.#position = clamp(this.#position, 0, open.sequence.frames.length - 1);
+    this.#drawFrameList(open.sequence.frames);
+    this.#asReference.disabled = this.#frame.status === "reference";
+    this.#tools.show(open);
+    this.#viewer.show(open.path, open.sequence, this.#frame);
+    this.#panel.show(open);
+    this.#panel.setFrameIsApart(this.#viewer.isApartFromResults);
+  }
+
+  #drawFrameList(frames) {
+    const listed = JSON.stringify(frames);
+    if (listed !== this.#listedFrames) {
+      this.#listedFrames = listed;
+      const items = frames.map((frame, index) => this.#frameItem(frame, index));
+      fill(this.#frameList, items);
+    }
+    for (const [index, item] of [...this.#frameList.children].entries()) {
+      const isShown = index === this.#position;
+      item.classList.toggle("on", isShown);
+      item.firstChild.setAttribute("aria-current", isShown);
+      // The list is one stop for Tab, and the arrows move within it.
+      item.firstChild.tabIndex = isShown ? 0 : -1;
+    }
   }
 
   #frameItem(frame, index) {
-    return h(
-      index === this.#position ? "li.on" : "li",
-      { onclick: () => this.#goTo(index) },
+    const content = [
       h("span.name", {}, frame.file),
       h("span.soft", {}, `frame ${frame.frame}`, frame.time_s != null && `, ${fixed(frame.time_s)} s`),
       badge(frame.status),
-    );
-  }
-
-  /** The gesture that outlines a region, or clicks on a spot, and then shows its curve. */
-  #startRegion(start) {
-    const viewer = this.#viewer;
-    if (!this.#sequence.chart || viewer.isApartFromCurves) {
-      return null;
-    }
-    viewer.showReferenceGrid();
-    const { stage } = viewer;
-    const { path } = this.#sequence;
-    const frame = viewer.showsMap ? null : this.#frame.frame;
-    const points = [start];
-    return {
-      move: (point) => {
-        points.push(point);
-        fill(stage.drawing, h("polygon.region", { points: pointsText(points) }));
-      },
-      end: () => {
-        const isClick = points.every((point) => stage.screenDistance(point, start) < MAX_CLICK_TRAVEL);
-        if (isClick) {
-          const [cx, cy] = start;
-          fill(stage.drawing, h("circle.region", { cx, cy, r: SPOT_RADIUS * stage.trueWidth }));
-        }
-        return this.#showCurveOf(path, { points: isClick ? [start] : points, frame });
-      },
-    };
-  }
-
-  /** `path` is that of the sequence on which the region was drawn. Another may be open by the time of the answer. */
-  async #showCurveOf(path, region) {
-    this.#whitening.show(this.#sequence);
-    const regionCurve = await api(`${path}/curve`, { json: region });
-    if (path === this.#sequence.path) {
-      this.#whitening.show(this.#sequence, regionCurve);
-    }
+    ];
+    return h("li", {}, h("button", { onclick: () => this.#goTo(index) }, content));
   }
 }
