@@ -4,7 +4,8 @@ import re
 import shutil
 
 import pytest
-from helpers import ROOT, save
+from helpers import PLANTED, ROOT, dicom, save
+from scanner_reports import cervix, pelvis, report
 
 from cervikit import ultrasound
 
@@ -31,6 +32,19 @@ def test_a_restart_keeps_the_options_the_name_and_what_is_missing(server):
     put(server.start(), run, "3.jpg", b"third")
     assert [path.read_bytes() for path in sorted(server.workspace.glob("*/uploads/*"))] == [b"another", b"third"]
     assert server.api.post(f"{run}/measure", json={}).status_code == 202
+
+
+def test_a_scanners_report_can_be_removed_with_the_length_that_it_gave(server, scanned, tmp_path):
+    image = dicom(tmp_path / "a.dcm", scanned.pixels[::2, ::2].copy())
+    written = report(tmp_path / "sr.dcm", pelvis(cervix(31)), PatientID=PLANTED[2], StudyInstanceUID=PLANTED[4])
+    run = server.start().upload("ultrasound", {path.name: path.read_bytes() for path in (image, written)})
+    assert server.finished(run) == "done"
+    (passed_over,) = server.workspace.glob("*/results/passed_over.csv")
+    assert "its cervical length was read" in passed_over.read_text()
+    assert server.api.post(f"{run}/remove", json={"files": ["sr.dcm"]}).json()["state"] == "new"
+    server.api.post(f"{run}/measure", json={})
+    assert server.finished(run) == "done", server.api.get(run).json()["error"]
+    assert not passed_over.exists()
 
 
 def test_the_uploads_of_an_earlier_release_get_dates_and_numbers_that_last(server):

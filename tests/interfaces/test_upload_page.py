@@ -150,7 +150,7 @@ def test_photos_come_and_go_and_the_reference_follows_its_photo(server, page, ph
     renamed = f"{first.stem}~2{first.suffix}"
     expect(page.get_by_text("The files have changed")).to_be_visible()
     expect(page.locator(".repeated li")).to_have_text([first.name])
-    expect(page.locator(".renamed li")).to_have_text([f"{first.name} is {renamed}"])
+    expect(page.locator(".renamed li")).to_have_text([f"another {first.name} is kept as {renamed}"])
     expect(page.get_by_label("Reference frame")).to_have_value("2")
 
     press(page, "Files")

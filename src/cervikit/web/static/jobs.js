@@ -7,8 +7,6 @@ import { OptionsForm } from "./job-options.js";
 import { fragmentOf, reload } from "./page.js";
 import { fileNotices, filesButton, missingFiles, uploadedAt } from "./run-files.js";
 
-export { OptionsForm };
-
 const POLL_MS = 150;
 const ROUTES = { ultrasound: "measure", colposcopy: "align" };
 const VERBS = { ultrasound: "Measure", colposcopy: "Align" };

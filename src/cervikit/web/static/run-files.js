@@ -27,7 +27,7 @@ export function fileNotices(run) {
   if (!run.uploaded) {
     return null;
   }
-  const renamed = run.renamed.map((file) => `${file.chosen_as} is ${file.name}`);
+  const renamed = run.renamed.map((file) => `another ${file.chosen_as} is kept as ${file.name}`);
   const order = run.instrument === "colposcopy" && ORDER_OF_NAMESAKES;
   return [
     missingFiles(run),
