@@ -60,7 +60,9 @@ def test_a_correction_changes_the_length_and_survives_a_kill(server, page, scann
     ]
     assert f"{float(rows[0]['caliper_mm']):.1f} mm" == automatic
     assert "dicom/cervix_sr.dcm" in zipfile.ZipFile(downloaded(page, "DICOM, FHIR")).namelist()
-    assert "masks/image00001.png" in zipfile.ZipFile(downloaded(page, "Export a training set")).namelist()
+    page.keyboard.press("a")
+    page.get_by_role("button", name="Export a training set").click()
+    assert "masks/image00001.png" in zipfile.ZipFile(downloaded(page, "Download")).namelist()
     assert PLANTED[0] not in page.content()
 
     page.get_by_role("link", name="Ultrasound").click()
@@ -83,6 +85,7 @@ def test_a_command_lines_cine_is_stepped_through_painted_and_rejected(server, pa
     drag(page, (x, y - 150), (x, y + 150))
     expect(page.locator(".panel .badge.corrected")).to_be_visible()
     assert millimetres(page.locator("#length").inner_text()) < millimetres(before) - 2
+    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Back to automatic").click()
     expect(page.locator("#length")).to_have_text(before)
     page.keyboard.press("r")

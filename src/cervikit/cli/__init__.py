@@ -78,6 +78,10 @@ def serve(
     reader: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who is reviewing. Each reader's reviews are kept apart.")
     ] = None,
+    blind: Annotated[
+        bool,
+        typer.Option("--blind", help="Hide the model's, the sonographer's and other readers' answers, and shuffle."),
+    ] = False,
     port: Annotated[int, typer.Option(help="On 127.0.0.1. Default: any that is free.")] = 0,
 ) -> None:
     """Review results, or drop in files, on a page that only this computer can open."""
@@ -97,6 +101,7 @@ def serve(
         model=model,
         labor_models=labor_model or (),
         reader=reader,
+        blind=blind,
         announce=announce,
     )
 

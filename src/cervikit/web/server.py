@@ -11,6 +11,7 @@ import uvicorn
 from cervikit import labor, ultrasound
 from cervikit.core.errors import CervikitError
 from cervikit.core.signature import reader_name
+from cervikit.ultrasound.results.work_list import blind_work_list
 from cervikit.web.app import create_app
 from cervikit.web.workspace import Workspace
 
@@ -24,9 +25,12 @@ def serve(
     model: str | None,
     labor_models: Sequence[Path],
     reader: str | None,
+    blind: bool,
     announce: Callable[[str], None],
 ) -> None:
     """Listen on loopback until interrupted. `announce` is given the page's address."""
+    if blind and reader is None:
+        raise CervikitError("a blind reading needs its reader's name; add --reader NAME")
     reader = reader_name(reader)
     fitted = {f"{number}. {path.absolute().name}": labor.Model(path) for number, path in enumerate(labor_models, 1)}
     loaded = ultrasound.Model(model, threads=None)
@@ -39,7 +43,10 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener, closing(Workspace(workspace, results, inputs)) as space:
         hosts = [f"{name}:{listener.getsockname()[1]}" for name in ("127.0.0.1", "localhost")]
-        app = create_app(space, token, hosts, loaded, fitted | {"example": labor.Model("example")}, reader)
+        if blind:
+            _check_can_be_read_blind(space, reader)
+        offered = fitted | {"example": labor.Model("example")}
+        app = create_app(space, token, hosts, loaded, offered, reader, blind=blind)
         announce(f"http://{hosts[0]}/?token={token}")
         # An access log would hold the token and the names of patients' files.
         settings = uvicorn.Config(
@@ -52,3 +59,16 @@ def serve(
             timeout_graceful_shutdown=3,
         )
         uvicorn.Server(settings).run([listener])
+
+
+def _check_can_be_read_blind(space: Workspace, reader: str) -> None:
+    for run in space.runs.values():
+        if run.uploaded:
+            continue
+        if run.instrument != "ultrasound":
+            raise CervikitError(f"{run.results}: only ultrasound results can be read blind")
+        results = ultrasound.Results(run.results, reader, blind=True)
+        if not blind_work_list(results, results.author):
+            raise CervikitError(f"{run.results}: these results hold no scan to read; masks alone can't be read blind")
+    if not any(run.instrument == "ultrasound" and run.job.state == "done" for run in space.runs.values()):
+        raise CervikitError("there is nothing to read blind; give a folder of results from `ultrasound measure`")

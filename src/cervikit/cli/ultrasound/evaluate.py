@@ -12,6 +12,7 @@ from cervikit.cli.options import parse_names, parse_scale
 
 if TYPE_CHECKING:
     from cervikit.ultrasound.evaluation.agreement import Comparison
+    from cervikit.ultrasound.evaluation.reader_agreement import RaterAgreement
 
 
 def evaluate(
@@ -48,7 +49,7 @@ def evaluate(
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.Scales = None,
 ) -> None:
-    """Check results against sonographers' calipers, reports or table; or score a model against masks."""
+    """Check results against readers, or sonographers' calipers, reports or table; or score a model against masks."""
     from cervikit.core.datasets.layouts import is_labelled_set
     from cervikit.ultrasound import study
     from cervikit.ultrasound.commands.agreement import are_results
@@ -93,12 +94,26 @@ def evaluate(
         agreement = study.evaluate_calipers(
             data[0], out, length=length or "as-drawn", reviewed=bool(reviewed), model=model
         )
-    lines = [f"The {agreement.length}, {'as reviewed' if agreement.reviewed else 'as the model gave it'}"]
+    lines = list(map(_reader_line, agreement.readers))
+    if agreement.pairs:
+        lines.append(f"The {agreement.length}, {'as reviewed' if agreement.reviewed else 'as the model gave it'}")
     for comparison in (agreement.by_image, agreement.by_visit):
         if comparison.pairs:
             lines += _headlines(comparison)
     failures = [f"{pair.file}: {pair.reason}" for pair in agreement.pairs if pair.status == "failed"]
     options.finish(out, "\n".join(lines), notes=agreement.notes, failures=failures)
+
+
+def _reader_line(pair: "RaterAgreement") -> str:
+    figures = [f"{pair.n} compared"]
+    if pair.icc is not None:
+        figures.append(f"ICC {pair.icc:.2f}")
+    if pair.lower_limit_mm is not None:
+        figures.append(f"limits of agreement {pair.lower_limit_mm:.1f} to {pair.upper_limit_mm:.1f} mm")
+    if pair.kappa is not None:
+        figures.append(f"kappa at 25 mm {pair.kappa:.2f}")
+    line = f"{pair.first} minus {pair.second}: {', '.join(figures)}"
+    return f"{line} ({pair.note})" if pair.note else line
 
 
 def _headlines(comparison: "Comparison") -> list[str]:

@@ -15,6 +15,7 @@ from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.rows import RowView, views
 from cervikit.ultrasound.commands.agreement_outputs import FILES, WORST, write_outputs
 from cervikit.ultrasound.commands.measured import Measured
+from cervikit.ultrasound.commands.reader_study import ReaderStudy, has_verdicts
 from cervikit.ultrasound.evaluation import caveats
 from cervikit.ultrasound.evaluation.agreement import AgreementSummary, Comparison
 from cervikit.ultrasound.evaluation.caliper_pairing import pair_images_with_calipers, pair_visits_with_sonographers
@@ -22,6 +23,7 @@ from cervikit.ultrasound.evaluation.cohort import Cohort
 from cervikit.ultrasound.evaluation.figures import IMAGE, VISIT, Figure, make_figures
 from cervikit.ultrasound.evaluation.pairing import pair_images, pair_visits, pair_visits_of_images, with_listed_patients
 from cervikit.ultrasound.evaluation.pairs import AS_DRAWN, CALIPER, ELSEWHERE, LENGTHS, LengthPair
+from cervikit.ultrasound.evaluation.reader_agreement import RaterAgreement
 from cervikit.ultrasound.evaluation.readings import BY_FILE, Readings, read_readings
 from cervikit.ultrasound.evaluation.selection import TrainingPatients, with_copies_marked, with_summary_marked
 from cervikit.ultrasound.evaluation.visit_index import VisitIndex
@@ -44,6 +46,7 @@ class Agreement:
         reviewed: Whether reviewers' corrections and rejections counted.
         by_image: The pairs, figures and summary by image. It has no pairs if the table was by visit.
         by_visit: The same by visit. It has no pairs if the results have no visits.
+        readers: The rows of readers.csv: each reader against each other one, the model and the sonographer.
         notes: What heads the report.
     """
 
@@ -52,6 +55,7 @@ class Agreement:
     reviewed: bool
     by_image: Comparison
     by_visit: Comparison
+    readers: list[RaterAgreement]
     notes: list[str]
 
     @property
@@ -99,6 +103,8 @@ def evaluate_calipers(
 ) -> Agreement:
     """Compare the model's lengths with those that `measure` read from sonographers' calipers and reports.
 
+    Readers who have reviewed the results are compared with one another, with the model and with the sonographers.
+
     Args:
         results: A folder of results from `measure`.
         out: The folder for the tables and the report.
@@ -107,7 +113,7 @@ def evaluate_calipers(
         model: The model that made the results, by default the bundled one. Its training patients are left out.
 
     Raises:
-        CervikitError: If the results hold no length of a sonographer's.
+        CervikitError: If the results hold neither a sonographer's length nor a reader's verdict.
     """
     _check_length(length, list(LENGTHS))
     folder = RunFolder(out, CALIPERS_COMMAND, folders=[WORST], files=FILES)
@@ -115,13 +121,16 @@ def evaluate_calipers(
     cohort = measured.cohort(reviewed=reviewed)
     images = pair_images_with_calipers(cohort, length)
     visits = pair_visits_with_sonographers(cohort, length)
-    if not any(pair.sonographer_source or pair.status == ELSEWHERE for pair in images + visits):
+    has_sonographers = any(pair.sonographer_source or pair.status == ELSEWHERE for pair in images + visits)
+    if not has_sonographers and not has_verdicts(measured.results):
         raise CervikitError(
-            f"{results}: no image here has a sonographer's length, from calipers or a report. cervikit 0.3.0 and "
-            "earlier read neither, so measure again if one of those made the results; or give a table as --lengths"
+            f"{results}: no image here has a sonographer's length, from calipers or a report, and no reader has "
+            "accepted or rejected one. cervikit 0.3.0 and earlier read no calipers or reports, so measure again if one "
+            "of those made the results; or give a table as --lengths"
         )
+    paired = _Paired(cohort, images, visits) if has_sonographers else _Paired(cohort, [], [])
     with folder:
-        return _finish(folder, measured, _Paired(cohort, images, visits), length, reviewed=reviewed)
+        return _finish(folder, measured, paired, length, reviewed=reviewed)
 
 
 def evaluate_lengths(
@@ -211,10 +220,11 @@ def _finish(folder: RunFolder, measured: Measured, paired: _Paired, length: str,
         *caveats.training_notes(leading, has_model=measured.model is not None),
         *(caveats.review_notes(by_image) or caveats.review_notes(by_visit)),
         *paired.notes,
-        *caveats.data_notes(leading),
+        *(caveats.data_notes(leading) if leading.pairs else ()),
         *write_passed_over(folder.path, measured.passed_over),
     ]
-    write_outputs(folder.path, by_image, by_visit, measured, paired.cohort, reviewed=reviewed, notes=notes)
+    readers = ReaderStudy.of(measured.results, paired.cohort, training)
+    write_outputs(folder.path, by_image, by_visit, measured, paired.cohort, readers, reviewed=reviewed, notes=notes)
     folder.describe(
         model={"sha256": measured.model.hash} if measured.model else None,
         options={"length": length, "reviewed": reviewed},
@@ -222,7 +232,13 @@ def _finish(folder: RunFolder, measured: Measured, paired: _Paired, length: str,
         passed_over=len(measured.passed_over),
     )
     return Agreement(
-        folder=folder.path, length=LENGTHS[length], reviewed=reviewed, by_image=by_image, by_visit=by_visit, notes=notes
+        folder=folder.path,
+        length=LENGTHS[length],
+        reviewed=reviewed,
+        by_image=by_image,
+        by_visit=by_visit,
+        readers=readers.agreements,
+        notes=notes,
     )
 
 

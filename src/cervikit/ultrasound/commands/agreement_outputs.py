@@ -9,6 +9,7 @@ from cervikit.core.files import write_atomically
 from cervikit.core.images.image import encode_png
 from cervikit.core.reports.html import write_report
 from cervikit.core.tables.writing import write_rows
+from cervikit.ultrasound.commands import reader_study
 from cervikit.ultrasound.commands.measured import Measured
 from cervikit.ultrasound.evaluation.agreement import Comparison
 from cervikit.ultrasound.evaluation.cohort import Cohort
@@ -23,7 +24,7 @@ from cervikit.ultrasound.review.final import MEASURED, Final
 WORST = "worst"
 _STEMS = {IMAGE: "agreement", VISIT: "agreement_visits"}
 _FIGURES = "figures.csv"
-FILES = (_FIGURES, *(f"{stem}{suffix}" for stem in _STEMS.values() for suffix in (".csv", ".png")))
+FILES = (_FIGURES, *reader_study.FILES, *(f"{stem}{suffix}" for stem in _STEMS.values() for suffix in (".csv", ".png")))
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def write_outputs(
     by_visit: Comparison,
     measured: Measured,
     cohort: Cohort,
+    readers: reader_study.ReaderStudy,
     *,
     reviewed: bool,
     notes: list[str],
@@ -57,6 +59,7 @@ def write_outputs(
     for earlier in (folder / WORST).glob("*.png"):
         earlier.unlink()
     write_rows(folder / _FIGURES, Figure, by_image.figures + by_visit.figures)
+    readers.write(folder)
     sections = []
     for comparison in (by_image, by_visit):
         stem = _STEMS[comparison.by]
@@ -69,7 +72,8 @@ def write_outputs(
     write_report(
         folder,
         "ultrasound/agreement.html",
-        title="Agreement with sonographers",
+        title="Agreement with sonographers" if sections else "Agreement of readers",
+        readers=readers,
         notes=notes,
         sections=sections,
         length=LENGTHS[by_image.summary.length],

@@ -16,7 +16,7 @@ from cervikit.core.runs.records import FAILED
 from cervikit.ultrasound.commands.measure import measure
 from cervikit.ultrasound.measurement.from_image import BOTH_PANES
 from cervikit.ultrasound.results.final_results import FinalResults
-from cervikit.ultrasound.review.final import MEASURED, REJECTED, Final
+from cervikit.ultrasound.review.final import ACCEPTED, MEASURED, Final
 from cervikit.ultrasound.segmentation.model import Model
 from cervikit.ultrasound.training.labels import REVIEW, Label, label_of_result
 from cervikit.ultrasound.visits.summary import Summary
@@ -101,8 +101,8 @@ class CaliperLabels:
     @staticmethod
     def _label(file: _File, results: FinalResults, summary: Summary) -> None:
         pictured = [final for final in summary.frames if "scan-areas" in final.record.outputs]
-        reviewed = [final for final in pictured if final.review and final.status == MEASURED]
-        with_calipers = [final for final in pictured if final is summary.with_calipers and not final.review]
+        reviewed = [final for final in pictured if final.state == ACCEPTED and final.status == MEASURED]
+        with_calipers = [final for final in pictured if final is summary.with_calipers and not final.state]
         file.pictures += [results.folder / final.record.outputs["scan-areas"] for final in reviewed or pictured[:1]]
         if file.is_reviewed:
             return
@@ -110,10 +110,10 @@ class CaliperLabels:
             chosen = summary.chosen if summary.chosen in reviewed else None
             file.label = label_of_result(results, chosen or (reviewed or with_calipers)[-1])
             file.is_reviewed = file.label.source == REVIEW
-        elif summary.shown.review or summary.is_rejected:
+        elif summary.shown.state or summary.is_rejected:
             file.label = None
             file.is_reviewed = True
-            file.why_not = summary.shown.reason if summary.shown.status == REJECTED else "its review has no length"
+            file.why_not = summary.shown.reason or "its correction was not accepted"
         elif summary.shown.status == FAILED or summary.shown.reason == BOTH_PANES:
             file.why_not = summary.shown.reason
         else:

@@ -116,9 +116,7 @@ class Measured:
 
     def trace(self, final: Final) -> Array | None:
         """(N, 2) pixels. `final` is from `cohort`, and so has a review only if reviews count."""
-        if final.review:
-            return final.review.trace
-        return self.results.automatic.finding(final.automatic).trace
+        return final.finding(self.results.automatic).trace
 
     def _identities(self) -> Identities:
         """There are none without `measure --identify`, or once they were changed in studies.csv."""
@@ -129,4 +127,4 @@ class Measured:
 
 
 def _without_reviews(summary: Summary) -> Summary:
-    return summarise_file([Final.of(final.automatic, None) for final in summary.frames])
+    return summarise_file([Final.unreviewed(final.automatic) for final in summary.frames])

@@ -1,4 +1,4 @@
-"""Limits of agreement and the intraclass correlation of two methods, where a patient may have several pairs."""
+"""Limits of agreement, the intraclass correlation and kappa of two methods, where a patient may have several pairs."""
 
 from dataclasses import dataclass
 
@@ -112,3 +112,26 @@ def _icc(count: Array, means: Array, squared_means: Array, differences: Array, s
     of_methods = differences**2 / count / 2
     residual = (squared_differences - differences**2 / count) / (count - 1) / 2
     return (of_pairs - residual) / (of_pairs + residual + 2 * (of_methods - residual) / count)
+
+
+def cohens_kappa(first: Array, second: Array, patients: Patients) -> Estimate | None:
+    """Agreement beyond chance between two boolean ratings. None if there are none, or all of them are alike."""
+    if len(np.unique([first, second])) < 2:
+        return None
+    clusters = Clusters(patients)
+    parts = [clusters.sizes, *map(clusters.sums, (first, second, first == second))]
+    kappa = float(_kappa(*(part.sum() for part in parts)))
+    if len(clusters) < MIN_PATIENTS:
+        return Estimate.without_interval(kappa)
+    with np.errstate(all="ignore"):  # without the only patient who is short, there is no kappa
+        margin = clusters.t_quantile * jackknife_error(_kappa, *parts)
+    # No disagreement in the sample does not make kappa certain.
+    if not margin > 0:
+        return Estimate.without_interval(kappa)
+    return Estimate(kappa, max(kappa - margin, -1.0), min(kappa + margin, 1.0))
+
+
+def _kappa(count: Array, first: Array, second: Array, agreeing: Array) -> Array:
+    """From the numbers of pairs, of each rater's true ratings, and of pairs that agree."""
+    by_chance = (first * second + (count - first) * (count - second)) / count**2
+    return (agreeing / count - by_chance) / (1 - by_chance)

@@ -158,7 +158,7 @@ def _percent_error(measured: float | None, reference: float | None) -> float | N
 
 
 def _os_distances_mm(final: Final, reference: Reference) -> tuple[float | None, float | None]:
-    scale = (final.review and final.review.own_scale) or final.automatic.scale
+    scale = final.scale
     if reference.ora is None or scale is None:
         return None, None
     internal, external = np.linalg.norm((final.measures.ora - reference.ora) * [scale.x, scale.y], axis=1)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from cervikit.core.reports.plots import panels, plain, save_figure
 from cervikit.ultrasound.evaluation.agreement import Comparison
+from cervikit.ultrasound.evaluation.reader_agreement import RaterAgreement
 from cervikit.ultrasound.evaluation.summaries import ClassSummary
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.measurement.caliper import SHORT_MM
@@ -16,6 +17,7 @@ from cervikit.ultrasound.measurement.caliper import SHORT_MM
 _GROUP_WIDTH = 0.8
 _BARS_WIDTH = 0.75
 _CROWD = 200  # so many points hide one another
+_MAX_RATER_PAIRS = 3
 
 
 def plot_class_scores(summaries: Sequence[ClassSummary], path: Path) -> None:
@@ -73,4 +75,20 @@ def plot_agreement(comparison: Comparison, path: Path) -> None:
     included = [pair for pair in comparison.pairs if pair.in_summary]
     errors.hist([pair.percent_error for pair in included if pair.percent_error is not None], bins=15)
     errors.set(title="Percent error", xlabel="% of the sonographer's length", ylabel=f"{comparison.by.capitalize()}s")
+    save_figure(figure, path)
+
+
+def plot_rater_agreement(agreements: Sequence[RaterAgreement], path: Path) -> None:
+    """Bland-Altman plots, of the first few pairs if there are many."""
+    shown = [agreement for agreement in agreements if agreement.n][:_MAX_RATER_PAIRS]
+    figure, plots = panels(len(shown))
+    for plot, agreement in zip(plots, shown, strict=True):
+        first, second = agreement.lengths.T
+        plot.scatter((first + second) / 2, first - second, s=16, alpha=1 if agreement.n < _CROWD else 0.4, linewidths=0)
+        lines = ((agreement.bias_mm, "-"), (agreement.lower_limit_mm, "--"), (agreement.upper_limit_mm, "--"))
+        for level, style in lines:
+            if level is not None:
+                plot.axhline(level, color="grey", linestyle=style, linewidth=1)
+        title = plain(f"{agreement.first}\n− {agreement.second}")
+        plot.set(title=title, xlabel="Mean of the two (mm)", ylabel="Difference (mm)")
     save_figure(figure, path)

@@ -15,6 +15,8 @@ from cervikit.ultrasound.geometry.ora import CLOSED_WIDTH_MM
 from cervikit.ultrasound.geometry.shape import Shape
 from cervikit.ultrasound.geometry.thickness import Lip
 
+CHECK_THE_SCALE = "check the scale"
+
 MAX_REASSIGNED_SHARE = 0.3  # the pixels that island removal changed, over those that have a class after it
 
 # A canal that is open throughout.
@@ -72,11 +74,21 @@ def check_canal(anatomy: Anatomy, canal: Canal) -> None:
 
 def check_shape(anatomy: Anatomy, canal: Canal, shape: Shape) -> None:
     """Limits in millimetres apply only where the scale is known."""
-    length = curves.length(canal.trace)
-    if anatomy.scale and length > MAX_LENGTH_MM:
-        raise Refusal(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
+    if anatomy.scale and (reason := why_too_long(curves.length(canal.trace))):
+        raise Refusal(reason)
     for value in LIPS:
         _check_lip(anatomy, canal, shape.lips[value], value)
+
+
+def why_too_long(length_mm: float | None) -> str | None:
+    if length_mm is None or length_mm <= MAX_LENGTH_MM:
+        return None
+    return f"the canal would be {length_mm:.0f} mm long, which no cervix is; {CHECK_THE_SCALE}"
+
+
+def is_about_scale(reason: str) -> bool:
+    """Whether another scale might undo this refusal."""
+    return CHECK_THE_SCALE in reason
 
 
 def _count_pieces(anatomy: Anatomy, lip: int) -> int:
@@ -127,7 +139,7 @@ def _check_lip(anatomy: Anatomy, canal: Canal, lip: Lip, value: int) -> None:
     if thickness is None:
         area = cv2.countNonZero(anatomy.regions[value]) * anatomy.spacing.prod()
         if anatomy.scale and area < MIN_LIP_MM**2:
-            raise Refusal(f"the {name} lip is too small for a cervix; check the scale")
+            raise Refusal(f"the {name} lip is too small for a cervix; {CHECK_THE_SCALE}")
         return
 
     is_few_pixels = thickness < MIN_LIP_PIXELS_ACROSS * anatomy.spacing.min()
@@ -141,4 +153,4 @@ def _check_lip(anatomy: Anatomy, canal: Canal, lip: Lip, value: int) -> None:
     is_across_lip = value == POSTERIOR or lip.thickness_line is not None
     is_too_thick = is_across_lip and thickness > MAX_LIP_MM
     if thickness < MIN_LIP_MM or is_too_thick:
-        raise Refusal(f"the {name} lip would be {thickness:.1f} mm thick, which no cervix is; check the scale")
+        raise Refusal(f"the {name} lip would be {thickness:.1f} mm thick, which no cervix is; {CHECK_THE_SCALE}")

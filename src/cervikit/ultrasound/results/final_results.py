@@ -6,18 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from cervikit.core.errors import CervikitError
-from cervikit.core.files import hash_json
 from cervikit.core.runs.folder import command_of, read_records
 from cervikit.core.runs.inputs import natural_order
 from cervikit.core.runs.records import RECORDS, Record
+from cervikit.ultrasound.results.consensus import Consensus
+from cervikit.ultrasound.results.readings import FileReviews
 from cervikit.ultrasound.review.automatic import AutomaticOutputs
-from cervikit.ultrasound.review.final import REJECTED, Final
+from cervikit.ultrasound.review.final import Final
 from cervikit.ultrasound.review.finding import Finding
 from cervikit.ultrasound.review.frame_result import FrameResult
 from cervikit.ultrasound.review.store import ReviewStore
 from cervikit.ultrasound.visits.register import REGISTER, Register, StudyFacts
 from cervikit.ultrasound.visits.study import Study
-from cervikit.ultrasound.visits.summary import Summary, summarise_file
+from cervikit.ultrasound.visits.summary import Summary
 from cervikit.ultrasound.visits.timeline import Visit, place_visits
 
 COMMAND = "ultrasound measure"
@@ -59,14 +60,18 @@ class FinalResults:
         """The files that have this one's content, itself among them."""
         return self._files_by_content[record.content_hash]
 
-    def revision(self, record: Record) -> str:
-        """Changes with the record's final result, and with a review of any other frame of its cine."""
-        reviewed = [frame.revision for frame in self.summaries[record.file].frames if frame.review]
-        return hash_json([self.final(record).revision, reviewed])[:24]
+    def file_reviews(self, file: str) -> FileReviews:
+        frames = [self._automatic[key] for key in self._keys_by_file[file]]
+        record = frames[0].record
+        return FileReviews(frames, self.reviews.find(record, self.copies(record)), self.automatic)
 
     def study_number(self, record: Record) -> int | None:
         """Studies are numbered in order. Unlike their salted keys, the numbers are the same in every run."""
         return self._study_numbers.get(record.file)
+
+    def visit_of(self, record: Record) -> Visit | None:
+        number = self.study_number(record)
+        return None if number is None else self.visits[number - 1]
 
     @property
     def cines(self) -> list[Summary]:
@@ -89,11 +94,8 @@ class FinalResults:
         return self.automatic.path(record, "scan-areas") or self.automatic.path(record, "overlays")
 
     def finding(self, record: Record, size: tuple[int, int] | None = None) -> Finding:
-        """As reviewed, or else as measured. `size` is needed for an image that was refused before it had a mask."""
-        final = self.final(record)
-        if final.review:
-            return final.review.finding(final.automatic)
-        return self.automatic.finding(final.automatic, size)
+        """The final one. `size` is needed for an image that was refused before it had a mask."""
+        return self.final(record).finding(self.automatic, size)
 
     def _load(self, records: list[Record] | None) -> None:
         self._loaded_ns = self._run_changed_ns()
@@ -111,6 +113,7 @@ class FinalResults:
         self._group_studies()
         self._studies: dict[int, Study] = {}
         self._finals: dict[str, Final] = {}
+        self.consensus: dict[str, Consensus] = {}  # by file
         self.summaries: dict[str, Summary] = {}  # by file
         self.reviews.refresh()
         self._resolve(self._keys_by_file)
@@ -150,17 +153,9 @@ class FinalResults:
     def _resolve(self, files: Collection[str]) -> None:
         """Lay the reviews over these files' records."""
         for file in files:
-            records = [self.records[key] for key in self._keys_by_file[file]]
-            reviews = {record.key: self.reviews.find(record, self.copies(record)) for record in records}
-            # A cine is rejected as a whole until a reviewer accepts or corrects one of its frames.
-            decisive = [
-                review for review in reviews.values() if review and (review.whole_cine or review.verdict != REJECTED)
-            ]
-            latest = max(decisive, key=lambda review: review.saved_ns, default=None)
-            cine_rejected = bool(latest and latest.whole_cine) and len(records) > 1
-            for key, review in reviews.items():
-                self._finals[key] = Final.of(self._automatic[key], review, cine_rejected=cine_rejected)
-            self.summaries[file] = summarise_file([self._finals[key] for key in reviews])
+            self.consensus[file] = Consensus.of(self.file_reviews(file))
+            self.summaries[file] = self.consensus[file].summary
+            self._finals.update(zip(self._keys_by_file[file], self.summaries[file].frames, strict=True))
         for number in sorted({self._study_numbers[file] for file in files if file in self._study_numbers}):
             summaries = [self.summaries[file] for file in self._files_by_study[number]]
             self._studies[number] = Study.of(number, self._study_facts[number], summaries)

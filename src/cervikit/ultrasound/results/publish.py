@@ -1,16 +1,19 @@
 """Write everything that is derived from the final results: tables, report, corrected pictures and standard files."""
 
 import json
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from cervikit.core.files import write_atomically, write_json
-from cervikit.core.runs.folder import REVIEWS
+from cervikit.core.tables.rows import TableRow
 from cervikit.core.tables.writing import line_text, write_rows
 from cervikit.ultrasound.results import tables
+from cervikit.ultrasound.results.consensus import Consensus
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.results.report import write_measure_report
 from cervikit.ultrasound.results.reviewed_outputs import reviewed_outputs
@@ -27,8 +30,9 @@ _IDENTITIES_LOST = (
     "Measure again with --identify to get them back."
 )
 _LEDGER = ".cervikit-published.json"
-# A review changes a row or two of many thousands, so the others' text is kept.
-_LINES: WeakKeyDictionary[Final, str] = WeakKeyDictionary()
+_Source = TypeVar("_Source", Final, Consensus)
+# A review changes a row or two of many thousands, so the others' text is kept: by table, and by what it was made from.
+_LINES: dict[type[TableRow], WeakKeyDictionary[Final | Consensus, str]] = defaultdict(WeakKeyDictionary)
 
 
 @dataclass(frozen=True)
@@ -142,11 +146,20 @@ def _put_in_place(results: FinalResults, final: Final) -> None:
 
 
 def _write_measurements(results: FinalResults) -> None:
-    header = line_text(tables.MeasurementRow.columns())
-    for final in results.finals():
-        if final not in _LINES:
-            _LINES[final] = line_text(tables.measurement_row(results, final).view().values())
-    write_atomically(results.folder / "measurements.csv", header + "".join(_LINES[final] for final in results.finals()))
+    path = results.folder / "measurements.csv"
+    _write_kept(path, tables.MeasurementRow, results.finals(), lambda final: [tables.measurement_row(results, final)])
+
+
+def _write_kept(
+    path: Path, kind: type[TableRow], sources: Iterable[_Source], rows_of: Callable[[_Source], Sequence[TableRow]]
+) -> None:
+    kept = _LINES[kind]
+    lines = [line_text(kind.columns())]
+    for source in sources:
+        if source not in kept:
+            kept[source] = "".join(line_text(row.view().values()) for row in rows_of(source))
+        lines.append(kept[source])
+    write_atomically(path, "".join(lines))
 
 
 def _write_cines(results: FinalResults) -> None:
@@ -159,5 +172,8 @@ def _write_studies(results: FinalResults, identities: Identities | None) -> None
 
 
 def _write_reviews(results: FinalResults) -> None:
-    if results.reviews.folder.is_dir():
-        write_rows(results.folder / REVIEWS / "reviews.csv", tables.ReviewRow, tables.review_rows(results))
+    folder = results.reviews.folder
+    if folder.is_dir():
+        reviewed = [final for final in results.finals() if final.state]
+        _write_kept(folder / "reviews.csv", tables.ReviewRow, reviewed, lambda final: [tables.review_row(final)])
+        _write_kept(folder / "readings.csv", tables.ReadingRow, results.consensus.values(), tables.reading_rows)

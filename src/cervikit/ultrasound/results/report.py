@@ -10,7 +10,7 @@ from cervikit.ultrasound.formats import overlay
 from cervikit.ultrasound.geometry.classes import COLOURS, NAMES
 from cervikit.ultrasound.measurement.caliper import SHORT_MM
 from cervikit.ultrasound.results.final_results import FinalResults
-from cervikit.ultrasound.review.final import MEASURED, REJECTED, Final
+from cervikit.ultrasound.review.final import DISPUTED, MEASURED, REJECTED, Final
 from cervikit.ultrasound.review.frame_result import output_name
 from cervikit.ultrasound.visits.chart import Chart
 from cervikit.ultrasound.visits.timeline import Visit
@@ -46,6 +46,7 @@ def write_measure_report(results: FinalResults, notes: Sequence[str], model_name
         judged=sum(final.measures.short is not None for final in measured),
         failed=[final for final in finals if final.status == FAILED],
         galleries={
+            "Readers disagree": [final for final in others if final.status == DISPUTED],
             f"Short: {SHORT_MM:.0f} mm or less": short,
             "Refused, but may be open throughout": [final for final in finals if final.may_be_open],
             "Refused": [final for final in others if final.status == REFUSED and not final.may_be_open],

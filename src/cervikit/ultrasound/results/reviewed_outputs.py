@@ -1,13 +1,11 @@
 """The mask, overlay and geometry of an image that a reviewer corrected or rejected."""
 
-from cervikit.core.arrays import Array
 from cervikit.core.images.image import Box, encode_png
 from cervikit.ultrasound.formats.outlines import encode_geometry
 from cervikit.ultrasound.formats.overlay import draw_on_scan
-from cervikit.ultrasound.geometry.shape import trace_lines
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.review.final import MEASURED, Final
-from cervikit.ultrasound.review.finding import Finding, decode_png
+from cervikit.ultrasound.review.finding import decode_png
 
 
 def reviewed_outputs(results: FinalResults, final: Final) -> dict[str, bytes]:
@@ -21,8 +19,7 @@ def reviewed_outputs(results: FinalResults, final: Final) -> dict[str, bytes]:
     if final.status != MEASURED:
         return {"overlays": encode_png(draw_on_scan(scan, size, None, {}, final.status))}
 
-    shape = finding.shape()
-    lines = shape.lines if shape and shape.geometry else _lines_of_trace(finding)
+    lines = finding.lines()
     outputs = {
         "overlays": encode_png(draw_on_scan(scan, size, finding.mask, lines, final.measures)),
         "geometry": encode_geometry(lines, finding.mask, finding.scale, finding.pixel_aspect),
@@ -30,9 +27,3 @@ def reviewed_outputs(results: FinalResults, final: Final) -> dict[str, bytes]:
     if finding.mask is not None:
         outputs["masks"] = encode_png(finding.mask)
     return outputs
-
-
-def _lines_of_trace(finding: Finding) -> dict[str, Array]:
-    assert finding.trace is not None
-    pixel = (finding.pixel_aspect, 1.0)
-    return {name: line / pixel for name, line in trace_lines(finding.trace * pixel).items()}

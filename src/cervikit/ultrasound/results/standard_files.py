@@ -167,9 +167,7 @@ def _with_millimetres(study: Summary) -> Final | None:
 
 
 def _finding(folder: Path, final: Final) -> Finding:
-    if final.review:
-        return final.review.finding(final.automatic)
-    return AutomaticOutputs(folder).finding(final.automatic)
+    return final.finding(AutomaticOutputs(folder))
 
 
 def _scan(folder: Path, record: Record) -> Array | None:

@@ -1,11 +1,12 @@
-"""The rows of measurements.csv, cines.csv, studies.csv and reviews.csv."""
+"""The rows of measurements.csv, cines.csv, studies.csv, reviews.csv and readings.csv."""
 
 from dataclasses import dataclass, field
 
 from cervikit.core.tables.rows import TableRow, prefixed
 from cervikit.ultrasound.measurement.measures import Measures
+from cervikit.ultrasound.results.consensus import Consensus
 from cervikit.ultrasound.results.final_results import FinalResults
-from cervikit.ultrasound.review.final import REJECTED, Final
+from cervikit.ultrasound.review.final import DISPUTED, REJECTED, Final
 from cervikit.ultrasound.review.frame_result import output_name
 from cervikit.ultrasound.visits.identities import Identities, Identity
 from cervikit.ultrasound.visits.summary import Summary
@@ -44,12 +45,34 @@ class ReviewColumns(TableRow):
     review: str | None
     corrected: bool
     measures: ReviewedMeasures = field(metadata=prefixed("reviewed_"))
+    reader: str | None
+    reviewed_at: str | None
 
     @classmethod
     def of(cls, final: Final) -> "ReviewColumns | None":
-        if not final.review:
+        """A disputed image has a state, but no one reader's review."""
+        if not final.state:
             return None
-        return cls(final.state, final.review.corrected, ReviewedMeasures.from_view(final.measures.view()))
+        review = final.review
+        return cls(
+            review=final.state,
+            corrected=bool(review and review.corrected),
+            measures=ReviewedMeasures.from_view(final.measures.view()),
+            reader=review.author.name if review else None,
+            reviewed_at=review.signature.time_text if review else None,
+        )
+
+
+@dataclass(frozen=True)
+class ScaleColumns(TableRow):
+    mm_per_pixel_x: float
+    mm_per_pixel_y: float
+    scale_source: str
+
+    @classmethod
+    def of(cls, final: Final) -> "ScaleColumns | None":
+        scale = final.scale
+        return cls(scale.x, scale.y, scale.source) if scale else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +91,8 @@ class MeasurementRow(TableRow):
     final_status: str
     final: Length = field(metadata=prefixed("final_"))
     reviewed: ReviewColumns | None
+    readers: int
+    final_scale: ScaleColumns | None = field(metadata=prefixed("final_"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +104,22 @@ class ReviewRow(TableRow):
     status: str
     length_mm: float | None
     reviewed: ReviewColumns | None
+    scale: ScaleColumns | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingRow(TableRow):
+    """One reader's answer for one file. `final` is whether it is the one that the other tables give."""
+
+    file: str
+    frame: int
+    reader: str
+    role: str
+    reviewed_at: str | None
+    verdict: str | None
+    final: bool
+    measures: ReviewedMeasures
+    scale: ScaleColumns | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +137,8 @@ class SummaryColumns(TableRow):
     def of(cls, summary: Summary) -> "SummaryColumns":
         chosen = summary.chosen
         without_length = REJECTED if summary.is_rejected else None
+        if any(frame.status == DISPUTED for frame in summary.frames):
+            without_length = DISPUTED
         return cls(
             measured=summary.measured,
             length=Length.of(chosen.measures) if chosen else None,
@@ -186,6 +229,8 @@ def measurement_row(results: FinalResults, final: Final) -> MeasurementRow:
         final_status=final.status,
         final=Length.of(final.measures),
         reviewed=ReviewColumns.of(final),
+        readers=results.consensus[record.file].readers,
+        final_scale=ScaleColumns.of(final),
     )
 
 
@@ -193,18 +238,34 @@ def measurement_rows(results: FinalResults) -> list[MeasurementRow]:
     return [measurement_row(results, final) for final in results.finals()]
 
 
-def review_rows(results: FinalResults) -> list[ReviewRow]:
-    return [
-        ReviewRow(
-            file=final.record.file,
-            frame=final.record.frame,
-            status=final.record.status,
-            length_mm=final.automatic.measures.length_mm,
-            reviewed=ReviewColumns.of(final),
+def review_row(final: Final) -> ReviewRow:
+    return ReviewRow(
+        file=final.record.file,
+        frame=final.record.frame,
+        status=final.record.status,
+        length_mm=final.automatic.measures.length_mm,
+        reviewed=ReviewColumns.of(final),
+        scale=ScaleColumns.of(final),
+    )
+
+
+def reading_rows(consensus: Consensus) -> list[ReadingRow]:
+    rows = []
+    for reading in consensus.readings:
+        shown = reading.summary.shown
+        row = ReadingRow(
+            file=shown.record.file,
+            frame=shown.record.frame,
+            reader=reading.author.name,
+            role=reading.author.role,
+            reviewed_at=reading.signature.time_text,
+            verdict=reading.verdict,
+            final=reading is consensus.deciding,
+            measures=ReviewedMeasures.from_view(shown.measures.view()),
+            scale=ScaleColumns.of(shown),
         )
-        for final in results.finals()
-        if final.review
-    ]
+        rows.append(row)
+    return rows
 
 
 def cine_rows(results: FinalResults) -> list[CineRow]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import write_atomically
 from cervikit.core.runs.records import Record
@@ -33,24 +34,28 @@ class AutomaticOutputs:
         record = result.record
         if path := self.path(record, "masks"):
             mask = decode_png(path.read_bytes(), path)
-        elif path := self.path(record, "overlays"):
+        elif path := self.path(record, "scan-areas") or self.path(record, "overlays"):
             mask = np.zeros_like(decode_png(path.read_bytes(), path))
         elif size:
             mask = np.zeros(size[::-1], np.uint8)
         else:
             raise CervikitError("there is no picture of this image to review")
-        trace = None
-        if path := self.path(record, "geometry"):
-            geometry = json.loads(path.read_bytes())
-            trace = np.array(geometry["trace"]) / (geometry["mm_per_pixel"] or 1)
         return Finding(
             painted=mask,
-            painted_trace=trace,
+            painted_trace=self.trace(record),
             scale=result.scale,
             pixel_aspect=result.pixel_aspect,
             uterus=result.measures.uterus_side,
             reason=record.reason,
         )
+
+    def trace(self, record: Record) -> Array | None:
+        """(N, 2) pixels."""
+        path = self.path(record, "geometry")
+        if path is None:
+            return None
+        geometry = json.loads(path.read_bytes())
+        return np.array(geometry["trace"]) / (geometry["mm_per_pixel"] or 1)
 
     def set_aside(self, record: Record) -> None:
         """Call this before writing over the outputs. What was set aside already stays."""

@@ -1,27 +1,33 @@
 """The one final result of an image: its review where there is one, and otherwise the automatic result."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from cervikit.core.arrays import Array
 from cervikit.core.files import hash_json
+from cervikit.core.images.image import Scale
 from cervikit.core.runs.records import MEASURED, REFUSED, Record
+from cervikit.ultrasound.geometry.plausibility import is_about_scale, why_too_long
 from cervikit.ultrasound.measurement.measures import KnownValues, Measures, measure_trace
 from cervikit.ultrasound.measurement.sonographer import SonographerLength
-from cervikit.ultrasound.review.finding import ACCEPTED, CORRECTED, REJECTED
+from cervikit.ultrasound.review.automatic import AutomaticOutputs
+from cervikit.ultrasound.review.finding import ACCEPTED, CORRECTED, DISPUTED, REJECTED, Finding
 from cervikit.ultrasound.review.frame_result import FrameResult, result_identity
-from cervikit.ultrasound.review.store import Review
+from cervikit.ultrasound.review.stored_review import Review
 
-__all__ = ["ACCEPTED", "CORRECTED", "MEASURED", "REJECTED", "Final"]
+__all__ = ["ACCEPTED", "CORRECTED", "DISPUTED", "MEASURED", "REJECTED", "Final"]
 
 _ROUNDING_PX = 0.03  # a stored trace has three decimals, and the tables two
 
 
 @dataclass(frozen=True, eq=False)
 class Final:
-    """`status` is the record's or, after a review, measured, refused or rejected.
+    """`status` is the record's or, after a review, measured, refused, rejected or disputed.
 
     `measures` are those that still hold. After a correction they are the ora, the lengths and `short`.
+    `own_scale` is a reviewer's, which goes before the automatic one.
     """
 
     automatic: FrameResult
@@ -29,25 +35,48 @@ class Final:
     status: str
     reason: str
     measures: Measures
+    own_scale: Scale | None = None
 
     @classmethod
-    def of(cls, automatic: FrameResult, review: Review | None, *, cine_rejected: bool = False) -> "Final":
-        if cine_rejected:
-            return cls(automatic, review, REJECTED, "a reviewer rejected the whole cine", Measures())
-        if review is None:
-            return cls(automatic, None, automatic.record.status, automatic.record.reason, automatic.measures)
-        if review.verdict == REJECTED:
-            return cls(automatic, review, REJECTED, "a reviewer rejected it", Measures())
-        if review.trace is None:
-            return cls(automatic, review, REFUSED, review.reason, Measures())
-        measures = measure_trace(review.trace, review.own_scale or automatic.scale, automatic.pixel_aspect)
-        if not review.corrected and _same_trace(measures, automatic.measures):
-            measures = automatic.measures
-        return cls(automatic, review, MEASURED, "", measures)
+    def unreviewed(cls, automatic: FrameResult) -> Self:
+        return cls(automatic, None, automatic.record.status, automatic.record.reason, automatic.measures)
+
+    @classmethod
+    def of(cls, automatic: FrameResult, review: Review | None, scale: Scale | None, outputs: AutomaticOutputs) -> Self:
+        """`scale` is the reviewer's scale that applies to the image, whether or not it has a review of its own."""
+        final = replace(cls.unreviewed(automatic), review=review, own_scale=scale)
+        if review is None and scale is None:
+            return final
+        if review and review.verdict == REJECTED:
+            return final.without_length(REJECTED, "a reviewer rejected it")
+        trace = review.trace if review else outputs.trace(automatic.record)
+        reason = review.reason if review else automatic.record.reason
+        if trace is None and is_about_scale(reason):
+            finding = final.finding(outputs)
+            trace = finding.trace
+            reason = finding.reason
+        if trace is not None:
+            return final._along(trace)
+        return final.without_length(REFUSED, reason) if review else final
+
+    def without_length(self, status: str, reason: str) -> Self:
+        return replace(self, status=status, reason=reason, measures=Measures())
+
+    def finding(self, outputs: AutomaticOutputs, size: tuple[int, int] | None = None) -> Finding:
+        """As reviewed, or else as measured. `size` is needed for an image that was refused before it had a picture."""
+        finding = self.review.finding(self.automatic) if self.review else outputs.finding(self.automatic, size)
+        if self.review is None and self.own_scale is None:
+            return finding
+        return finding.at_scale(self.scale)
 
     @property
     def record(self) -> Record:
         return self.automatic.record
+
+    @property
+    def scale(self) -> Scale | None:
+        """The one that `measures` were taken at."""
+        return self.own_scale or self.automatic.scale
 
     @property
     def values(self) -> KnownValues:
@@ -56,7 +85,9 @@ class Final:
 
     @property
     def state(self) -> str | None:
-        """accepted, rejected or corrected; None without a review."""
+        """accepted, rejected, corrected or disputed; None without a review."""
+        if self.status == DISPUTED:
+            return DISPUTED
         return self.review.state if self.review else None
 
     @property
@@ -78,17 +109,27 @@ class Final:
         if self.status == REJECTED:
             return SonographerLength()
         length = self.automatic.measures.sonographer
-        scale = self.review.own_scale if self.review else None
-        if scale is None or length.px is None:
+        if self.own_scale is None or length.px is None:
             return length
         earlier = self.automatic.scale
         pixel_heights = length.mm / earlier.y if earlier and length.mm else length.px
-        return replace(length, mm=round(pixel_heights * scale.y, 2))
+        return replace(length, mm=round(pixel_heights * self.own_scale.y, 2))
 
     @property
     def revision(self) -> str:
-        """Changes whenever the automatic result or the review does."""
-        return hash_json([result_identity(self.record), self.review and self.review.revision, self.status])[:24]
+        """Changes whenever the automatic result, the review or the scale does."""
+        review = self.review and self.review.revision
+        return hash_json([result_identity(self.record), review, self.status, self.own_scale and self.own_scale.y])[:24]
+
+    def _along(self, trace: Array) -> Self:
+        measures = measure_trace(trace, self.scale, self.automatic.pixel_aspect)
+        # The scale may have come after the trace.
+        if reason := why_too_long(measures.length_mm):
+            return self.without_length(REFUSED, reason)
+        is_untouched = self.own_scale is None and not (self.review and self.review.corrected)
+        if is_untouched and _same_trace(measures, self.automatic.measures):
+            measures = self.automatic.measures
+        return replace(self, status=MEASURED, reason="", measures=measures)
 
 
 def _same_trace(reviewed: Measures, automatic: Measures) -> bool:

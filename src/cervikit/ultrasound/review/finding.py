@@ -17,8 +17,8 @@ from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.geometry.classes import NAMES
 from cervikit.ultrasound.geometry.following import MAX_MISFIT, follow_trace, misfit
 from cervikit.ultrasound.geometry.measured import Geometry
-from cervikit.ultrasound.geometry.plausibility import MAX_LENGTH_MM
-from cervikit.ultrasound.geometry.shape import measure_shape
+from cervikit.ultrasound.geometry.plausibility import CHECK_THE_SCALE, is_about_scale, why_too_long
+from cervikit.ultrasound.geometry.shape import measure_shape, trace_lines
 from cervikit.ultrasound.measurement.from_mask import measure_mask
 from cervikit.ultrasound.measurement.measures import KnownValues, Measures, measure_trace
 from cervikit.ultrasound.measurement.result import Measurement
@@ -27,10 +27,13 @@ Verdict = Literal["accepted", "rejected"]
 ACCEPTED = "accepted"
 CORRECTED = "corrected"
 REJECTED = "rejected"
-REVIEW_STATES = (ACCEPTED, CORRECTED, REJECTED, None)  # from the most to the least decisive
+DISPUTED = "disputed"
+REVIEW_STATES = (ACCEPTED, DISPUTED, CORRECTED, REJECTED, None)  # from the most to the least decisive
+REVIEWER = "reviewer"  # the source of a scale that is stored with a review
 _TRACE_POINTS = 101
 _MAX_RULER_MM = 1000
 _MIN_RULER_PX = 10  # over less, one pixel's slip is a tenth of the scale
+_PICTURE_MM = (20, 1000)  # its longer side, from the closest zoom to a whole screen around a deep view
 
 
 class Stroke(NamedTuple):
@@ -101,6 +104,16 @@ class Finding:
         canal = measured.geometry.canal.along(self.trace * anatomy.spacing)
         return replace(measured, geometry=Geometry(anatomy, canal, measure_shape(anatomy, canal)))
 
+    def lines(self) -> dict[str, Array]:
+        """The line behind each measure, as (N, 2) pixels. A trace that no mask fits has only those of the lengths."""
+        shape = self.shape()
+        if shape and shape.geometry:
+            return shape.lines
+        if self.trace is None:
+            return {}
+        pixel = (self.pixel_aspect, 1.0)
+        return {name: line / pixel for name, line in trace_lines(self.trace * pixel).items()}
+
     def with_trace(self, points: Array | Sequence[Sequence[float]]) -> Self:
         """From the internal to the external os."""
         trace = self._checked(points)
@@ -108,7 +121,9 @@ class Finding:
             raise CervikitError("a trace needs two ora that are apart")
         trace = trace if len(trace) >= _TRACE_POINTS else _subdivided(trace)
         uterus: Side = "left" if trace[0, 0] <= trace[-1, 0] else "right"
-        return self._corrected(hand_trace=trace.round(3), uterus=uterus, reason="")
+        traced = self._corrected(hand_trace=trace.round(3), uterus=uterus, reason="")
+        traced._check_length()
+        return traced
 
     def with_strokes(self, strokes: Sequence[Stroke]) -> Self:
         """Paint on the mask. A trace drawn by hand stays as it is; otherwise the canal is traced afresh."""
@@ -138,13 +153,32 @@ class Finding:
             raise CervikitError(f"mark two points at least {_MIN_RULER_PX} pixels apart, and give their distance in mm")
         pixel_shape = np.array([self.pixel_aspect, 1.0])
         width, height = (pixel_shape * millimetres / curves.length(points * pixel_shape)).tolist()
-        scaled = self._corrected(scale=Scale(width, height, "reviewer"))
+        scaled = self._corrected().at_scale(Scale(width, height, REVIEWER))
         # Centimetres typed for millimetres would make any cervix short.
         reason = scaled._measured(self.shown_mask).reason
-        if "check the scale" in reason:
+        if is_about_scale(reason):
             raise CervikitError(f"with that distance {reason}")
         scaled._check_length()
+        picture_mm = max(width * self.painted.shape[1], height * self.painted.shape[0])
+        if not _PICTURE_MM[0] <= picture_mm <= _PICTURE_MM[1]:
+            raise CervikitError(
+                f"with that distance the picture would be {picture_mm:.0f} mm across; {CHECK_THE_SCALE}"
+            )
         return scaled
+
+    def at_scale(self, scale: Scale | None) -> Self:
+        """A mask that was refused only for its size is measured again."""
+        scaled = replace(self, scale=scale)
+        if self.trace is not None or not is_about_scale(self.reason):
+            return scaled
+        result = scaled._measured(self.painted)
+        return replace(scaled, painted_trace=result.trace, reason=result.reason)
+
+    def with_fixed_scale(self) -> Self:
+        """A scale that came from a cine or from another reviewer becomes this finding's own, and is stored with it."""
+        if self.scale is None or REVIEWER not in self.scale.source:
+            return self
+        return replace(self, scale=replace(self.scale, source=REVIEWER))
 
     def with_verdict(self, verdict: Verdict | None, *, whole_cine: bool = False) -> Self:
         if verdict == ACCEPTED and self.trace is None:
@@ -156,9 +190,8 @@ class Finding:
         return replace(self, verdict=verdict, whole_cine=whole_cine)
 
     def _check_length(self) -> None:
-        length = self.measures.length_mm
-        if length is not None and length > MAX_LENGTH_MM:
-            raise CervikitError(f"the canal would be {length:.0f} mm long, which no cervix is; check the scale")
+        if reason := why_too_long(self.measures.length_mm):
+            raise CervikitError(reason)
 
     def _corrected(self, **changes: Any) -> Self:
         """Any change takes back the verdict."""

@@ -1,10 +1,10 @@
 """One image's or frame's automatic result, as a run folder's record keeps it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.images.image import Box, Scale
-from cervikit.core.runs.records import Record
+from cervikit.core.runs.records import REFUSED, Record
 from cervikit.ultrasound.measurement.measures import Measures
 
 
@@ -60,6 +60,15 @@ class FrameResult:
             pane=Box(*stored["pane"]) if "pane" in stored else None,
         )
         return cls(record, Measures.from_view(stored), facts)
+
+    def blinded(self, *, keep_scale: bool) -> "FrameResult":
+        """As if nobody had measured it: the bare picture, its place in a cine, and the size of its pixels."""
+        outputs = {kind: name for kind, name in self.record.outputs.items() if kind == "scan-areas"}
+        record = replace(self.record, status=REFUSED, reason="", values={}, outputs=outputs)
+        measures = Measures(pixel_aspect=self.pixel_aspect)
+        if keep_scale and (scale := self.scale):
+            measures = replace(measures, mm_per_pixel_x=scale.x, mm_per_pixel_y=scale.y, scale_source=scale.source)
+        return FrameResult(record, measures, FrameFacts(time_s=self.facts.time_s, in_sequence=self.facts.in_sequence))
 
     @property
     def scale(self) -> Scale | None:

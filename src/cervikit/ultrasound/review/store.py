@@ -1,117 +1,35 @@
 """The reviews that a results folder keeps. Each belongs to an image's content, whatever its file is called."""
 
-import base64
-import hashlib
-import json
 import os
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from cervikit.core.arrays import Array
-from cervikit.core.errors import CervikitError
-from cervikit.core.files import write_json
-from cervikit.core.images.image import Scale, encode_png
+from cervikit.core.files import hash_json, write_atomically
 from cervikit.core.runs.folder import REVIEWS
 from cervikit.core.runs.records import Record
-from cervikit.ultrasound.geometry.canal import Side
-from cervikit.ultrasound.review.finding import CORRECTED, REJECTED, REVIEW_STATES, Finding, Verdict, decode_png
-from cervikit.ultrasound.review.frame_result import FrameResult
-
-FORMAT_VERSION = 1
+from cervikit.ultrasound.review.author import Author
+from cervikit.ultrasound.review.finding import REVIEW_STATES, Finding
+from cervikit.ultrasound.review.stored_review import WHOLE_CINE, Review, write_review
 
 
-@dataclass(frozen=True, eq=False)
-class Review:
-    """One stored review. Its mask stays on disk until `finding` is called.
+@dataclass(frozen=True)
+class Snapshot:
+    """Some authors' review files for one content, as they were."""
 
-    One with neither verdict nor correction keeps a copy of an image from following that image's review.
-    """
-
-    path: Path
-    file: str
-    frame: int
     content_hash: str
-    verdict: Verdict | None
-    whole_cine: bool
-    corrected: bool
-    uterus: Side | None
-    reason: str
-    own_scale: Scale | None
-    painted_trace: Array | None
-    hand_trace: Array | None
-    saved_ns: int
-    revision: str
-
-    @classmethod
-    def read(cls, path: Path) -> "Review":
-        content = path.read_bytes()
-        try:
-            stored = json.loads(content)
-            if stored["format_version"] > FORMAT_VERSION:
-                raise CervikitError(f"{path}: this review was written by a newer cervikit; upgrade to read it")
-            scale = stored["mm_per_pixel"]
-            # The page of 0.2.0 listed a cine as rejected if any frame was, unless another frame had a reviewed length.
-            is_old_rejection = "whole_cine" not in stored and stored["verdict"] == REJECTED
-            return cls(
-                path=path,
-                file=stored["file"],
-                frame=stored["frame"],
-                content_hash=stored["content_hash"],
-                verdict=stored["verdict"],
-                whole_cine=stored.get("whole_cine", is_old_rejection),
-                corrected=stored["corrected"],
-                uterus=stored["uterus"],
-                reason=stored["reason"],
-                own_scale=Scale(scale[0], scale[1], "reviewer") if scale else None,
-                painted_trace=_points(stored["painted_trace"]),
-                hand_trace=_points(stored["hand_trace"]),
-                saved_ns=0 if is_old_rejection else stored.get("saved_ns") or path.stat().st_mtime_ns,
-                revision=hashlib.sha256(content).hexdigest(),
-            )
-        except (KeyError, TypeError, ValueError) as error:
-            raise _damaged(path) from error
-
-    @property
-    def state(self) -> str | None:
-        """accepted, rejected or corrected."""
-        return self.verdict or (CORRECTED if self.corrected else None)
-
-    @property
-    def trace(self) -> Array | None:
-        return self.painted_trace if self.hand_trace is None else self.hand_trace
-
-    def finding(self, automatic: FrameResult) -> Finding:
-        """The automatic result's scale applies unless the reviewer set one, since a rerun may bring a better."""
-        try:
-            png = base64.b64decode(json.loads(self.path.read_bytes())["mask"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise _damaged(self.path) from error
-        return Finding(
-            painted=decode_png(png, self.path),
-            painted_trace=self.painted_trace,
-            hand_trace=self.hand_trace,
-            scale=self.own_scale or automatic.scale,
-            pixel_aspect=automatic.pixel_aspect,
-            uterus=self.uterus,
-            corrected=self.corrected,
-            verdict=self.verdict,
-            whole_cine=self.whole_cine,
-            reason=self.reason,
-        )
+    authors: Collection[Author]
+    files: Mapping[Path, bytes]
 
 
 class ReviewStore:
-    """The folder's reviews/. A file has its own review or, failing that, one of another file with the same content."""
+    """The folder's reviews/. For each author, a file has its own review or, failing that, that of a copy."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder / REVIEWS
         self._by_name: dict[str, tuple[tuple[int, int], Review]] = {}
-        self._by_content: dict[tuple[str, int], list[Review]] = {}
+        self._by_content: dict[str, set[Review]] = defaultdict(set)
 
     def refresh(self) -> set[str]:
         """Read what has changed on disk. Returns the content hashes of the images that this concerns."""
@@ -123,41 +41,58 @@ class ReviewStore:
             unchanged = entry.name in known and known[entry.name][0] == stamp
             current[entry.name] = known[entry.name] if unchanged else (stamp, Review.read(Path(entry.path)))
         changed = {review for _, review in known.values()} ^ {review for _, review in current.values()}
-        if changed:
-            by_content = defaultdict(list)
-            for review in sorted((review for _, review in current.values()), key=_precedence):
-                by_content[review.content_hash, review.frame].append(review)
-            self._by_content = dict(by_content)
-            self._by_name = current
+        for review in changed:
+            self._by_content[review.content_hash] ^= {review}
+        self._by_name = current
         return {review.content_hash for review in changed}
 
-    def find(self, record: Record, copies: Sequence[str]) -> Review | None:
-        """`copies` are all the files in the results that have the record's content, its own too."""
-        reviews = self._of_content(record)
-        if not reviews:
-            return None
-        review = _owners(reviews, copies).get(record.file) or reviews[0]
-        return review if review.state else None
+    def find(self, record: Record, copies: Sequence[str]) -> dict[Author, dict[int, Review]]:
+        """Each author's reviews of the record's file, by frame. `copies` are the files with its content, itself too."""
+        found: dict[Author, dict[int, Review]] = defaultdict(dict)
+        for (author, frame), reviews in self._of_content(record).items():
+            review = _owners(reviews, copies).get(record.file) or reviews[0]
+            if review.state:
+                found[author][frame] = review
+        return dict(found)
 
-    def without_image(self, records: Iterable[Record]) -> list[str]:
+    def without_image(self, records: Collection[Record]) -> list[str]:
         """The files, as they were called, whose reviewed content is not among these records."""
-        present = {(record.content_hash, record.frame) for record in records}
-        return sorted({reviews[0].file for content, reviews in self._by_content.items() if content not in present})
+        present = {(record.content_hash, frame) for record in records for frame in (record.frame, WHOLE_CINE)}
+        reviews = (review for _, review in self._by_name.values())
+        return sorted({review.file for review in reviews if (review.content_hash, review.frame) not in present})
 
-    def save(self, record: Record, finding: Finding, copies: Sequence[str]) -> None:
-        """Store the finding in place of the file's own review, or forget that if the finding is the automatic one."""
-        path = self.folder / f"{record.key}-{record.content_hash[:24]}.json"
-        reviews = self._of_content(record)
+    def save(self, record: Record, finding: Finding, copies: Sequence[str], author: Author) -> None:
+        """Store the finding in place of her review of the file, or forget that if the finding is the automatic one."""
+        signed = hash_json([author.key, author.role])[:12]
+        path = self.folder / f"{record.key}-{record.content_hash[:24]}-{signed}.json"
+        reviews = self._of_content(record).get((author, record.frame), [])
         own = _owners(reviews, copies).get(record.file)
         would_follow_a_copy = any(review is not own for review in reviews)
         stays = bool(finding.state) or would_follow_a_copy
         if stays:
-            _write(path, record, finding)
+            write_review(path, record, finding, author)
         if own and not (stays and own.path == path):
             own.path.unlink(missing_ok=True)
 
-    def _of_content(self, record: Record) -> list[Review]:
-        return self._by_content.get((record.content_hash, record.frame), [])
+    def snapshot(self, record: Record, authors: Collection[Author]) -> Snapshot:
+        paths = self._paths(record.content_hash, authors)
+        return Snapshot(record.content_hash, authors, {path: path.read_bytes() for path in paths})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for path, content in snapshot.files.items():
+            write_atomically(path, content, durable=True)
+        for path in set(self._paths(snapshot.content_hash, snapshot.authors)) - snapshot.files.keys():
+            path.unlink(missing_ok=True)
+
+    def _paths(self, content_hash: str, authors: Collection[Author]) -> Iterable[Path]:
+        return [review.path for review in self._by_content.get(content_hash, ()) if review.author in authors]
+
+    def _of_content(self, record: Record) -> dict[tuple[Author, int], list[Review]]:
+        """By author and frame, each in order of precedence."""
+        grouped = defaultdict(list)
+        for review in sorted(self._by_content.get(record.content_hash, ()), key=_precedence):
+            grouped[review.author, review.frame].append(review)
+        return grouped
 
     def _entries(self) -> list[os.DirEntry[str]]:
         if not self.folder.is_dir():
@@ -166,9 +101,9 @@ class ReviewStore:
             return [entry for entry in entries if entry.name.endswith(".json") and not entry.name.startswith(".")]
 
 
-def _precedence(review: Review) -> tuple[int, int]:
+def _precedence(review: Review) -> tuple[int, int, str]:
     """Reviewers reject a copy for being one, so a length goes before a rejection; and then the latest goes first."""
-    return REVIEW_STATES.index(review.state), -review.saved_ns
+    return REVIEW_STATES.index(review.state), -review.saved_ns, review.path.name
 
 
 def _owners(reviews: Sequence[Review], files: Sequence[str]) -> dict[str, Review]:
@@ -202,36 +137,3 @@ def _last_part(file: str) -> str:
 
 def _any_name(_file: str) -> str:
     return ""
-
-
-def _write(path: Path, record: Record, finding: Finding) -> None:
-    scale = finding.scale
-    stored = {
-        "format_version": FORMAT_VERSION,
-        "file": record.file,
-        "frame": record.frame,
-        "content_hash": record.content_hash,
-        "saved_ns": time.time_ns(),
-        "verdict": finding.verdict,
-        "whole_cine": finding.whole_cine,
-        "corrected": finding.corrected,
-        "uterus": finding.uterus,
-        "reason": finding.reason,
-        "mm_per_pixel": [scale.x, scale.y] if scale and scale.source == "reviewer" else None,
-        "painted_trace": _listed(finding.painted_trace),
-        "hand_trace": _listed(finding.hand_trace),
-        "mask": base64.b64encode(encode_png(finding.painted)).decode(),
-    }
-    write_json(path, stored, durable=True)
-
-
-def _listed(trace: Array | None) -> list[list[float]] | None:
-    return None if trace is None else trace.round(3).tolist()
-
-
-def _points(trace: list[list[float]] | None) -> Array | None:
-    return None if trace is None else np.array(trace, float)
-
-
-def _damaged(path: Path) -> CervikitError:
-    return CervikitError(f"{path}: this review is damaged; restore or delete it")

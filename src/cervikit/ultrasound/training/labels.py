@@ -103,5 +103,4 @@ def _stored_scan(results: FinalResults, final: Final) -> Image:
         both_panes = pixels
         pixels = np.zeros_like(both_panes)
         pixels[pane.slices] = both_panes[pane.slices]
-    scale = (final.review and final.review.own_scale) or final.automatic.scale
-    return Image(pixels, scale=scale, pixel_aspect=final.automatic.pixel_aspect)
+    return Image(pixels, scale=final.scale, pixel_aspect=final.automatic.pixel_aspect)

@@ -9,7 +9,7 @@ from cervikit.core.runs.records import REFUSED
 from cervikit.ultrasound.measurement.caliper import SHORT_MM
 from cervikit.ultrasound.measurement.cine import NOT_AMONG_BEST
 from cervikit.ultrasound.measurement.confidence import NOT_A_CERVIX
-from cervikit.ultrasound.review.final import ACCEPTED, Final
+from cervikit.ultrasound.review.final import ACCEPTED, DISPUTED, Final
 from cervikit.ultrasound.segmentation.echo_texture import NOT_ULTRASOUND
 from cervikit.ultrasound.visits.register import StudyFacts
 from cervikit.ultrasound.visits.summary import Summary, summarise_study
@@ -39,7 +39,7 @@ class Study:
     def of(cls, number: int, facts: StudyFacts, files: Sequence[Summary]) -> "Study":
         frames = [frame for file in files for frame in file.frames]
         sonographer_mm, source = _sonographers_length(facts, files)
-        is_visit = sonographer_mm is not None or not all(map(_shows_something_else, frames))
+        is_visit = sonographer_mm is not None or not all(map(shows_something_else, frames))
         if not frames:
             summary = Summary([], None, 0, None, remark="a report without images")
         elif not is_visit:
@@ -53,7 +53,7 @@ class Study:
     @property
     def caliper_notes(self) -> list[str]:
         """Why calipers on a cervix gave the study no sonographer's length."""
-        notes = (frame.sonographer.note for frame in self.summary.frames if not _shows_something_else(frame))
+        notes = (frame.sonographer.note for frame in self.summary.frames if not shows_something_else(frame))
         return [] if self.sonographer_mm is not None else list(dict.fromkeys(filter(None, notes)))
 
     @property
@@ -84,16 +84,21 @@ def _sonographers_length(facts: StudyFacts, files: Sequence[Summary]) -> tuple[f
     return None, None
 
 
-def _shows_something_else(frame: Final) -> bool:
+def shows_something_else(frame: Final) -> bool:
     """Whether it was refused for being no view of a cervix, and no reviewer has found otherwise."""
     record = frame.record
-    if record.status != REFUSED or frame.measures.length_px is not None or frame.may_be_short or frame.may_be_open:
+    if frame.measures.length_px is not None or frame.status == DISPUTED or frame.may_be_short or frame.may_be_open:
         return False
-    return record.reason in _OTHER_VIEWS
+    return record.status == REFUSED and record.reason in _OTHER_VIEWS
 
 
 def _hides_short(summary: Summary, sonographer_mm: float | None) -> bool:
     chosen = summary.chosen
-    if summary.frames and (chosen is None or chosen.measures.short or chosen.state == ACCEPTED):
+    if summary.frames and (chosen is None or chosen.measures.short or _was_accepted_knowingly(chosen)):
         return False
     return sonographer_mm is not None and sonographer_mm <= SHORT_MM
+
+
+def _was_accepted_knowingly(final: Final) -> bool:
+    """The page shows the sonographer's length, except to a blind reader."""
+    return final.state == ACCEPTED and not (final.review and final.review.author.is_blind)

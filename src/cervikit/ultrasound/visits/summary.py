@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from cervikit.core.runs.records import FAILED
-from cervikit.ultrasound.review.final import ACCEPTED, CORRECTED, MEASURED, REJECTED, Final
+from cervikit.ultrasound.review.final import ACCEPTED, CORRECTED, DISPUTED, MEASURED, REJECTED, Final
 from cervikit.ultrasound.review.finding import REVIEW_STATES
 from cervikit.ultrasound.visits.copies import is_copy
 
@@ -133,6 +133,7 @@ def summarise_study(files: Sequence[Summary]) -> Summary:
             doubts.append("an image without a scale could not be compared")
         if any(frame.status == FAILED for frame in frames):
             doubts.append("one of its files could not be read")
+    doubts += _disputes(frames)
     shorter = comparable.index(chosen)
     remark = f"{shorter} shorter, not accepted, left out" if shorter else ""
     return Summary(frames, chosen, len(comparable), agreeing, doubts, remark)
@@ -154,7 +155,11 @@ def _overruled(frames: Sequence[Final], accepted: Final) -> list[str]:
 def _without_length(frames: Sequence[Final], why: str) -> Summary:
     if all(frame.status == REJECTED for frame in frames):
         return Summary(frames, None, 0, None, remark="rejected by a reviewer")
-    return Summary(frames, None, 0, None, [why, *_left_out(frames, None)])
+    return Summary(frames, None, 0, None, [*(_disputes(frames) or [why]), *_left_out(frames, None)])
+
+
+def _disputes(frames: Sequence[Final]) -> list[str]:
+    return list(dict.fromkeys(frame.reason for frame in frames if frame.status == DISPUTED))
 
 
 def _left_out(frames: Sequence[Final], chosen: Final | None) -> list[str]:

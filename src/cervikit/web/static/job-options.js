@@ -35,6 +35,7 @@ function ultrasoundFields(values) {
       "Millimetres per pixel",
       "For images without a scale of their own",
     ),
+    override_scale: tickField("override_scale", values.override_scale, "Use it for images with a scale too"),
     uterus: choiceField("uterus", values, "Side of the uterus", UTERUS_SIDES),
   };
 }

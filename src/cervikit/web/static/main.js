@@ -1,10 +1,11 @@
 // The page's entry point. It shows the view that the address's fragment names: #instrument, or #instrument/run.
 import { api } from "./api.js";
+import { blindView } from "./blind.js";
 import { colposcopyView } from "./colposcopy.js";
 import { h, note } from "./dom.js";
 import { jobView } from "./jobs.js";
 import { laborView } from "./labor.js";
-import { fragmentOf, showError } from "./page.js";
+import { fragmentOf, IS_BLIND, showError } from "./page.js";
 import { ultrasoundView } from "./ultrasound.js";
 import { uploadView } from "./uploads.js";
 
@@ -14,6 +15,9 @@ const SERVER_FAULT = 500;
 let currentView = new AbortController();
 
 async function buildView(instrument, runId, signal) {
+  if (IS_BLIND && !runId) {
+    return blindView();
+  }
   if (instrument === "labor") {
     return laborView();
   }
@@ -51,7 +55,8 @@ async function showView() {
 async function goToFirstView() {
   const { runs } = await api("runs");
   const opened = runs.find((run) => !run.uploaded);
-  location.replace(opened ? fragmentOf(opened) : "#ultrasound");
+  const isChoice = IS_BLIND && runs.length > 1; // a blind reader has no tabs to find the others by
+  location.replace(opened && !isChoice ? fragmentOf(opened) : "#ultrasound");
 }
 
 /** A plain error is a message for the user. Any other kind, or a server's fault, also goes to the browser's console. */

@@ -14,6 +14,9 @@ const OWN_KEYS = {
 };
 
 const messageBox = document.querySelector("#message");
+/** Whether the reader sees no answer but her own. */
+export const IS_BLIND = "blind" in document.body.dataset;
+
 let messageTimer;
 
 /** Show a message at the foot of the page for a while. */

@@ -1,9 +1,10 @@
 // An ultrasound image with its mask and trace, and the tools that correct them.
-//
-// A trace is a list of points along the canal, from the internal to the external os.
 import { choiceButtons, fill, h, select } from "./dom.js";
 import { onKeys } from "./page.js";
-import { pointsText, Stage } from "./stage.js";
+import { Stage } from "./stage.js";
+import * as drawing from "./ultrasound-drawing.js";
+import { Picture } from "./ultrasound-picture.js";
+import { ScaleForm } from "./ultrasound-scale.js";
 
 const TOOLS = {
   trace: { label: "Trace", hint: "Drag the yellow internal os, the red external os, or a point between them." },
@@ -18,36 +19,36 @@ const MASK_CLASSES = [
   [4, "Bladder"],
   [0, "Erase"],
 ];
-// The handles on a trace, evenly spaced along it.
-const HANDLES = ["internal", "between", "between", "between", "between", "between", "external"];
 
 export class Editor {
-  #save;
-  #finding = null;
+  #actions;
+  #offeredTools;
+  #image = null;
   #tool = "trace";
   #clicks = []; // the points marked so far with Scale or By hand
+  #undoneClicks = [];
+  #wantedOriginalBeforeScale = false;
 
-  #picture = h("img", { alt: "Scan", draggable: "false" });
-  #mask = h("img.overlay", { alt: "", draggable: "false" });
-  #stage = new Stage([this.#picture, this.#mask], (point, event) => this.#startGesture(point, event));
+  #picture = new Picture();
+  #stage = new Stage(this.#picture.layers, (point, event) => this.#startGesture(point, event));
+  #scaleForm;
   #toolButtons = h("div.group");
   #hint = h("div.hint");
   #overlaySwitch = h("input", { type: "checkbox", checked: true, onchange: () => this.#switchOverlay() });
   #brushClass = select(MASK_CLASSES, { "aria-label": "Class" });
   #brushRadius = h("input", { type: "range", min: 1, max: 40, value: 8, "aria-label": "Brush size" });
-  #millimetres = h("input", { type: "number", min: 0, step: "any", placeholder: "mm", "aria-label": "Distance in mm" });
 
-  /** `save(edit)` gets each finished edit, as the review route takes it, and resolves to whether it was saved. */
-  constructor(save) {
-    this.#save = save;
-    this.#millimetres.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") {
-        this.#saveClicks();
-      }
-    });
-    const overlay = h("label.row", {}, this.#overlaySwitch, "Overlay");
-    const bar = h("div.bar", {}, this.#toolButtons, overlay, this.#stage.zoomButtons());
-    this.elements = [bar, this.#hint, this.#stage.element];
+  /**
+   * `actions.save(edit)` gets each finished edit, as the review route takes it, and `actions.setScale(ruler, scope)`
+   * each ruler. Both resolve to whether it was saved. `extraControls` go in the bar.
+   */
+  constructor({ isBlind, isUpload }, actions, extraControls) {
+    this.#actions = actions;
+    this.#offeredTools = Object.keys(TOOLS).filter((tool) => tool !== "paint" || !isBlind);
+    this.#scaleForm = new ScaleForm(isUpload && !isBlind, () => this.#saveClicks());
+    const switches = [h("label.row", {}, this.#overlaySwitch, "Overlay"), this.#picture.controls];
+    const bar = h("div.bar", {}, this.#toolButtons, extraControls, switches, this.#stage.zoomButtons());
+    this.elements = [bar, this.#hint, this.#stage.element, this.#picture.footer];
   }
 
   /** The clicks of a trace by hand, if they are enough to be one and the mouse is at rest. */
@@ -68,51 +69,85 @@ export class Editor {
   }
 
   listenToKeys(signal) {
-    onKeys(signal, {
-      o: () => this.#overlaySwitch.click(),
-      escape: () => this.chooseTool("trace"),
-      ...this.#stage.zoomKeys(),
-    });
-    // Not among those, since Enter must still press a button that has the focus.
-    const finishByHand = (event) => {
-      if (event.key === "Enter" && this.#tool === "hand" && this.#clicks.length > 0) {
+    onKeys(signal, { o: () => this.#overlaySwitch.click(), ...this.#stage.zoomKeys() });
+    // Not among those, since they must also work while a box or a button has the focus.
+    const finishOrDrop = (event) => {
+      if (event.key === "Escape" && !document.querySelector("dialog:modal")) {
+        this.#stage.cancelGesture();
+        this.chooseUsualTool();
+      } else if (event.key === "Enter" && this.#tool === "hand" && this.#clicks.length > 0) {
+        event.preventDefault();
         this.#saveClicks();
       }
     };
-    addEventListener("keydown", finishByHand, { signal });
+    addEventListener("keydown", finishOrDrop, { signal });
+  }
+
+  /** Trace, or By hand where there is no trace to drag. */
+  chooseUsualTool() {
+    const finding = this.#image?.finding;
+    this.#chooseTool(finding && !finding.trace ? "hand" : "trace");
+  }
+
+  /** Take back the last mark that is not saved yet. Returns whether there was one. */
+  undoMark() {
+    return this.#moveMark(this.#clicks, this.#undoneClicks);
+  }
+
+  redoMark() {
+    return this.#moveMark(this.#undoneClicks, this.#clicks);
+  }
+
+  /** `path` is the image's, in the API. Without a picture, the stage is empty. */
+  show(slide, path) {
+    const { image } = slide;
+    const isAnother = image.key !== this.#image?.key;
+    this.#image = image;
+    this.#stage.sheet.hidden = !image.finding;
+    this.#picture.show(slide, path, drawing.otherTraces(image).length > 0);
+    if (image.finding) {
+      this.#stage.setSize(image.finding.size, image.finding.pixel_aspect ?? 1);
+    }
+    if (isAnother) {
+      // A gesture belongs to the picture on which it began.
+      this.#stage.cancelGesture();
+      this.#dropMarks();
+    }
+    this.#draw();
   }
 
   /** `tool` is one of TOOLS. Any marks are dropped. */
-  chooseTool(tool) {
+  #chooseTool(tool) {
+    // The depth ticks, which give a known distance, are only in the original.
+    if (tool === "scale" && this.#tool !== "scale") {
+      this.#wantedOriginalBeforeScale = this.#picture.wantsOriginal;
+      this.#picture.showOriginal(true);
+    } else if (tool !== "scale" && this.#tool === "scale") {
+      this.#picture.showOriginal(this.#wantedOriginalBeforeScale);
+    }
     this.#tool = tool;
-    this.#clicks = [];
-    const choices = Object.entries(TOOLS).map(([name, { label }]) => [name, label]);
-    const buttons = choiceButtons(choices, tool, (name) => this.chooseTool(name));
+    this.#dropMarks();
+    this.#scaleForm.reset(this.#image.frames.length > 1);
+    const choices = this.#offeredTools.map((name) => [name, TOOLS[name].label]);
+    const buttons = choiceButtons(choices, tool, (name) => this.#chooseTool(name));
     fill(this.#toolButtons, buttons);
     fill(this.#hint, this.#toolControls(), h("span.soft", {}, TOOLS[tool].hint));
     this.#stage.element.dataset.tool = tool;
     this.#draw();
   }
 
-  /** `picture` and `mask` are addresses. Without a finding, the stage is empty. */
-  show(finding, picture, mask) {
-    const isNewPicture = this.#picture.getAttribute("src") !== picture;
-    if (isNewPicture) {
-      // A gesture belongs to the picture on which it began.
-      this.#stage.cancelGesture();
-      this.#clicks = [];
+  #dropMarks() {
+    this.#clicks = [];
+    this.#undoneClicks = [];
+  }
+
+  #moveMark(from, to) {
+    if (from.length === 0) {
+      return false;
     }
-    this.#finding = finding;
-    this.#stage.sheet.hidden = !finding;
-    if (!finding) {
-      return;
-    }
-    if (isNewPicture) {
-      this.#picture.src = picture;
-    }
-    this.#mask.src = mask;
-    this.#stage.setSize(finding.size, finding.pixel_aspect ?? 1);
+    to.push(from.pop());
     this.#draw();
+    return true;
   }
 
   get #doneLabel() {
@@ -124,7 +159,7 @@ export class Editor {
     const controls = {
       trace: [],
       paint: [this.#brushClass, this.#brushRadius],
-      scale: [this.#millimetres, done],
+      scale: [this.#scaleForm.elements, done],
       hand: [done],
     };
     return controls[this.#tool];
@@ -135,29 +170,28 @@ export class Editor {
   }
 
   /** A gesture under way passes the `trace` that it has dragged, or the `stroke` that it has painted. */
-  #draw({ trace = this.#finding?.trace, stroke = null } = {}) {
-    const lines = Object.entries(this.#finding?.lines ?? {});
+  #draw({ trace = this.#image.finding?.trace, stroke = null } = {}) {
+    const image = this.#image;
     fill(
       this.#stage.drawing,
-      lines.map(([name, line]) => h("polyline.overlay.measure", { points: pointsText(line), "data-measure": name })),
-      trace?.length > 1 && traceWithHandles(trace),
-      h("polyline.marks", { points: pointsText(this.#clicks) }),
-      this.#clicks.map(([cx, cy]) => h("circle.mark", { cx, cy })),
-      stroke && brushStroke(stroke),
+      image.finding && [drawing.measureLines(image.finding), drawing.otherTraces(image), drawing.calipers(image)],
+      trace?.length > 1 && drawing.traceWithHandles(trace),
+      drawing.marks(this.#clicks),
+      stroke && drawing.brushStroke(stroke),
     );
   }
 
   // Each tool answers a press with a gesture, as the stage takes it.
 
   #startGesture(point, event) {
-    if (!this.#finding) {
+    if (!this.#image.finding) {
       return null;
     }
     const tools = {
       trace: () => this.#dragHandle(point, event.target),
       paint: () => this.#paint(point),
       scale: () => this.#markRulerEnd(point),
-      hand: () => this.#markCanal(point),
+      hand: () => this.#mark(point),
     };
     return tools[this.#tool]();
   }
@@ -166,21 +200,17 @@ export class Editor {
     if (!handle.matches(".handle")) {
       return null;
     }
-    const original = this.#finding.trace;
-    const handleIndex = Number(handle.dataset.index);
-    const shareOfDrag = handle.matches(".between") ? shareNearHandle : shareFromOs;
+    const original = this.#image.finding.trace;
     let dragged = null;
     return {
-      move: ([pointerX, pointerY]) => {
-        dragged = original.map(([x, y], index) => {
-          const share = shareOfDrag(Math.abs(index - handleIndex), original.length);
-          return this.#stage.inside([x + share * (pointerX - startX), y + share * (pointerY - startY)]);
-        });
+      move: ([x, y]) => {
+        const moved = drawing.draggedTrace(original, handle, [x - startX, y - startY]);
+        dragged = moved.map((point) => this.#stage.inside(point));
         this.#draw({ trace: dragged });
       },
       end: () => {
         if (dragged) {
-          this.#save({ trace: dragged });
+          this.#actions.save({ trace: dragged });
         }
       },
     };
@@ -193,26 +223,26 @@ export class Editor {
       this.#draw({ stroke });
     };
     move(start); // a line needs two points, even to show as a dot
-    return { move, end: () => this.#save({ strokes: [stroke] }) };
+    return { move, end: () => this.#actions.save({ strokes: [stroke] }) };
   }
 
   /** A third click starts the ruler again. */
   #markRulerEnd(point) {
     if (this.#clicks.length === 2) {
-      this.#clicks = [];
+      this.#dropMarks();
     }
-    this.#clicks.push(point);
-    this.#draw();
+    this.#mark(point);
     const end = () => {
       if (this.#clicks.length === 2) {
-        this.#millimetres.focus();
+        this.#scaleForm.focus();
       }
     };
     return { end };
   }
 
-  #markCanal(point) {
+  #mark(point) {
     this.#clicks.push(point);
+    this.#undoneClicks = [];
     this.#draw();
     return {}; // a gesture all the same, so that a slip of the mouse does not pan
   }
@@ -222,36 +252,19 @@ export class Editor {
     if (this.#clicks.length < 2) {
       throw new Error(TOOLS[this.#tool].hint);
     }
-    const ruler = { ends: this.#clicks, mm: Number(this.#millimetres.value) };
-    const saved = await this.#save(this.#tool === "scale" ? { ruler } : { trace: this.#clicks });
-    if (saved) {
-      this.chooseTool("trace");
+    const { key } = this.#image;
+    const saved = await (this.#tool === "scale" ? this.#saveRuler() : this.#actions.save({ trace: [...this.#clicks] }));
+    if (saved && key === this.#image.key) {
+      this.chooseUsualTool();
     }
   }
-}
 
-function traceWithHandles(trace) {
-  const handles = HANDLES.map((kind, number) => {
-    const index = Math.round((number * (trace.length - 1)) / (HANDLES.length - 1));
-    const [cx, cy] = trace[index];
-    return h(`circle.overlay.handle.${kind}`, { cx, cy, "data-index": index });
-  });
-  return [h("polyline.overlay.trace", { points: pointsText(trace) }), handles];
-}
-
-function brushStroke({ value, radius, points }) {
-  return h(`polyline.stroke.class${value}`, { points: pointsText(points), "stroke-width": 2 * radius });
-}
-
-// How much of a handle's drag, from 1 down to 0, reaches a point that lies `distance` points along the trace from it.
-
-/** A handle between the ora makes a smooth bump, which ends at its neighbours. */
-function shareNearHandle(distance, pointCount) {
-  const reach = pointCount / (HANDLES.length - 1);
-  return (1 + Math.cos(Math.PI * Math.min(distance / reach, 1))) / 2;
-}
-
-/** An os stretches the whole canal evenly. A smooth fall-off would bunch the points up behind it. */
-function shareFromOs(distance, pointCount) {
-  return 1 - distance / (pointCount - 1);
+  async #saveRuler() {
+    const form = this.#scaleForm;
+    try {
+      return await this.#actions.setScale({ ends: [...this.#clicks], mm: form.millimetres }, form.scope);
+    } finally {
+      form.focus(); // so that a refused distance is typed over
+    }
+  }
 }

@@ -1,7 +1,13 @@
-// The panel beside an ultrasound image: its measures, what to know about them, and the reviewer's buttons.
+// The panel beside an ultrasound image: its measures, what to know about them, and the reader's buttons.
 import { badge, button, fill, h, note } from "./dom.js";
 import { fixed, UNKNOWN } from "./numbers.js";
+import { factTable } from "./ultrasound-facts.js";
+import { readersSection } from "./ultrasound-readers.js";
+import { visitSection } from "./ultrasound-visit.js";
 
+const SHORT_MM = 25;
+const SCALE_DIGITS = 4;
+const KEYS = "Each change is saved at once. Ctrl+Z undo, Ctrl+Y redo, ↑ ↓ image, ← → frame, O overlay, + − zoom.";
 // By the stem of their columns, which end in _mm and _px.
 const DISTANCES = {
   length: "Traced",
@@ -14,40 +20,80 @@ const DISTANCES = {
 
 export class ResultPanel {
   #actions;
-  element = h("aside.panel");
+  #isBlind;
+  element = h("aside.panel", { "aria-label": "Result", tabindex: 0 });
 
-  /** `actions` are the buttons': accept, reject, rejectFrame, useMasksTrace, backToAutomatic, downloadFiles. */
-  constructor(actions) {
+  /** `actions` are the buttons', by the names that are used below and in ultrasound-readers.js. */
+  constructor(isBlind, actions) {
+    this.#isBlind = isBlind;
     this.#actions = actions;
   }
 
   /** `problems` are sentences about the last save. */
   show(image, problems) {
     const { automatic, finding } = image;
+    const focused = this.#buttonWithFocus();
     fill(
       this.element,
       h("h2", {}, automatic.file),
       headline(finding),
       problems.map((text) => h("p.note.alert", { role: "alert" }, text)),
-      notesOn(image).map(note),
-      finding && [measureTable(image), this.#buttons(image)],
-      h("p.soft.keys", {}, "Each change is saved at once. ↑ ↓ image, ← → frame, O overlay, + − zoom."),
+      this.#notesOn(image).map(note),
+      finding && [measureTable(image), this.#verdictButtons(image)],
+      image.readings && readersSection(image, this.#actions),
+      image.visit && visitSection(image.visit),
+      finding && this.#otherButtons(image),
+      h("p.soft.keys", {}, KEYS),
     );
+    if (focused) {
+      const buttons = [...this.element.querySelectorAll("button")];
+      (buttons.find((each) => each.textContent === focused) ?? this.element).focus();
+    }
   }
 
-  #buttons({ automatic, finding, frames }) {
+  /** Its text, if the keyboard put the focus there. */
+  #buttonWithFocus() {
+    return this.element.querySelector("button:focus-visible")?.textContent;
+  }
+
+  #verdictButtons({ frames }) {
     const actions = this.#actions;
     const isCine = frames.length > 1;
     const accept = h("button.main", { onclick: actions.accept }, "Accept", h("kbd", {}, "A"));
     const reject = h("button", { onclick: actions.reject }, isCine ? "Reject cine" : "Reject", h("kbd", {}, "R"));
+    return [h("div.row", {}, accept, reject), isCine && button("Leave out this frame", actions.rejectFrame)];
+  }
+
+  #otherButtons({ automatic, finding, final }) {
+    const actions = this.#actions;
+    const canHandOn = final?.status === "measured" && finding.trace;
     return [
-      h("div.row", {}, accept, reject),
-      isCine && button("Leave out this frame", actions.rejectFrame),
-      finding.by_hand && button("Use the mask's trace", actions.useMasksTrace),
-      finding.own_review && button("Back to automatic", actions.backToAutomatic),
-      finding.trace && button("DICOM, FHIR and Slicer files", actions.downloadFiles),
-      automatic.study_key && h("p.soft", {}, "The DICOM files carry the patient's identity."),
+      finding.by_hand && finding.has_mask && button("Use the mask's trace", actions.useMasksTrace),
+      finding.own_review && button(this.#isBlind ? "Start this image again" : "Back to automatic", actions.startAgain),
+      finding.scale_source?.endsWith("for the cine") && button("Remove the cine's scale", actions.removeCineScale),
+      canHandOn && button("DICOM, FHIR and Slicer files", actions.downloadFiles),
+      canHandOn && automatic.study_key && h("p.soft", {}, "The DICOM files carry the patient's identity."),
     ];
+  }
+
+  #notesOn({ automatic, finding, sonographer }) {
+    const hasLength = finding?.values.length_px != null;
+    const notes = [
+      finding?.by_hand &&
+        finding.has_mask &&
+        !finding.mask_fits &&
+        "The mask does not fit your trace, so only the lengths are given. Paint it to fit.",
+      finding?.values.open_canal && "The canal is open throughout.",
+      !hasLength && (this.#isBlind ? whatToDoBlind(finding) : whyNoLength(automatic, finding)),
+      hasLength && !finding.scale_source && "There is no scale, so lengths are in pixels. Set one with Scale.",
+      automatic.scale_note && `The file's scale was not used: ${automatic.scale_note}.`,
+      sonographer?.mm <= SHORT_MM &&
+        sonographer.mm != null &&
+        !finding?.values.short &&
+        `The sonographer's calipers give a short cervix: ${fixed(sonographer.mm)} mm.`,
+      sonographer?.note && `Calipers: ${sonographer.note}.`,
+    ];
+    return notes.filter(Boolean);
   }
 }
 
@@ -62,54 +108,45 @@ function headline(finding) {
   ];
 }
 
-function notesOn({ automatic, finding }) {
-  const notes = [];
-  if (finding?.by_hand && !finding.mask_fits) {
-    notes.push("The mask does not fit your trace, so only the lengths are given. Paint it to fit.");
+function whatToDoBlind(finding) {
+  if (!finding) {
+    return "This frame has no picture. Choose another.";
   }
-  if (finding?.values.open_canal) {
-    notes.push("The canal is open throughout.");
-  }
-  if (!finding?.trace) {
-    notes.push(whyNoLength(automatic, finding));
-  } else if (!finding.scale_source) {
-    notes.push("There is no scale, so lengths are in pixels. Set one with Scale.");
-  }
-  return notes;
+  return finding.reason ? `No length: ${finding.reason}.` : "Click along the canal, or reject the image.";
 }
 
 function whyNoLength(automatic, finding) {
-  if (finding?.corrected) {
-    return `This mask can't be measured: ${finding.reason}.`;
+  if (finding?.corrected && finding.reason !== automatic.reason) {
+    return `This can't be measured: ${finding.reason}.`;
   }
   const outcome = automatic.status === "failed" ? "Failed" : "Refused";
-  return `${outcome}: ${automatic.reason}.`;
+  return `${outcome}: ${finding?.reason || automatic.reason}.`;
 }
 
-function measureTable({ automatic, finding }) {
-  const distances = Object.entries(DISTANCES).map(([name, label]) => {
-    const text = distanceText(finding.values, name);
-    return text && tableRow(label, text);
-  });
-  return h(
-    "table",
-    {},
-    distances,
-    finding.scale_source && tableRow("Scale from", finding.scale_source),
-    finding.corrected && tableRow("Automatic length", automatic.length_text),
-  );
+function measureTable({ automatic, finding, sonographer }) {
+  const distances = Object.entries(DISTANCES).map(([name, label]) => [
+    label,
+    distanceText(finding.values[`${name}_mm`], finding.values[`${name}_px`]),
+  ]);
+  const calipers = sonographer?.confirmed === false ? "Sonographer, unconfirmed" : "Sonographer";
+  return factTable([
+    ...distances,
+    [calipers, sonographer && distanceText(sonographer.mm, sonographer.px)],
+    ["Automatic length", finding.corrected && automatic.length_text],
+    ["Scale", finding.mm_per_pixel && scaleText(finding.mm_per_pixel)],
+    ["Scale from", finding.scale_source === "option" ? "the settings" : finding.scale_source],
+  ]);
 }
 
-function tableRow(label, text) {
-  return h("tr", {}, h("th", {}, label), h("td", {}, text));
+function scaleText(sides) {
+  const distinct = new Set(sides.map((side) => Number(side.toPrecision(SCALE_DIGITS))));
+  return `${[...distinct].join(" × ")} mm/pixel`;
 }
 
 /** In millimetres, or else in pixels. Null if the distance is unknown. */
-function distanceText(values, name) {
-  const millimetres = values[`${name}_mm`];
+function distanceText(millimetres, pixels) {
   if (millimetres != null) {
     return `${fixed(millimetres)} mm`;
   }
-  const pixels = values[`${name}_px`];
   return pixels == null ? null : `${fixed(pixels, 0)} px`;
 }

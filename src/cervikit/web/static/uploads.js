@@ -8,8 +8,6 @@ import { startJob } from "./jobs.js";
 import { fragmentOf, reload } from "./page.js";
 import { nameInput, uploadedAt } from "./run-files.js";
 
-export { runMenu as passedOver } from "./run-menu.js";
-
 const REFUSED = 422;
 const STATES = {
   new: "not finished",

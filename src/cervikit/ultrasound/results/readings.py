@@ -1,0 +1,107 @@
+"""One reader's answer for a file: her reviews and her scale, laid over the automatic results of its frames."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cervikit.core.images.image import Scale
+from cervikit.core.signature import Signature
+from cervikit.ultrasound.geometry.plausibility import is_about_scale
+from cervikit.ultrasound.measurement.measures import Measures
+from cervikit.ultrasound.review.author import Author
+from cervikit.ultrasound.review.automatic import AutomaticOutputs
+from cervikit.ultrasound.review.final import ACCEPTED, REJECTED, Final
+from cervikit.ultrasound.review.finding import Verdict
+from cervikit.ultrasound.review.frame_result import FrameResult
+from cervikit.ultrasound.review.stored_review import WHOLE_CINE, Review
+from cervikit.ultrasound.visits.summary import Summary, summarise_file
+
+ByFrame = Mapping[int, Review]  # one author's reviews of one file
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    author: Author
+    reviews: Sequence[Review]
+    summary: Summary
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None while she has only made corrections, or left out some of a cine's frames."""
+        if self.summary.is_rejected:
+            return "rejected"
+        chosen = self.summary.chosen
+        return "accepted" if chosen and chosen.state == ACCEPTED else None
+
+    @property
+    def measures(self) -> Measures:
+        return self.summary.shown.measures
+
+    @property
+    def saved_ns(self) -> int:
+        return self._newest.saved_ns
+
+    @property
+    def signature(self) -> Signature:
+        return self._newest.signature
+
+    @property
+    def _newest(self) -> Review:
+        return max(self.reviews, key=lambda review: review.saved_ns)
+
+
+@dataclass(frozen=True)
+class FileReviews:
+    """A file's automatic results, and what each author has saved for it."""
+
+    frames: Sequence[FrameResult]
+    by_author: Mapping[Author, ByFrame]
+    outputs: AutomaticOutputs
+
+    def readings(self) -> list[Reading]:
+        """Oldest first."""
+        readings = [
+            Reading(author, list(reviews.values()), self.summary(author)) for author, reviews in self.by_author.items()
+        ]
+        return sorted(readings, key=lambda reading: reading.saved_ns)
+
+    def summary(self, author: Author | None) -> Summary:
+        """The file as this author has left it. Without one, it is the model's, at a reviewer's scale if it had none."""
+        reviews = self.by_author.get(author, {}) if author else {}
+        finals = []
+        for frame in self.frames:
+            review = reviews.get(frame.record.frame)
+            finals.append(Final.of(frame, review, self._scale(frame, reviews), self.outputs))
+        if len(finals) > 1 and _rejects_cine(reviews):
+            finals = [final.without_length(REJECTED, "a reviewer rejected the whole cine") for final in finals]
+        return summarise_file(finals)
+
+    def blinded(self) -> "FileReviews":
+        """With nothing of the model's or the sonographer's but the pictures and their scale."""
+        frames = [frame.blinded(keep_scale=not self._takes_shared_scale(frame)) for frame in self.frames]
+        return replace(self, frames=frames)
+
+    def _scale(self, frame: FrameResult, own: ByFrame) -> Scale | None:
+        """Her own. A scale is a fact of the picture and no answer, so where the file has none, anybody's will do."""
+        if scale := _newest_scale(frame, [own]):
+            return scale
+        if not self._takes_shared_scale(frame):
+            return None
+        shared = _newest_scale(frame, list(self.by_author.values()))
+        return shared and replace(shared, source="another reviewer")
+
+    def _takes_shared_scale(self, frame: FrameResult) -> bool:
+        is_missing = frame.scale is None or is_about_scale(frame.record.reason)
+        return is_missing and _newest_scale(frame, list(self.by_author.values())) is not None
+
+
+def _newest_scale(frame: FrameResult, authors: Sequence[ByFrame]) -> Scale | None:
+    concerned = (reviews.get(number) for reviews in authors for number in (frame.record.frame, WHOLE_CINE))
+    with_scale = [review for review in concerned if review and review.own_scale]
+    return max(with_scale, key=lambda review: review.saved_ns).own_scale if with_scale else None
+
+
+def _rejects_cine(reviews: ByFrame) -> bool:
+    """A cine is rejected as a whole until its reader accepts or corrects one of its frames."""
+    of_frames = [review for frame, review in reviews.items() if frame != WHOLE_CINE]
+    decisive = [review for review in of_frames if review.whole_cine or review.verdict != REJECTED]
+    return bool(decisive) and max(decisive, key=lambda review: review.saved_ns).whole_cine
