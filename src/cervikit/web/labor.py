@@ -1,44 +1,58 @@
 """Routes for following a labor. Nothing that they are sent is kept."""
 
-from math import isnan
-from pathlib import Path
+from dataclasses import asdict
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Request
 from pydantic import Field
 
 from cervikit import labor
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import JsonObject
+from cervikit.core.tables.cells import as_text
 from cervikit.core.tables.rows import views
-from cervikit.labor.birth import CHARTED, Birth, Exam
-from cervikit.labor.cohort.loading import read_export
-from cervikit.labor.models.model import SIMULATED
+from cervikit.labor.commands import follow as following
 from cervikit.labor.prediction.chart import draw_chart
-from cervikit.labor.prediction.course import predict_births
-from cervikit.labor.prediction.forecasts import forecast_births, latest_forecast
-from cervikit.labor.prediction.rows import Prediction
-from cervikit.labor.prediction.time_rules import Guidelines
+from cervikit.labor.prediction.forecasts import NOT_ADVICE, latest_forecast
+from cervikit.labor.prediction.partogram import draw_partogram
+from cervikit.labor.prediction.rows import HOW_OFTEN_SLOW, NO_THRESHOLD
 from cervikit.labor.reading.times import DateOrder
+from cervikit.labor.reading.transcript import Transcript
 from cervikit.labor.reading.values import StationScale
-from cervikit.web.common import FILE_BODY, Body, Name, received
+from cervikit.web import labor_tables
+from cervikit.web.common import Body
+from cervikit.web.labor_tables import model_named
+from cervikit.web.labor_wording import about_typed_exams
 
 router = APIRouter(prefix="/api/labor", tags=["labor"])
-Cell = Annotated[str, Field(max_length=80)] | float | bool | None
-_MAX_BIRTHS = 2000
-_MAX_PROBLEMS_SHOWN = 10
+router.include_router(labor_tables.router)
+Text = Annotated[str, Field(max_length=80)]
+Cell = Text | float | bool | None
+_MAX_ROWS = 5000  # a flowsheet charts much between its exams
 
 
 class Labor(Body):
-    """`model` is a name from /api/labor/models, or null for the time rules alone. It must be stated."""
+    """`model` is a name from /api/labor/models, or null for the time rules alone. It must be stated.
+
+    `exams` are rows of an exams table, and `details` is a row of a births table. Below an exam with a date, a time of
+    day is enough.
+    """
 
     model: str | None
-    exams: Annotated[list[dict[str, Cell]], Field(min_length=1, max_length=500)]
-    birth: Annotated[str, Field(max_length=200)] = "This labor"
-    parity: int | None = None
-    station: StationScale = "fifths"
+    exams: Annotated[list[dict[str, Cell]], Field(min_length=1, max_length=_MAX_ROWS)]
+    birth: Annotated[str, Field(max_length=200)] = following.UNNAMED
+    parity: int | Text | None = None
+    details: dict[str, Text] = Field(default_factory=dict)
+    station: StationScale | None = None
     date_order: DateOrder | None = None
+    timezone: Annotated[str | None, Field(max_length=60)] = None
+
+    def transcript(self) -> Transcript:
+        exams = [{name: as_text(cell) for name, cell in exam.items()} for exam in self.exams]
+        return Transcript(self.birth, self.parity, exams, self.details)
+
+    def charting(self) -> labor.Charting:
+        return labor.Charting(station=self.station, date_order=self.date_order, timezone=self.timezone)
 
 
 @router.get("/models")
@@ -49,84 +63,37 @@ def models(request: Request) -> list[JsonObject]:
 
 @router.post("/follow")
 def follow(given: Labor, request: Request) -> JsonObject:
-    """A row for each exam, as in predictions.csv; those of forecasts.csv; and the chart as SVG."""
-    if given.model is not None and given.model not in request.app.state.labor_models:
-        raise CervikitError("there is no model of that name; start `serve` with --labor-model")
-    parity = None if given.parity is None else f"{given.parity} births"  # a bare 10 could be TPAL
-    exams = [{"dilation": None} | exam | {"birth": "this", "parity": parity} for exam in given.exams]
-    charting = labor.Charting(station=given.station, date_order=given.date_order)
-    export = read_export(exams, charting=charting)
-    if fatal := [problem for problem in export.problems if problem.fatal]:
-        raise CervikitError(f"exam {fatal[0].row - 1}: {fatal[0].reason}")
-    if not export.births:
-        raise CervikitError("there is no exam among these rows")
-    (birth,) = export.births
-    birth.id = given.birth or "This labor"
-    model = request.app.state.labor_models.get(given.model)
+    """`rows`, `forecasts`, `guidelines` and `steps` are as in the tables of `labor predict` and `labor guidelines`.
 
-    rules = Guidelines(birth.facts.rupture_time)
-    first, *later = [Prediction.of_rules_alone(birth.id, exam, rules.add(exam)) for exam in birth.exams]
-    if model:
-        _, later = next(predict_births([birth], model))
-    forecasts = next(forecast_births([birth], model)) if model else []
+    `chart` and `partogram` are SVG, and the rest is in words.
+    """
+    model = model_named(request, given.model)
+    try:
+        followed = following.follow(given.transcript(), model, given.charting())
+    except CervikitError as error:
+        raise CervikitError(about_typed_exams(str(error))) from error
+    assessment = followed.assessment
+    ahead = latest_forecast(assessment.birth, followed.forecasts)
     simulated = bool(model and model.simulated)
     return {
-        "rows": views([first, *later]),
-        "forecasts": views(forecasts),
-        "chart": draw_chart(birth, later, latest_forecast(birth, forecasts), simulated=simulated),
-        "notes": [SIMULATED, *export.notes] if simulated else export.notes,
+        "rows": views(followed.predictions),
+        "forecasts": views(followed.forecasts),
+        "latest_forecast": ahead and ahead.view() | {"text": ahead.text},
+        "simulated": simulated,
+        "guidelines": views(assessment.exams),
+        "steps": views(assessment.steps),
+        "alerts": assessment.alerts,
+        "second_stage": assessment.second_stage.view(),
+        "over_zhang": assessment.over_zhang,
+        "slow": [row.slow_text for row in followed.predictions],
+        "captions": {"slow": f"{HOW_OFTEN_SLOW} {NO_THRESHOLD}", "forecast": NOT_ADVICE},
+        "chart": draw_chart(assessment.birth, followed.predictions[1:], ahead, simulated=simulated),
+        "partogram": draw_partogram(assessment, timezone=given.timezone),
+        "notes": list(map(about_typed_exams, followed.notes)),
     }
 
 
-@router.post("/table", openapi_extra=FILE_BODY)
-async def read_table(
-    request: Request,
-    name: Name,
-    station: StationScale = "fifths",
-    date_order: DateOrder | None = None,
-    timezone: Annotated[str | None, Query(max_length=60)] = None,
-    skip_invalid: bool = False,
-) -> JsonObject:
-    """An exams table's births, in hours since each one's first exam and with stations in fifths."""
-
-    def read(path: Path) -> JsonObject:
-        try:
-            charting = labor.Charting(station=station, date_order=date_order, timezone=timezone)
-            export = read_export(path, charting=charting, skip_invalid=skip_invalid)
-            if not export.births:
-                export.check("")
-                raise CervikitError(f"{name}: the table has no exams")
-        except CervikitError as error:
-            raise CervikitError(str(error).replace(str(path), name)) from error
-        if export.births[0].id == path.stem:  # a table without ids, which was saved under a name of ours
-            export.births[0].id = Path(name).stem
-        problems = [str(problem).replace(str(path), name) for problem in export.problems[:_MAX_PROBLEMS_SHOWN]]
-        notes = problems + [note.replace(path.name, name) for note in export.notes]
-        if len(export.births) > _MAX_BIRTHS:
-            notes.append(f"Only the first {_MAX_BIRTHS} births are shown; `labor predict` does them all.")
-        return {"births": [_editable(birth, station) for birth in export.births[:_MAX_BIRTHS]], "notes": notes}
-
-    async with received(request, name) as path:
-        return await run_in_threadpool(read, path)
-
-
-def _editable(birth: Birth, station: StationScale) -> JsonObject:
-    start = birth.exams[0].hours
-    return {
-        "birth": birth.id,
-        "parity": None if isnan(birth.facts.parity) else int(birth.facts.parity),
-        "exams": [{"time": round(exam.hours - start, 3)} | _cells(exam, station) for exam in birth.exams],
-    }
-
-
-def _cells(exam: Exam, station: StationScale) -> JsonObject:
-    """The exam's known values, as the page's table holds them."""
-    cells = {name: getattr(exam, name) for name in CHARTED if not isnan(getattr(exam, name))}
-    for name in ("oxytocin", "adequate"):
-        # The page has no rows between exams, where a yes on both sides would hide this break.
-        was_interrupted = any(entry.name == name and not entry.value for entry in exam.entries)
-        if cells.get(name) == 1 and was_interrupted:
-            del cells[name]
-    if "station" in cells and station == "thirds":
-        cells["station"] = f"{cells['station']:+g}/5"  # so that it is not converted a second time
-    return cells
+@router.post("/save")
+def save(given: Labor, request: Request) -> JsonObject:
+    """The labor as CSV: its `exams` table, and a `births` table if it needs one. They are returned, and not stored."""
+    return asdict(following.saved_tables(given.transcript(), model_named(request, given.model), given.charting()))

@@ -19,6 +19,7 @@ from cervikit.labor.reading.mapping import kept
 from cervikit.labor.reading.mapping.asking import Request, Sources
 from cervikit.labor.reading.mapping.terms import Terms
 from cervikit.labor.reading.sheet import Sheet
+from cervikit.labor.reading.transcript import Transcriber
 
 _MAX_PROBLEMS_SHOWN = 10
 _MAX_VALUES_SHOWN = 30
@@ -30,7 +31,7 @@ class Export:
 
     `facts` are the names of those that the births table has, and None without a births table.
     `terms` are what a model may keep of the mapping, and `held_back` counts the mapped values that it may not.
-    `request` asks for the meaning of the values that cost their births.
+    `request` asks for the meaning of the values that cost their births. `transcriber` is there only if asked for.
     """
 
     births: list[Birth]
@@ -41,6 +42,7 @@ class Export:
     terms: Terms = field(default_factory=Terms)
     held_back: int = 0
     request: Request = field(default_factory=Request)
+    transcriber: Transcriber | None = None
 
     @property
     def invalid(self) -> set[str]:
@@ -89,12 +91,14 @@ def read_export(
     out: Path | None = None,
     remembered: Terms | None = None,
     with_hindsight: bool = True,
+    keep_rows: bool = False,
 ) -> Export:
     """Raises CervikitError for a fault in a whole table. One in a row is a problem of that row's birth.
 
     With `skip_invalid`, a cell that can't be read is unknown instead. Where a mapping could mend a fault, one is
     drafted beside the folder `out`. `remembered` is the mapping that a model kept. Predictions are read without
-    `with_hindsight`, so that no later time in the births table changes an exam.
+    `with_hindsight`, so that no later time in the births table changes an exam. With `keep_rows`, each birth can be
+    transcribed, be it one that was left out.
     """
     charting = Charting.of(charting)
     remembered = remembered or Terms()
@@ -107,6 +111,8 @@ def read_export(
         export = _read(exams_sheet, sources, skip_invalid=skip_invalid, with_hindsight=with_hindsight)
     except CervikitError as error:
         raise CervikitError(sources.ask_for_mapping().after(str(error))) from error
+    if not keep_rows:
+        export = replace(export, transcriber=None)  # it holds every cell
     if not any(problem.fatal and problem.skippable for problem in export.problems):
         return export
     request = sources.ask_for_mapping(only_for_values=True)
@@ -128,7 +134,8 @@ def _read(exams_sheet: Sheet, sources: Sources, *, skip_invalid: bool, with_hind
     traces = sources.traces
     only_birth = "" if exams_sheet.has_ids else exams_sheet.births[0]
     births_sheet = None if sources.births is None else open_births(sources.births, charting, only_birth)
-    found = read_exams(exams_sheet)
+    exams_read = read_exams(exams_sheet)
+    found = exams_read.births
     _check_mapping(exams_sheet, births_sheet, has_traces=traces is not None)
     if only_birth and births_sheet and found:
         found[0].id = _only_id(births_sheet)
@@ -152,7 +159,8 @@ def _read(exams_sheet: Sheet, sources: Sources, *, skip_invalid: bool, with_hind
     valid.sort(key=lambda birth: natural_order(birth.id))
     notes = [note for sheet in sheets for note in sheet.notes] + _caveats(valid, problems) + _unread_values(sheets)
     problems.sort(key=lambda problem: (problem.table, problem.row))
-    return Export(valid, facts, problems, notes, sources, *kept.terms_to_keep(sheets))
+    transcriber = Transcriber(exams_read, births_sheet, invalid)
+    return Export(valid, facts, problems, notes, sources, *kept.terms_to_keep(sheets), transcriber=transcriber)
 
 
 def _only_id(births: Sheet) -> str:

@@ -24,7 +24,7 @@ from cervikit.labor.models.model import NO_FORECASTS, SIMULATED, Model, as_model
 from cervikit.labor.prediction.chart import draw_chart
 from cervikit.labor.prediction.course import predict_births
 from cervikit.labor.prediction.forecasts import NOT_ADVICE, ForecastRow, forecast_births, latest_forecast
-from cervikit.labor.prediction.rows import BirthSummary, Prediction
+from cervikit.labor.prediction.rows import HOW_OFTEN_SLOW, NO_THRESHOLD, BirthSummary, Prediction
 from cervikit.labor.reading.columns import Charting
 
 COMMAND = "labor predict"
@@ -165,7 +165,12 @@ def _notes(predictions: list[Prediction], forecasts: list[ForecastRow], export: 
         notes.append(
             f"Exams outside the model's cohort, whose numbers may not hold: {counts}. See the column outside_cohort."
         )
-    notes += _missing_inputs(export, model)
+    return notes + model_notes(predictions, export, model)
+
+
+def model_notes(predictions: list[Prediction], export: Export, model: Model) -> list[str]:
+    """What the model lacked, or does not give."""
+    notes = _missing_inputs(export, model)
     notes += [limit for limit in model.card.limits if NOT_FORECAST in limit]
     if model.outlook is None:
         notes.append(NO_FORECASTS)
@@ -224,6 +229,7 @@ def _write(folder: RunFolder, result: Predictions, export: Export, model: Model,
         problems=problems[:_MAX_SHOWN],
         card=model.card,
         not_advice=NOT_ADVICE,
+        slow_caption=f"{HOW_OFTEN_SLOW} {NO_THRESHOLD}",
     )
     folder.describe(model=model.describe(), options=options, counts=counts)
 

@@ -92,13 +92,27 @@ class Assessment:
     @property
     def statements(self) -> list[str]:
         """In words: each limit that was met, and the second stage."""
+        second_stage = [self.second_stage.second_stage] if self.second_stage.second_stage else []
+        return self._first_stage_alerts + second_stage + self.over_zhang
+
+    @property
+    def alerts(self) -> list[str]:
+        """Those of the statements in which a rule of WHO's or ACOG's is met."""
+        words = self.second_stage.second_stage
+        pushed_long = [words] if words and self.second_stage.who_second_stage == ALERT else []
+        return self._first_stage_alerts + pushed_long
+
+    @property
+    def over_zhang(self) -> list[str]:
+        return [step.text for step in self._steps_over]
+
+    @property
+    def _first_stage_alerts(self) -> list[str]:
         lines = self.stalls
         arrests = [row.verdicts.hours_without_progress or 0 for row in self.exams if row.verdicts.acog == ARREST]
         if arrests:
             lines.append(f"{in_words(max(arrests))} without progress; ACOG's definition of arrest is met")
-        if self.second_stage.second_stage:
-            lines.append(self.second_stage.second_stage)
-        return lines + [step.text for step in self._steps_over]
+        return lines
 
     def summary(self, chart: str | None) -> GuidelineSummary:
         return GuidelineSummary(

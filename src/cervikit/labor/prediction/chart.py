@@ -9,7 +9,7 @@ from cervikit.core.reports.html import render
 from cervikit.labor.birth import COMPLETE, Birth
 from cervikit.labor.prediction.chart_parts import LEFT, WIDTH, Label, ValueAxis, dots, events_of, hour_ticks, title_of
 from cervikit.labor.prediction.forecasts import NOT_ADVICE, ForecastRow
-from cervikit.labor.prediction.rows import Prediction
+from cervikit.labor.prediction.rows import HOW_OFTEN_SLOW, NO_THRESHOLD, Prediction
 from cervikit.labor.prediction.time_rules import ALERT, ARREST
 
 _LINE_CHARACTERS = 108
@@ -62,6 +62,7 @@ def draw_chart(birth: Birth, predictions: Sequence[Prediction], ahead: ForecastR
         ahead=_ahead(birth, drawn, x_of) if drawn else None,
         ahead_lines=wrap(ahead.text, _LINE_CHARACTERS) if ahead else [],
         not_advice=NOT_ADVICE,
+        slow_caption=[HOW_OFTEN_SLOW, NO_THRESHOLD],
         simulated=simulated,
         outside=any(row.outside_cohort for row in predictions) or bool(ahead and ahead.outside_cohort),
     )

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import isnan
+from math import floor, isnan
 from typing import Self
 
 from cervikit.core.tables.rows import TableRow
-from cervikit.labor.birth import Birth, Exam
+from cervikit.labor.birth import COMPLETE, Birth, Exam
 from cervikit.labor.prediction.forecasts import ForecastRow
-from cervikit.labor.prediction.time_rules import ALERT, ARREST, Verdicts
+from cervikit.labor.prediction.time_rules import ALERT, ARREST, Verdicts, in_words
+
+# The flag adds up the exams since the last progress, so it is met more often than its 5th percentile suggests.
+HOW_OFTEN_SLOW = "In simulated normal labors, about 1 exam in 10 is marked slow, and 1 labor in 5 at some point."
+NO_THRESHOLD = "It is no threshold for intervening."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,17 @@ class Prediction(TableRow):
     model: str | None = None
     hours_at_centimetre: float | None = None
     stall: str | None = None
+
+    @property
+    def slow_text(self) -> str | None:
+        """`slow_progress` in words, where it is met."""
+        if not self.slow_progress or self.stall_percentile is None:
+            return None
+        tenths = floor(10 * self.stall_percentile) / 10  # rounded down, so that 4.96 does not read as the limit
+        percentile = f"at percentile {tenths:g}" if tenths else "below percentile 0.1"
+        if self.hours_without_progress and self.dilation != COMPLETE:
+            return f"Slow: no progress for {in_words(self.hours_without_progress)} is {percentile}"
+        return f"Slow: the progress since the last exam is {percentile}"
 
     @classmethod
     def of_rules_alone(cls, birth: str, exam: Exam, verdicts: Verdicts) -> Self:

@@ -26,7 +26,7 @@ class TimedRow(NamedTuple):
     row: int  # its index in the table
 
 
-class _Group(NamedTuple):
+class Group(NamedTuple):
     """The rows that were charted at one time."""
 
     hours: float
@@ -56,7 +56,7 @@ class ParsedRows:
 
 def assemble(birth: Birth, rows: Sequence[TimedRow], parsed: ParsedRows) -> None:
     """Fill in the birth's exams, and report what can't be one labor."""
-    groups = _grouped(sorted(rows), parsed.measures)
+    groups = grouped(sorted(rows), parsed.measures)
     exam_groups = [group for group in groups if parsed.is_exam(group.rows)]
     if len(exam_groups) > MAX_EXAMS:
         reason = f"this birth has more than {MAX_EXAMS} exams; is its id really one birth's?"
@@ -97,9 +97,9 @@ def second_delivery(before: Exam, after: Exam, restarts: bool = False) -> str:
     return ""
 
 
-def _grouped(rows: Iterable[TimedRow], measures: list[str] | None) -> list[_Group]:
+def grouped(rows: Iterable[TimedRow], measures: list[str] | None) -> list[Group]:
     """Rows at one time are one group. So are a flowsheet's different findings, typed one after the other."""
-    groups: list[_Group] = []
+    groups: list[Group] = []
     last_exam = None
     for timed in rows:
         is_finding = measures is not None and measures[timed.row] in FINDINGS
@@ -107,14 +107,14 @@ def _grouped(rows: Iterable[TimedRow], measures: list[str] | None) -> list[_Grou
             last_exam.rows.append(timed.row)
             continue
         if not groups or timed.hours != groups[-1].hours:
-            groups.append(_Group(timed.hours, []))
+            groups.append(Group(timed.hours, []))
         groups[-1].rows.append(timed.row)
         if is_finding:
             last_exam = groups[-1]
     return groups
 
 
-def _completes(exam: _Group, timed: TimedRow, measures: list[str]) -> bool:
+def _completes(exam: Group, timed: TimedRow, measures: list[str]) -> bool:
     is_soon_after = timed.hours - exam.hours <= _SAME_EXAM_HOURS
     return is_soon_after and all(measures[row] != measures[timed.row] for row in exam.rows)
 
@@ -136,7 +136,7 @@ def _value(name: str, rows: list[int], parsed: ParsedRows) -> float:
     return nan
 
 
-def _first_known(name: str, groups: Sequence[_Group], parsed: ParsedRows) -> float:
+def _first_known(name: str, groups: Sequence[Group], parsed: ParsedRows) -> float:
     if name not in parsed.sheet.columns:
         return nan
     values = [_value(name, group.rows, parsed) for group in groups]  # all of them, so that each conflict is reported
@@ -157,7 +157,7 @@ def _listed(numbers: Iterable[float]) -> str:
     return " and ".join(f"{number:.10g}" for number in sorted(numbers))
 
 
-def _check_one_delivery(birth: Birth, exam_groups: Sequence[_Group], parsed: ParsedRows) -> None:
+def _check_one_delivery(birth: Birth, exam_groups: Sequence[Group], parsed: ParsedRows) -> None:
     first_dilations = [row for row in exam_groups[0].rows if not isnan(parsed.values["dilation"][row])]
     restarts = not birth.timestamped and len(first_dilations) > 1
     for (before, after), group in zip(pairwise(birth.exams), exam_groups[1:], strict=True):
@@ -167,7 +167,7 @@ def _check_one_delivery(birth: Birth, exam_groups: Sequence[_Group], parsed: Par
             return
 
 
-def _check_counts_rise(birth: Birth, exam_groups: Sequence[_Group], sheet: Sheet) -> None:
+def _check_counts_rise(birth: Birth, exam_groups: Sequence[Group], sheet: Sheet) -> None:
     """Counts that fall are of something else, so none of the birth's is used."""
     last_count = 0.0
     has_fallen = False
@@ -176,7 +176,8 @@ def _check_counts_rise(birth: Birth, exam_groups: Sequence[_Group], sheet: Sheet
             continue
         if exam.contractions < last_count:
             reason = f"contractions fall from {last_count:g} to {exam.contractions:g}"
-            sheet.report(group.rows[0], f"{reason}; expected a count since the first exam", skippable=True)
+            reason += "; expected a count since the first exam"
+            sheet.report(group.rows[0], reason, skippable=True, column="contractions")
             has_fallen = True
         last_count = exam.contractions
     if has_fallen:

@@ -241,7 +241,9 @@ def _drop_contradicted_times(
                 continue
             of_sheets = [indices[0] for indices in rows[birth.id]]
             index = next((index for index in of_sheets if sheet.columns[event][index]), of_sheets[0])
-            sheet.report(index, f"{reason}; check its date and time", fatal=not is_too_late, skippable=True)
+            sheet.report(
+                index, f"{reason}; check its date and time", fatal=not is_too_late, skippable=True, column=event
+            )
             unknown: dict[str, Any] = {event: nan}
             birth.facts = replace(birth.facts, **unknown)
     if kept:

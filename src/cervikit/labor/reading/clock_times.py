@@ -15,7 +15,7 @@ from cervikit.labor.reading.times import Moment
 _DAY = 24
 _HALF_DAY = 12
 _MAX_FALL_CM = 2  # examiners differ by up to this
-_MAX_HOURS_OUTSIDE_EXAMS = 6  # for an event's time of day to be taken as on their day
+MAX_HOURS_OUTSIDE_EXAMS = 6  # for an event's time of day to be taken as on their day
 _PLAINLY_A_CLOCK = re.compile(r"[0-9][:h][0-9]{2}|[0-9] ?[ap]\.?m|^0[0-9][.,]?[0-9]{2}$", re.IGNORECASE)
 _WITH_HALF_OF_DAY = re.compile(r"(?P<clock>[0-9:.]+) ?(?P<half>[ap])\.?m\.?", re.IGNORECASE)
 
@@ -70,8 +70,8 @@ def read_clock_times(sheet: Sheet, dilations: Sequence[float]) -> list[Moment | 
 def place_event(text: str, birth: Birth) -> Moment:
     """The one time near the exams at which the clock showed this. Raises ValueError with the end of a sentence."""
     hour = _read(text)
-    first = birth.exams[0].hours - _MAX_HOURS_OUTSIDE_EXAMS
-    last = birth.exams[-1].hours + _MAX_HOURS_OUTSIDE_EXAMS
+    first = birth.exams[0].hours - MAX_HOURS_OUTSIDE_EXAMS
+    last = birth.exams[-1].hours + MAX_HOURS_OUTSIDE_EXAMS
     candidates = [] if hour is None else [day * _DAY + hour for day in range(-1, int(last // _DAY) + 1)]
     near = [hours for hours in candidates if first <= hours <= last]
     if len(near) != 1:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.tables.cells import TableLike
@@ -16,10 +17,20 @@ from cervikit.labor.reading.exam_times import read_exam_times
 from cervikit.labor.reading.exam_values import read_exam_values
 from cervikit.labor.reading.flowsheet import is_flowsheet, known_measures, widen
 from cervikit.labor.reading.sheet import Sheet
+from cervikit.labor.reading.times import Moment
 from cervikit.labor.reading.values import StationScale
 
 _WHAT = "the exams table"
 _LAYOUTS = [(time, *rest) for rest in (["dilation"], ["measure", "value"], ["sve"]) for time in TIME_COLUMNS]
+
+
+class ExamsRead(NamedTuple):
+    """`births` are those that have an exam. `moments` are by row, and `station` is the scale of a bare one."""
+
+    births: list[Birth]
+    parsed: ParsedRows
+    moments: list[Moment | None]
+    station: StationScale
 
 
 def open_exams(source: TableLike, charting: Charting) -> Sheet:
@@ -37,8 +48,8 @@ def open_exams(source: TableLike, charting: Charting) -> Sheet:
     return sheet
 
 
-def read_exams(sheet: Sheet) -> list[Birth]:
-    """The births that have an exam. Problems and notes are left on the sheet."""
+def read_exams(sheet: Sheet) -> ExamsRead:
+    """Problems and notes are left on the sheet."""
     _check_sheets_agree(sheet)
     station_headings = sheet.table.headings("station")
     measures = None
@@ -46,7 +57,8 @@ def read_exams(sheet: Sheet) -> list[Birth]:
         labels = known_measures(sheet)
         measures = widen(sheet, labels)
         station_headings += [label for label in labels if label.column == "station"]
-    values = read_exam_values(sheet, _station_scale(sheet, station_headings))
+    station = _station_scale(sheet, station_headings)
+    values = read_exam_values(sheet, station)
     times = read_exam_times(sheet, values["dilation"])
     parsed = ParsedRows(sheet, values, measures, written_times=sheet.columns[times.column])
 
@@ -74,7 +86,7 @@ def read_exams(sheet: Sheet) -> list[Birth]:
     if not sheet.has_ids:
         one_labor.check_one_course(sheet, examined)
     _account_for_unexamined(sheet, set(sheet.births) - {birth.id for birth in examined})
-    return examined
+    return ExamsRead(examined, parsed, times.moments, station)
 
 
 def _account_for_unexamined(sheet: Sheet, ids: set[str]) -> None:

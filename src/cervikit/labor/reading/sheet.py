@@ -31,7 +31,8 @@ class Sheet:
 
     `mapped` are the user's own headings and measures that were found. `translated` has the births in which each value
     of the mapping was met, by its heading, text and meaning. `unread` counts the cells that could not be read, by
-    column and text. A table without the column `birth` is all of the birth `only_birth`.
+    column and text. `faults` has the rows with a fatal problem, and the text of each cell that is to blame, by column;
+    the column is empty where none is. A table without the column `birth` is all of the birth `only_birth`.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Sheet:
         self.columns = {name: self._column_as_meant(name) for name in self.table.columns if name != "birth"}
         self.columns["birth"] = self.births
         self.problems: list[Problem] = []
+        self.faults: dict[int, dict[str, str]] = {}
         self.unread: Counter[tuple[str, str]] = Counter()
         self.notes = list(self.table.notes)
         self.mapped = [
@@ -67,8 +69,10 @@ class Sheet:
         if not all(self.births):
             raise CervikitError(f"{self.table.place(self.births.index(''))}: the birth is empty")
 
-    def report(self, index: int, reason: str, *, fatal: bool = True, skippable: bool = False) -> None:
-        """Record a problem with this row. Whoever reports a `skippable` one also makes the value unknown."""
+    def report(self, index: int, reason: str, *, fatal: bool = True, skippable: bool = False, column: str = "") -> None:
+        """Record a problem with this row, or its cell in `column`. A `skippable` one's value must be made unknown."""
+        if fatal:
+            self.faults.setdefault(index, {})[column] = self.columns[column][index] if column else ""
         source = self.table.source(index)
         self.problems.append(Problem(self.births[index], source, self.table.numbers[index], reason, fatal, skippable))
 
@@ -167,7 +171,7 @@ class Sheet:
                 faults[text] = f"{name} {text!r} stands among numbers that are on another scale"
             for index, text in enumerate(texts):
                 if text in faults:
-                    self.report(index, faults[text], skippable=True)
+                    self.report(index, faults[text], skippable=True, column=name)
                     self.unread[name, text] += 1
         return [values[text] for text in texts]
 

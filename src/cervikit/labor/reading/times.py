@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import MAXYEAR, MINYEAR, datetime, timedelta, timezone
 from functools import cache
 from typing import Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -103,9 +104,19 @@ class Clock:
                 raise ValueError("is too large for elapsed hours; if it is a date, format it as one")
             return Moment(elapsed, timestamped=False, has_offset=False)
         when = self._zoned_timestamp(text)
+        if when.year in (MINYEAR, MAXYEAR):
+            raise ValueError("is what databases write for no date")
         if when.tzinfo is None:
             return Moment((when - EPOCH).total_seconds() / 3600, timestamped=True, has_offset=False)
         return Moment(when.timestamp() / 3600, timestamped=True, has_offset=True)
+
+    def as_written(self, text: str) -> datetime:
+        """A timestamp, with a UTC offset only if the text itself gives one. Raises ValueError like `read`."""
+        with suppress(ValueError):  # only this clock's zone may know the text's abbreviation
+            local = replace(self, zone=None)._zoned_timestamp(text)
+            if local.tzinfo is None:
+                return local
+        return self._zoned_timestamp(text)
 
     def wall_hours(self, hours: float) -> float:
         """A timestamp's hours as the clock on the wall showed them."""
@@ -177,6 +188,11 @@ class Clock:
             day, month = date.group("first", "second")
         rest = (text[: date.start()] + text[date.end() :]).strip(" ,").removeprefix("T")
         return f"{_full_year(date['year'])}-{month:0>2}-{day:0>2} {rest}".strip()
+
+
+def iso_text(when: datetime) -> str:
+    """Such as `2026-03-14 20:30`, with any seconds and UTC offset."""
+    return when.isoformat(" ", "auto" if when.second or when.microsecond else "minutes")
 
 
 def _date_order_of(texts: Iterable[str]) -> DateOrder | None:

@@ -1,55 +1,83 @@
-// The grid in which a labor's exams are typed. An exam is an object of cells, by the columns of an exams table.
-import { fill, h, select } from "./dom.js";
+// The grid in which a labor's exams are typed. An exam is an object of texts, by the columns of an exams table.
+import { button, fill, h, select } from "./dom.js";
+import { isFilled } from "./labor-store.js";
 
-const TEXT_COLUMNS = [
-  { name: "time", label: "Time", example: "0" },
+const YES_NO = [
+  ["", "–"],
+  ["yes", "yes"],
+  ["no", "no"],
+];
+// A column without an example is a yes or no.
+const COLUMNS = [
+  { name: "time", label: "Time", example: "2026-03-14 20:30" },
   { name: "dilation", label: "Dilation", example: "4-5" },
   { name: "effacement", label: "Effacement", example: "80%" },
   { name: "station", label: "Station", example: "-1" },
-  { name: "contractions", label: "Contractions", example: "count" },
-];
-const YES_NO_COLUMNS = [
+  { name: "contractions", label: "Contractions", example: "so far" },
   { name: "epidural", label: "Epidural" },
   { name: "induced", label: "Induced" },
   { name: "ruptured", label: "Ruptured" },
   { name: "oxytocin", label: "Oxytocin" },
+  { name: "oxytocin_rate", label: "Rate", example: "" },
   { name: "adequate", label: "Adequate" },
+  { name: "montevideo_units", label: "Montevideo", example: "" },
 ];
-const YES_NO = [
-  ["", "–"],
-  ["1", "yes"],
-  ["0", "no"],
-];
+export const MAX_CELL_LENGTH = 80;
 
-function isFilled(exam) {
-  return Object.values(exam).some((value) => value !== "");
-}
-
-/** The exams without the grid's blank rows. */
-export function filledExams(exams) {
-  return exams.filter(isFilled);
+/** A list of yes and no. It also offers any other `text` that a table had, such as "unknown". */
+export function yesNoSelect(text, attributes) {
+  const isUsual = YES_NO.some(([value]) => value === text);
+  return select(isUsual ? YES_NO : [...YES_NO, [text, text]], attributes, text);
 }
 
 export class ExamGrid {
   #onEdit;
   #exams = [];
+  #removed = []; // the latest last, each with its place
   #body = h("tbody");
+  #undoBar = h("div.row.undo", { role: "status", tabindex: -1 });
 
   /** `onEdit` is called after each change to the exams. */
   constructor(onEdit) {
     this.#onEdit = onEdit;
-    const headings = [...TEXT_COLUMNS, ...YES_NO_COLUMNS].map((column) => h("th", {}, column.label));
-    this.element = h("table.exams", {}, h("thead", {}, h("tr", {}, headings)), this.#body);
+    const labels = ["Exam", ...COLUMNS.map((column) => column.label), h("span.hidden", {}, "Remove")];
+    const headings = labels.map((label) => h("th", { scope: "col" }, label));
+    const table = h("table.exams", { "aria-label": "Exams" }, h("thead", {}, h("tr", {}, headings)), this.#body);
+    this.element = h("div.grid", {}, table, this.#undoBar);
   }
 
   /** The grid changes `exams` in place, and keeps a blank one at the end to type in. */
   show(exams) {
+    if (exams !== this.#exams) {
+      this.#removed = [];
+    }
     this.#exams = exams;
     if (this.#lacksBlankRow) {
       exams.push({});
     }
     const rows = exams.map((exam) => this.#row(exam));
     fill(this.#body, rows);
+    this.#number();
+    this.#drawUndoBar();
+  }
+
+  /** The control of a column in the exam of that number, which counts from 1 and passes over blank rows. */
+  cell(number, column) {
+    const exam = this.#exams.filter(isFilled)[number - 1];
+    const controls = this.#body.rows[this.#exams.indexOf(exam)]?.querySelectorAll("[name]") ?? [];
+    return [...controls].find((control) => control.name === column);
+  }
+
+  /** Put back the exam that was removed last. */
+  undo() {
+    const last = this.#removed.pop();
+    if (last) {
+      const place = Math.min(last.place, this.#exams.length - 1);
+      this.#exams.splice(place, 0, last.exam);
+      this.show(this.#exams);
+      this.#body.rows[place].querySelector("button").focus();
+      this.#onEdit();
+    }
   }
 
   get #lacksBlankRow() {
@@ -57,45 +85,76 @@ export class ExamGrid {
   }
 
   #row(exam) {
-    const controls = [
-      ...TEXT_COLUMNS.map((column) => this.#textCell(exam, column)),
-      ...YES_NO_COLUMNS.map((column) => this.#yesNoCell(exam, column)),
-      h("button", { title: "Remove this exam", onclick: () => this.#remove(exam), tabindex: -1 }, "×"),
-    ];
-    const cells = controls.map((control) => h("td", {}, control));
-    return h("tr", {}, cells);
+    const remove = h("button", { title: "Remove this exam", onclick: (event) => this.#remove(exam, event) }, "×");
+    const cells = COLUMNS.map((column) => h("td", { "data-label": column.label }, this.#control(exam, column)));
+    return h("tr", {}, h("th", { scope: "row" }), cells, h("td", {}, remove));
   }
 
-  #textCell(exam, { name, label, example }) {
-    const isOnlyRow = this.#exams.length === 1;
+  #control(exam, { name, example }) {
+    const attributes = { name, oninput: (event) => this.#set(exam, name, event.target.value) };
+    if (example === undefined) {
+      return yesNoSelect(exam[name] ?? "", attributes);
+    }
     return h("input", {
-      name,
+      ...attributes,
       value: exam[name],
-      placeholder: isOnlyRow ? example : null,
-      "aria-label": label,
-      onchange: (event) => this.#set(exam, name, event.target.value),
+      placeholder: this.#exams.length === 1 ? example : null,
+      maxlength: MAX_CELL_LENGTH,
+      autocomplete: "off", // or the browser would keep what was typed
+      onkeydown: (event) => event.key === "Enter" && this.#goToRowAfter(exam),
     });
   }
 
-  #yesNoCell(exam, { name, label }) {
-    const onchange = (event) => this.#set(exam, name, event.target.value);
-    return select(YES_NO, { name, "aria-label": label, onchange }, String(exam[name] ?? ""));
+  /** The numbers are those of the server's messages. */
+  #number() {
+    let count = 0;
+    for (const [place, exam] of this.#exams.entries()) {
+      const row = this.#body.rows[place];
+      const number = isFilled(exam) ? ++count : "";
+      const title = number ? `exam ${number}` : "new exam";
+      row.cells[0].textContent = number || "new";
+      row.classList.toggle("blank", !number);
+      row.querySelector("button").ariaLabel = `Remove ${title}`;
+      for (const [index, control] of row.querySelectorAll("[name]").entries()) {
+        control.ariaLabel = `${COLUMNS[index].label}, ${title}`;
+      }
+    }
+  }
+
+  #goToRowAfter(exam) {
+    this.#body.rows[this.#exams.indexOf(exam) + 1]?.querySelector("input").focus();
   }
 
   #set(exam, name, text) {
     exam[name] = text.trim();
+    for (const box of this.#body.querySelectorAll("[placeholder]")) {
+      box.removeAttribute("placeholder"); // beside real findings, an example would pass for one
+    }
     if (this.#lacksBlankRow) {
       // Only the new row is drawn, so that the keyboard's focus stays where it is.
       const blank = {};
       this.#exams.push(blank);
       this.#body.append(this.#row(blank));
     }
+    this.#number();
     this.#onEdit();
   }
 
-  #remove(exam) {
-    this.#exams.splice(this.#exams.indexOf(exam), 1);
+  #remove(exam, click) {
+    if (click.detail > 1) {
+      return; // the second of a double click, by which time the next exam's button has moved under the pointer
+    }
+    const place = this.#exams.indexOf(exam);
+    this.#removed.push({ exam, place });
+    this.#exams.splice(place, 1);
     this.show(this.#exams);
+    this.#undoBar.focus({ preventScroll: true }); // so a key that is held down removes no more, and Tab reaches Undo
     this.#onEdit();
+  }
+
+  #drawUndoBar() {
+    const exam = this.#removed.at(-1)?.exam;
+    const text = exam?.time ? `Removed the exam at ${exam.time}.` : "Removed an exam.";
+    fill(this.#undoBar, exam && [text, button("Undo", () => this.undo())]);
   }
 }
