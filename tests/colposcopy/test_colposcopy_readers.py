@@ -12,7 +12,7 @@ from cervikit import CervikitError, colposcopy
 from cervikit.colposcopy import Correction
 from cervikit.colposcopy.alignment.correcting import correct
 from cervikit.colposcopy.alignment.finished import FinishedSequence, OutOfDate
-from cervikit.colposcopy.review.store import ReviewStore
+from cervikit.colposcopy.review.store import Review, ReviewStore
 from cervikit.colposcopy.review.strokes import stroke_as_correction
 from cervikit.core.runs.folder import read_records
 
@@ -165,3 +165,16 @@ def test_a_stroke_joins_lesions_stays_on_the_cervix_and_leaves_no_crumb():
     assert np.unique(after("erase lesion", *all_but_a_corner)).tolist() == [0, 2, 3]
     with pytest.raises(CervikitError, match="no lesion there"):
         after("erase lesion", (100, 70))
+
+
+def test_a_thin_ring_and_many_lesions_do_not_stand_in_a_strokes_way():
+    ring = box(45, 33, 115, 93) - box(47, 35, 113, 91)
+    lesions = ring.copy()
+    for number in range(24):
+        left, top = 52 + 10 * (number % 6), 40 + 12 * (number // 6)
+        lesions += (number + 2) * box(left, top, left + 8, top + 8)
+    erased = stroke_as_correction("erase lesion", [(54, 42)], CERVIX, lesions)
+
+    review = erased.over(Review(sequence="exam", file_hash="", reference_digest=""), (160, 120))
+
+    assert review.lesions.max() == 24 and np.array_equal(review.lesions == 1, ring)

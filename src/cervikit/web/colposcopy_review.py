@@ -18,7 +18,7 @@ from cervikit.colposcopy.alignment.correcting import correct
 from cervikit.colposcopy.alignment.finished import FinishedSequence, OutOfDate
 from cervikit.colposcopy.alignment.tables import RegionRow, region_rows
 from cervikit.colposcopy.commands.export import dataset_files
-from cervikit.colposcopy.review.corrections import HIDDEN, Correction
+from cervikit.colposcopy.review.corrections import HIDDEN, Correction, ExactCorrection
 from cervikit.colposcopy.review.regions import DrawnRegion
 from cervikit.colposcopy.review.store import mask_from_text
 from cervikit.colposcopy.review.strokes import Tool, stroke_as_correction
@@ -151,7 +151,7 @@ def set_review(run: TheRun, sequence: Sequence, reader: Reader, review: WholeRev
         lesions = mask_from_text(parts.lesions)
     except ValueError as error:
         raise CervikitError("expected each mask as a PNG in base 64") from error
-    correction = Correction(cervix=cervix, lesions=lesions, os=HIDDEN if parts.os_is_hidden else parts.os)
+    correction = ExactCorrection(cervix=cervix, lesions=lesions, os=HIDDEN if parts.os_is_hidden else parts.os)
     return _correct(run, sequence, reader, lambda _: correction, review.version, afresh=True)
 
 

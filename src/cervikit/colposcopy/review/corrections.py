@@ -47,14 +47,40 @@ class Correction:
     def over(self, review: Review, size: Size) -> Review:
         """Raises CervikitError if a mask or the os does not fit a reference of this (width, height)."""
         if self.cervix is not None:
-            review = replace(review, cervix=_cervix(self.cervix, size, f"the cervix of {review.sequence}"))
+            review = replace(review, cervix=self._read_cervix(self.cervix, size, f"the cervix of {review.sequence}"))
         if self.lesions is not None:
-            review = replace(review, lesions=_lesions(self.lesions, size, f"the lesions of {review.sequence}"))
+            review = replace(
+                review, lesions=self._read_lesions(self.lesions, size, f"the lesions of {review.sequence}")
+            )
         if isinstance(self.os, str) and self.os == HIDDEN:
             return replace(review, os=None, os_is_hidden=True)
         if self.os is not None:
             return replace(review, os=_point(self.os, size, f"the os of {review.sequence}"), os_is_hidden=False)
         return review
+
+    def _read_cervix(self, given: MaskLike, size: Size, label: str) -> Array:
+        return _painted_cervix(given, size, label)
+
+    def _read_lesions(self, given: MaskLike, size: Size, label: str) -> Array:
+        return _painted_lesions(given, size, label)
+
+
+class ExactCorrection(Correction):
+    """Its masks are arrays that cervikit made, so a thin ring or many numbers are no slips of a paint program."""
+
+    def _read_cervix(self, given: MaskLike, size: Size, label: str) -> Array:
+        mask = as_array(given, label) > 0
+        check_fits(mask, size, label)
+        if mask.mean() < _MIN_CERVIX_SHARE:
+            raise CervikitError(f"{label} would be empty, or all but")
+        return mask.astype(np.uint8)
+
+    def _read_lesions(self, given: MaskLike, size: Size, label: str) -> Array:
+        numbers = as_array(given, label)
+        check_fits(numbers, size, label)
+        pieces = numbered(numbers)
+        _check_all_numbered(pieces, numbers, label)
+        return pieces
 
 
 CorrectionsLike = Correction | Mapping[str, Correction]  # by sequence, if there are several
@@ -110,7 +136,7 @@ def _filled(mask: Array) -> Array:
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, [1], cv2.FILLED) > 0
 
 
-def _cervix(given: MaskLike, size: Size, label: str) -> Array:
+def _painted_cervix(given: MaskLike, size: Size, label: str) -> Array:
     mask, values = _painted(given, size, label)
     if mask.mean() < _MIN_CERVIX_SHARE:
         raise CervikitError(f"{label} is empty, or all but; paint the whole of it")
@@ -122,7 +148,7 @@ def _cervix(given: MaskLike, size: Size, label: str) -> Array:
     return mask.astype(np.uint8)
 
 
-def _lesions(given: MaskLike, size: Size, label: str) -> Array:
+def _painted_lesions(given: MaskLike, size: Size, label: str) -> Array:
     mask, values = _painted(given, size, label)
     # Lesions that touch stay apart if they have numbers of their own.
     pieces = numbered(mask.view(np.uint8))
@@ -131,12 +157,16 @@ def _lesions(given: MaskLike, size: Size, label: str) -> Array:
         pieces = (
             by_value if np.bincount(by_value.ravel())[1:].min(initial=np.iinfo(int).max) > _MAX_SPECK_PIXELS else pieces
         )
-    if (pieces > 0).sum() < mask.sum():
-        raise CervikitError(f"{label} are more than {MAX_LESIONS} pieces")
+    _check_all_numbered(pieces, mask, label)
     for piece in (pieces == number for number in range(1, int(pieces.max()) + 1)):
         if (mask & _filled(piece)).sum() < _MIN_FILLED_SHARE * _filled(piece).sum():
             raise CervikitError(f"one of {label} is a line around it; fill it in")
     return pieces
+
+
+def _check_all_numbered(pieces: Array, mask: Array, label: str) -> None:
+    if np.count_nonzero(pieces) < np.count_nonzero(mask):
+        raise CervikitError(f"{label} are more than {MAX_LESIONS} pieces")
 
 
 def _point(given: object, size: Size, label: str) -> Point:

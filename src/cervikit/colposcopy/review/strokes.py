@@ -8,7 +8,7 @@ import numpy as np
 
 from cervikit.colposcopy.lesions.shape import Point
 from cervikit.colposcopy.photo import Size, size_of
-from cervikit.colposcopy.review.corrections import Correction
+from cervikit.colposcopy.review.corrections import ExactCorrection
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 
@@ -30,7 +30,7 @@ def region_mask(points: Sequence[Point], size: Size, pixel_aspect: float) -> Arr
     return cv2.ellipse(mask, _pixels(points, size)[0].tolist(), axes, 0, 0, 360, (1,), cv2.FILLED) > 0
 
 
-def stroke_as_correction(tool: Tool, points: Sequence[Point], cervix: Array, lesions: Array) -> Correction:
+def stroke_as_correction(tool: Tool, points: Sequence[Point], cervix: Array, lesions: Array) -> ExactCorrection:
     """`cervix` and the numbered `lesions` are as they stand. Raises CervikitError if nothing would change."""
     size = size_of(cervix)
     cervix = cervix > 0
@@ -44,16 +44,16 @@ def stroke_as_correction(tool: Tool, points: Sequence[Point], cervix: Array, les
 
     if tool == "add to cervix":
         _check_any(drawn & ~cervix, "that is within the cervix already")
-        return Correction(cervix=(cervix | drawn).view(np.uint8))
+        return ExactCorrection(cervix=(cervix | drawn).view(np.uint8))
     if tool == "cut from cervix":
         _check_any(drawn & cervix, "that is outside the cervix already")
-        return Correction(cervix=_without_crumbs((cervix & ~drawn).view(np.uint8), drawn))
+        return ExactCorrection(cervix=_without_crumbs((cervix & ~drawn).view(np.uint8), drawn))
     if tool == "add lesion":
         _check_any(drawn & cervix, "that is off the cervix; if its outline is wrong, add to the cervix first")
         _check_any(drawn & cervix & (lesions == 0), "that is within a lesion already")
-        return Correction(lesions=_without_crumbs(_with_lesion(lesions, drawn & cervix), drawn))
+        return ExactCorrection(lesions=_without_crumbs(_with_lesion(lesions, drawn & cervix), drawn))
     _check_any(drawn & (lesions > 0), "there is no lesion there to erase")
-    return Correction(lesions=_without_crumbs(np.where(drawn, np.uint8(0), lesions), drawn))
+    return ExactCorrection(lesions=_without_crumbs(np.where(drawn, np.uint8(0), lesions), drawn))
 
 
 def outlines_of(mask: Array) -> list[list[list[int]]]:

@@ -5,6 +5,7 @@ import { pointsText } from "./stage.js";
 const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 const SPOT_RADIUS = 0.025; // as a share of the picture's width: the spot that the server measures for a click
 const MIN_CORNERS = 3;
+const MAX_LABEL_LENGTH = 16; // or a label would cover its neighbours
 const LEGEND = { cervix: "Cervix", lesion: "Lesion", os: "Os", region: "Your region" };
 
 export function shapesOf(sequence) {
@@ -16,7 +17,7 @@ export function shapesOf(sequence) {
     cervix.map((outline) => polygon("cervix", outline)),
     lesions.map(({ lesion, outlines }) => [
       outlines.map((outline) => polygon("lesion", outline)),
-      label("lesion", lesion, topOf(outlines.flat())),
+      label("lesion", String(lesion), topOf(outlines.flat())),
     ]),
     sequence.os && h("circle.os", { cx: sequence.os[0], cy: sequence.os[1] }),
     sequence.drawn.map((region) => regionShape(region, sequence)),
@@ -51,6 +52,6 @@ function label(kind, text, [x, y]) {
   element.setAttribute("x", x);
   element.setAttribute("y", y);
   element.setAttribute("dy", "-0.4em");
-  element.textContent = text;
+  element.textContent = text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH - 1)}…` : text;
   return element;
 }
