@@ -21,7 +21,7 @@ from cervikit.labor.reading.times import DateOrder
 from cervikit.labor.reading.values import StationScale
 from cervikit.web.common import FILE_BODY, Name, received
 from cervikit.web.labor_wording import about_tables
-from cervikit.web.runs import safe_suffix
+from cervikit.web.upload_files import safe_suffix
 
 router = APIRouter()
 _MAX_BIRTHS = 2000

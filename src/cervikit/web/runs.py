@@ -15,7 +15,6 @@ from cervikit.core.runs.folder import command_of, read_records
 from cervikit.core.runs.inputs import Found, Input, find_inputs, natural_order
 from cervikit.core.runs.records import RECORDS
 from cervikit.web.upload_files import Chosen, Kept, UploadFiles
-from cervikit.web.upload_files import safe_suffix as safe_suffix
 
 FORMAT_VERSION = 1
 ABOUT = "upload.json"
