@@ -1,6 +1,6 @@
 """Time every feature through Python, the command line and HTTP, beside its peer. Run it on a quiet machine.
 
-python benchmarks/speed.py DATA [--gpflow PYTHON] [--only ultrasound labor contractions colposcopy archive]
+python benchmarks/speed.py DATA [--gpflow PYTHON] [--only ultrasound review_page labor contractions colposcopy archive]
 """
 
 import argparse
@@ -10,10 +10,11 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from serving import Server
-from timing import archive, colposcopy, contractions, labor, ultrasound
+from timing import archive, colposcopy, contractions, labor, review_page, ultrasound
 from timing.bench import Bench
 
-PARTS = {part.__name__.rpartition(".")[2]: part.run for part in (ultrasound, labor, contractions, colposcopy, archive)}
+MODULES = (ultrasound, review_page, labor, contractions, colposcopy, archive)
+PARTS = {part.__name__.rpartition(".")[2]: part.run for part in MODULES}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="the folder with fugc/, ctu-uhb/ and annocerv/")

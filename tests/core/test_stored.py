@@ -196,6 +196,9 @@ def test_a_reviewed_length_is_the_final_one(stored):
 
 
 def test_the_training_set_holds_the_reviewers_masks(stored):
+    results = ultrasound.Results(stored / "ultrasound/results")
+    for final in [final for final in results.finals() if final.state == "corrected"]:
+        results.save(final.record, results.own_finding(final.record).with_verdict("accepted"))
     ultrasound.export_dataset(stored / "ultrasound/results", stored / "set")
     exported = [pixels_of(path) for path in sorted(stored.glob("set/masks/*.png"))]
     lengths = [ultrasound.measure_mask(mask, MM_PER_PIXEL).length_px for mask in exported]

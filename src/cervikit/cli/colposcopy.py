@@ -81,6 +81,7 @@ def align(
     os: Annotated[
         list[str] | None, Option(metavar="[SEQUENCE=]X,Y", help="A corrected os, or `hidden`, likewise.")
     ] = None,
+    reader: Annotated[str | None, Option(metavar="NAME", help="Who made those corrections.")] = None,
     model: PaperModel = None,
     segmenter: Segmenter = None,
     scheduler: Scheduler = None,
@@ -105,6 +106,7 @@ def align(
         fixed_light=fixed_light,
         regions=_regions(region or []),
         corrections=parse_corrections(cervix or [], lesions or [], os or []),
+        reader=reader,
         prune=prune,
         model=model,
         segmenter=segmenter,
@@ -166,9 +168,9 @@ def train(
     ] = False,
     backbone: Annotated[
         Path | None,
-        Option(metavar="DIR", help="A copy of timm/resnet18.a1_in1k or, for the DETR, microsoft/resnet-50."),
+        Option(metavar="DIR", help="A copy of timm/resnet18.a1_in1k or, for the DETR, facebook/detr-resnet-50."),
     ] = None,
-    size: Annotated[str | None, Option(metavar="WxH", help="Default: 608x416 for the DETR, 256x192 to align.")] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="Default: 608x416 for the DETR, 64x48 to align.")] = None,
     every: Every = None,
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="To align: don't start from the bundled weights.")

@@ -10,7 +10,14 @@ from typing import Self
 from cervikit.core.tables.writing import write_rows
 from cervikit.ultrasound.evaluation.cohort import Cohort, CohortFile
 from cervikit.ultrasound.evaluation.plots import plot_rater_agreement
-from cervikit.ultrasound.evaluation.reader_agreement import MODEL, SONOGRAPHER, Answer, Rater, RaterAgreement
+from cervikit.ultrasound.evaluation.reader_agreement import (
+    MODEL,
+    SONOGRAPHER,
+    Answer,
+    Rater,
+    RaterAgreement,
+    compare_raters,
+)
 from cervikit.ultrasound.evaluation.selection import TrainingPatients
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.review.author import Author
@@ -34,7 +41,7 @@ class ReaderStudy:
         pairs = [*combinations(readers, 2), *product(readers, others)]
         sharing = [(first, second) for first, second in pairs if first.answers.keys() & second.answers.keys()]
         answers = [answer for rater in (*readers, *others) for answer in rater.answers.values()]
-        return cls([RaterAgreement.of(first, second, training.include) for first, second in sharing], answers)
+        return cls([compare_raters(first, second, training.include) for first, second in sharing], answers)
 
     @property
     def has_plot(self) -> bool:

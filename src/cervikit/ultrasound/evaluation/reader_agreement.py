@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
@@ -82,70 +81,84 @@ class RaterAgreement(TableRow):
     note: str
     lengths: Array = field(metadata=NOT_A_COLUMN)  # (n, 2)
 
-    @classmethod
-    def of(cls, first: Rater, second: Rater, was_learnt: Callable[[Hashable], Seen]) -> Self:
-        """The patients whom the model learnt from are left out of its rows, unless that would leave no length."""
-        shared = [(answer, second.answers[file]) for file, answer in first.answers.items() if file in second.answers]
-        notes = []
-        kept = shared
-        if second.name == MODEL:
-            kept = [pair for pair in shared if not was_learnt(pair[0].patient)]
-            if _in_mm(shared) and not _in_mm(kept):
-                kept = shared
-                notes.append("the model learnt from these patients")
-        compared = _in_mm(kept)
-        lengths = np.array([[ours.caliper_mm, theirs.caliper_mm] for ours, theirs in compared], float).reshape(-1, 2)
-        patients = [answer.patient for answer, _ in compared]
-        unknown = sum(answer.origin.patient is None for answer, _ in compared)
-        patients_are_known = unknown <= MAX_SHARE_WITHOUT_PATIENT * len(compared)
 
-        def interval(estimate: Estimate | None) -> Interval:
-            has_one = estimate and estimate.has_interval and patients_are_known
-            return Interval(estimate.low, estimate.high) if estimate and has_one else Interval()
-
-        ours, theirs = lengths.T
-        icc = intraclass_correlation(ours, theirs, patients)
-        limits = limits_of_agreement(ours - theirs, patients)
-        kappa = cohens_kappa(ours <= SHORT_MM, theirs <= SHORT_MM, patients)
-        is_blind = not first.sees_others and not second.sees_others
-        if not is_blind:
-            notes.append("a reader saw the other answers, which flatters the agreement")
-        if compared and not kappa:
-            notes.append("no kappa: every length is on one side of 25 mm")
-        if not patients_are_known:
-            notes.append(f"no intervals: the patient is unknown for {unknown} of {len(compared)}")
-        elif len(set(patients)) < MIN_PATIENTS:
-            notes.append(f"no intervals: fewer than {MIN_PATIENTS} patients")
-        short = Counter(zip(ours <= SHORT_MM, theirs <= SHORT_MM, strict=True))
-        measured = Counter((one.has_length, other.has_length) for one, other in kept)
-        return cls(
-            first=first.name,
-            second=second.name,
-            blind=is_blind,
-            n=len(compared),
-            patients=None if unknown else len(set(patients)),
-            icc=icc and icc.value,
-            icc_interval=interval(icc),
-            bias_mm=limits and limits.bias.value,
-            bias_interval=interval(limits and limits.bias),
-            lower_limit_mm=limits and limits.lower.value,
-            lower_interval=interval(limits and limits.lower),
-            upper_limit_mm=limits and limits.upper.value,
-            upper_interval=interval(limits and limits.upper),
-            kappa=kappa and kappa.value,
-            kappa_interval=interval(kappa),
-            short_to_both=short[np.True_, np.True_],
-            short_to_first_only=short[np.True_, np.False_],
-            short_to_second_only=short[np.False_, np.True_],
-            measured_by_first_only=measured[True, False],
-            measured_by_second_only=measured[False, True],
-            measured_by_neither=measured[False, False],
-            without_scale=measured[True, True] - len(compared),
-            left_out_as_seen=len(shared) - len(kept),
-            note="; ".join(notes),
-            lengths=lengths,
-        )
+Pairs = Sequence[tuple[Answer, Answer]]
 
 
-def _in_mm(pairs: Sequence[tuple[Answer, Answer]]) -> list[tuple[Answer, Answer]]:
+def compare_raters(first: Rater, second: Rater, was_learnt: Callable[[Hashable], Seen]) -> RaterAgreement:
+    """The patients whom the model learnt from are left out of its rows, unless that would leave no length."""
+    shared = [(answer, second.answers[file]) for file, answer in first.answers.items() if file in second.answers]
+    held_out = [pair for pair in shared if second.name != MODEL or not was_learnt(pair[0].patient)]
+    only_learnt = bool(_in_mm(shared)) and not _in_mm(held_out)
+    kept = shared if only_learnt else held_out
+    compared = _in_mm(kept)
+    lengths = np.array([[one.caliper_mm, other.caliper_mm] for one, other in compared], float).reshape(-1, 2)
+    is_short = lengths <= SHORT_MM
+    patients = [answer.patient for answer, _ in compared]
+    no_intervals = _why_no_intervals(compared)
+
+    def interval(estimate: Estimate | None) -> Interval:
+        if no_intervals or estimate is None or not estimate.has_interval:
+            return Interval()
+        return Interval(estimate.low, estimate.high)
+
+    icc = intraclass_correlation(lengths[:, 0], lengths[:, 1], patients)
+    limits = limits_of_agreement(lengths[:, 0] - lengths[:, 1], patients)
+    bias, lower, upper = (limits.bias, limits.lower, limits.upper) if limits else (None, None, None)
+    kappa = cohens_kappa(is_short[:, 0], is_short[:, 1], patients)
+    is_blind = not first.sees_others and not second.sees_others
+    caveats = {
+        "a reader saw the other answers, which flatters the agreement": not is_blind,
+        "the model learnt from these patients": only_learnt,
+        "no kappa: every length is on one side of 25 mm": bool(compared) and kappa is None,
+        f"no intervals: {no_intervals}": bool(no_intervals),
+    }
+    short = Counter(map(tuple, is_short.tolist()))
+    measured = Counter((one.has_length, other.has_length) for one, other in kept)
+    return RaterAgreement(
+        first=first.name,
+        second=second.name,
+        blind=is_blind,
+        n=len(compared),
+        patients=None if _without_patient(compared) else len(set(patients)),
+        icc=_value(icc),
+        icc_interval=interval(icc),
+        bias_mm=_value(bias),
+        bias_interval=interval(bias),
+        lower_limit_mm=_value(lower),
+        lower_interval=interval(lower),
+        upper_limit_mm=_value(upper),
+        upper_interval=interval(upper),
+        kappa=_value(kappa),
+        kappa_interval=interval(kappa),
+        short_to_both=short[True, True],
+        short_to_first_only=short[True, False],
+        short_to_second_only=short[False, True],
+        measured_by_first_only=measured[True, False],
+        measured_by_second_only=measured[False, True],
+        measured_by_neither=measured[False, False],
+        without_scale=measured[True, True] - len(compared),
+        left_out_as_seen=len(shared) - len(kept),
+        note="; ".join(caveat for caveat, applies in caveats.items() if applies),
+        lengths=lengths,
+    )
+
+
+def _in_mm(pairs: Pairs) -> Pairs:
     return [pair for pair in pairs if all(answer.caliper_mm is not None for answer in pair)]
+
+
+def _without_patient(pairs: Pairs) -> int:
+    return sum(answer.origin.patient is None for answer, _ in pairs)
+
+
+def _why_no_intervals(pairs: Pairs) -> str | None:
+    if _without_patient(pairs) > MAX_SHARE_WITHOUT_PATIENT * len(pairs):
+        return f"the patient is unknown for {_without_patient(pairs)} of {len(pairs)}"
+    if len({answer.patient for answer, _ in pairs}) < MIN_PATIENTS:
+        return f"fewer than {MIN_PATIENTS} patients"
+    return None
+
+
+def _value(estimate: Estimate | None) -> float | None:
+    return estimate.value if estimate else None

@@ -33,15 +33,15 @@ class FinalResults:
             raise CervikitError(f"{folder}: this is not a folder of results from `{COMMAND}`")
         self.automatic = AutomaticOutputs(self.folder)
         self.reviews = ReviewStore(self.folder)
-        self._visits: list[Visit] | None = None
+        self._visits: list[Visit] = []
+        self._visits_are_placed = False
         self._load(records)
 
     def refresh(self) -> None:
         """Take in the reviews that were saved, and any run that was made, since this was read."""
         if self._run_changed_ns() != self._loaded_ns:
             self._load(None)
-        else:
-            changed = self.reviews.refresh()
+        elif changed := self.reviews.refresh():
             self._resolve([file for content in changed for file in self._files_by_content.get(content, ())])
 
     def final(self, record: Record) -> Final:
@@ -85,8 +85,11 @@ class FinalResults:
     @property
     def visits(self) -> list[Visit]:
         """One for each row of studies.csv. Studies that came as a report alone are last."""
-        if self._visits is None:
-            self._visits = place_visits(list(self._studies.values()))
+        if not self._visits_are_placed:
+            # An unchanged visit stays the same object, and so keeps its line of the table.
+            earlier = {visit: visit for visit in self._visits}
+            self._visits = [earlier.get(visit, visit) for visit in place_visits(list(self._studies.values()))]
+            self._visits_are_placed = True
         return self._visits
 
     def picture(self, record: Record) -> Path | None:
@@ -159,7 +162,7 @@ class FinalResults:
         for number in sorted({self._study_numbers[file] for file in files if file in self._study_numbers}):
             summaries = [self.summaries[file] for file in self._files_by_study[number]]
             self._studies[number] = Study.of(number, self._study_facts[number], summaries)
-        self._visits = None
+        self._visits_are_placed = False
 
     def _run_changed_ns(self) -> list[int]:
         paths = [self.folder / RECORDS, self.folder / REGISTER]

@@ -22,6 +22,7 @@ from cervikit.ultrasound.review.automatic import REPLACEABLE
 from cervikit.ultrasound.review.final import Final
 from cervikit.ultrasound.review.frame_result import output_name
 from cervikit.ultrasound.visits.identities import Identities, read_identities
+from cervikit.ultrasound.visits.timeline import Visit
 
 _STUDIES = "studies.csv"
 TABLES = ("measurements.csv", "cines.csv", _STUDIES)
@@ -30,9 +31,9 @@ _IDENTITIES_LOST = (
     "Measure again with --identify to get them back."
 )
 _LEDGER = ".cervikit-published.json"
-_Source = TypeVar("_Source", Final, Consensus)
+_Source = TypeVar("_Source", Final, Consensus, Visit)
 # A review changes a row or two of many thousands, so the others' text is kept: by table, and by what it was made from.
-_LINES: dict[type[TableRow], WeakKeyDictionary[Final | Consensus, str]] = defaultdict(WeakKeyDictionary)
+_LINES: dict[type[TableRow], WeakKeyDictionary[Final | Consensus | Visit, str]] = defaultdict(WeakKeyDictionary)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class _Published:
     file: str
     name: str
     stamp: str
+
+
+_ENTRIES: WeakKeyDictionary[Final, _Published] = WeakKeyDictionary()
 
 
 def publish_review(results: FinalResults, source: FindSource | None) -> list[str]:
@@ -110,9 +114,11 @@ def apply_reviews(results: FinalResults, then: Callable[[Collection[str]], None]
 
 
 def _entry(results: FinalResults, final: Final) -> _Published:
-    # A run that measures the image again puts the automatic outputs back, and saves its record anew.
-    measured_ns = final.record.path(results.folder).stat().st_mtime_ns
-    return _Published(final.record.file, output_name(final.record), f"{final.revision}-{measured_ns}")
+    if final not in _ENTRIES:
+        # A run that measures the image again puts the automatic outputs back, and saves its record anew.
+        measured_ns = final.record.path(results.folder).stat().st_mtime_ns
+        _ENTRIES[final] = _Published(final.record.file, output_name(final.record), f"{final.revision}-{measured_ns}")
+    return _ENTRIES[final]
 
 
 def _write_ledger(path: Path, entries: dict[str, _Published]) -> None:
@@ -168,7 +174,7 @@ def _write_cines(results: FinalResults) -> None:
 
 def _write_studies(results: FinalResults, identities: Identities | None) -> None:
     kind = tables.StudyRow if identities is None else tables.IdentifiedStudyRow
-    write_rows(results.folder / _STUDIES, kind, tables.study_rows(results, identities))
+    _write_kept(results.folder / _STUDIES, kind, results.visits, lambda visit: [tables.study_row(visit, identities)])
 
 
 def _write_reviews(results: FinalResults) -> None:

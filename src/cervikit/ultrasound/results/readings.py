@@ -29,8 +29,8 @@ class Reading:
         """None while she has only made corrections, or left out some of a cine's frames."""
         if self.summary.is_rejected:
             return "rejected"
-        chosen = self.summary.chosen
-        return "accepted" if chosen and chosen.state == ACCEPTED else None
+        # A later scale may have taken the accepted frame's length away. Her reading must not vanish with it.
+        return "accepted" if any(frame.state == ACCEPTED for frame in self.summary.frames) else None
 
     @property
     def measures(self) -> Measures:

@@ -284,13 +284,17 @@ def cine_rows(results: FinalResults) -> list[CineRow]:
 
 
 def study_rows(results: FinalResults, identities: Identities | None = None) -> list[StudyRow]:
-    rows = [_study_row(visit) for visit in results.visits]
+    return [study_row(visit, identities) for visit in results.visits]
+
+
+def study_row(visit: Visit, identities: Identities | None) -> StudyRow:
+    row = _without_identity(visit)
     if identities is None:
-        return rows
-    return [IdentifiedStudyRow(**vars(row), identity=identities.get(row.study_key, Identity())) for row in rows]
+        return row
+    return IdentifiedStudyRow(**vars(row), identity=identities.get(row.study_key, Identity()))
 
 
-def _study_row(visit: Visit) -> StudyRow:
+def _without_identity(visit: Visit) -> StudyRow:
     study = visit.study
     summary = study.summary
     chosen = summary.chosen

@@ -23,7 +23,7 @@ class Visit:
     days_since_first: int | None = None
     change_mm: float | None = None
     change_mm_per_week: float | None = None
-    notes: Sequence[str] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def note(self) -> str:
@@ -50,7 +50,7 @@ def place_visits(studies: Sequence[Study]) -> list[Visit]:
         if study.facts.patient_key:
             by_patient[study.facts.patient_key].append(study)
         else:
-            visits.append(Visit(study=study, notes=["its patient is not known"]))
+            visits.append(Visit(study=study, notes=("its patient is not known",)))
     for patient, hers in enumerate(by_patient.values(), 1):
         visits += _of_patient(patient, hers)
     return sorted(visits, key=lambda visit: visit.study.number)
@@ -67,7 +67,7 @@ def _of_patient(patient: int, studies: Sequence[Study]) -> Iterator[Visit]:
         elif is_only_visit:
             yield Visit(study=study, patient=patient, number=1, pregnancy=1, days_since_first=0)
         else:
-            yield Visit(study=study, patient=patient, notes=["it has no date, so it is left out of the visits' order"])
+            yield Visit(study=study, patient=patient, notes=("it has no date, so it is left out of the visits' order",))
     yield from _in_order(patient, dated)
 
 
@@ -95,7 +95,7 @@ def _in_order(patient: int, studies: Sequence[_Dated]) -> Iterator[Visit]:
                 days_since_first=dated.day - days[0],
                 change_mm=change_mm,
                 change_mm_per_week=per_week,
-                notes=notes,
+                notes=tuple(notes),
             )
 
 

@@ -46,7 +46,7 @@ function readingItem(reading, settle) {
     reading.frame > 0 && `frame ${reading.frame}`,
     time && new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
   ];
-  const useIt = { onclick: () => settle({ reader, role }), "aria-label": `Settle with ${answer}, by ${reader}` };
+  const useIt = { onclick: () => settle({ reader, role }), "aria-label": `Settle with this: ${answer}, by ${reader}` };
   return h(
     "li",
     {},
