@@ -84,7 +84,7 @@ export class WorkList {
     }
     this.#draw();
     if (hasMoved) {
-      this.#list.querySelector(".on")?.scrollIntoView({ block: "nearest" });
+      this.#scrollToCurrent();
     }
   }
 
@@ -99,6 +99,11 @@ export class WorkList {
     this.#listed = entries.map((entry) => entry.file);
     this.#turnToCurrent();
     this.#draw();
+    this.#scrollToCurrent();
+  }
+
+  #scrollToCurrent() {
+    this.#list.querySelector(".on")?.scrollIntoView({ block: "nearest" });
   }
 
   #openFirstMatch() {

@@ -2,7 +2,7 @@
 import { badge, button, fill, h, note } from "./dom.js";
 import { fixed, UNKNOWN } from "./numbers.js";
 import { factTable } from "./ultrasound-facts.js";
-import { readersSection } from "./ultrasound-readers.js";
+import { isShownAnyway, readersSection } from "./ultrasound-readers.js";
 import { visitSection } from "./ultrasound-visit.js";
 
 const SHORT_MM = 25;
@@ -37,6 +37,7 @@ export class ResultPanel {
       this.element,
       h("h2", {}, automatic.file),
       headline(finding),
+      image.final && otherFinalNote(image),
       problems.map((text) => h("p.note.alert", { role: "alert" }, text)),
       this.#notesOn(image).map(note),
       finding && [measureTable(image), this.#verdictButtons(image)],
@@ -106,6 +107,20 @@ function headline(finding) {
     h("div.row", {}, length, values.short && badge("short"), badge(finding?.review)),
     values.caliper_mm > 0 && h("p.soft", {}, `By calipers, ${calipers}`),
   ];
+}
+
+/** The large length is the reader's own, or the model's. She must not take it for the one in the tables. */
+function otherFinalNote({ final, readings }) {
+  const deciding = readings.find((reading) => reading.is_final);
+  if (final.status === "disputed") {
+    return note("This is not the final length: the readers disagree.");
+  }
+  if (!deciding || isShownAnyway(deciding)) {
+    return null;
+  }
+  return note(
+    `The final result is ${deciding.reader}'s: ${final.status === "measured" ? final.length_text : "no length"}.`,
+  );
 }
 
 function whatToDoBlind(finding) {
