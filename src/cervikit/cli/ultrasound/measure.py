@@ -27,6 +27,9 @@ def measure(
     from_masks: Annotated[bool, Option("--from-masks", help="The inputs are masks; no model is used.")] = False,
     classes: options.Classes = None,
     model: options.Model = None,
+    method: Annotated[
+        Literal["default", "paper"], Option(help="How the canal is traced. The paper's algorithm is for comparisons.")
+    ] = "default",
     uterus: Annotated[
         Literal["left", "right"] | None, Option(help="Its side of the image. Default: detect it.")
     ] = None,
@@ -57,6 +60,7 @@ def measure(
         from_masks=from_masks,
         classes=classes,
         model=model,
+        method=method,
         uterus=uterus,
         visits=visits,
         identify=identify,
@@ -80,8 +84,10 @@ def _one_result(row: "MeasurementRow") -> str:
     final = row.final
     if row.final_status == "rejected":
         return "Rejected by a reviewer"
+    if row.final_status == "disputed":
+        return "No length until the readers' disagreement is settled"
     if row.final_status != "measured":
-        return f"Refused: {row.reason}"
+        return f"Refused: {row.reason or 'it has no length as it was reviewed'}"
     if final.caliper_mm is None:
         return f"{final.length_px:.0f} pixels (no scale)"
     return f"{length_text(final.caliper_mm, final.length_px)} by calipers ({final.length_mm:.1f} mm traced)"
@@ -91,8 +97,9 @@ def _tally(rows: Sequence["MeasurementRow"]) -> str:
     """Of the final results, as in the report."""
     counts = Counter(row.final_status for row in rows)
     tally = ", ".join(f"{counts[status]} {status}" for status in ("measured", "refused", "failed"))
-    if counts["rejected"]:
-        tally += f", {counts['rejected']} rejected"
+    for status in ("rejected", "disputed"):
+        if counts[status]:
+            tally += f", {counts[status]} {status}"
     if reviewed := sum(row.reviewed is not None for row in rows):
         tally += f"; {reviewed} reviewed"
     if short := sum(bool(row.final.short) for row in rows):

@@ -25,6 +25,7 @@ from cervikit.ultrasound.formats.scale_table import ScalesLike, read_scales
 from cervikit.ultrasound.formats.standards import FOLDERS
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.measurement.from_mask import check_side
+from cervikit.ultrasound.measurement.method import Method, check_method
 from cervikit.ultrasound.results.final_results import COMMAND, FinalResults
 from cervikit.ultrasound.results.publish import TABLES, apply_reviews, write_tables
 from cervikit.ultrasound.results.report import write_measure_report
@@ -96,6 +97,7 @@ def measure(
     from_masks: bool = False,
     classes: ClassesLike | None = None,
     model: Model | Path | str | None = None,
+    method: Method = "default",
     uterus: Side | None = None,
     visits: TableLike | None = None,
     identify: bool = False,
@@ -117,6 +119,7 @@ def measure(
         from_masks: The inputs are masks, and no model is used.
         classes: What the masks' values mean, such as "anterior=255,posterior=128".
         model: A `Model` or its folder. By default the bundled one.
+        method: "paper" traces the canal with the published algorithm, on the same masks.
         uterus: Its side of the image. By default that is detected.
         visits: A table of each file's patient, date and gestational age. It goes before DICOM headers.
         identify: Add the patient's id, the date and the accession number to studies.csv, and to nothing else.
@@ -142,6 +145,7 @@ def measure(
         raise CervikitError("--override-scale needs a scale: add --mm-per-pixel or --scales")
     _check_salt(salt)
     check_side(uterus)
+    check_method(method)
     common_scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel, "option")
     mapping = ClassMapping(classes) if from_masks else None
 
@@ -154,7 +158,12 @@ def measure(
         if unmatched:
             notes.append(f"Rows of the scale table that match no input: {len(unmatched)}.")
     options = MeasureOptions(
-        common_scale=common_scale, scales=listed, override_scale=override_scale, classes=mapping, uterus=uterus
+        common_scale=common_scale,
+        scales=listed,
+        override_scale=override_scale,
+        classes=mapping,
+        uterus=uterus,
+        method=method,
     )
     shipped = None if from_masks else Shipped(Model, model)
     loaded = shipped.get() if shipped else None
@@ -184,6 +193,8 @@ def measure(
         apply_reviews(results)
         notes += write_passed_over(folder.path, archive.passed_over)
         notes += archive.notes
+        if method == "paper":
+            notes.append("The canals were traced by the paper's algorithm, which is less accurate than the default.")
         if earlier.identity_check and not identify:
             notes.append("Without --identify, studies.csv no longer has patient_id, study_date and accession.")
         notes += _note_on_idle_reviews(results)

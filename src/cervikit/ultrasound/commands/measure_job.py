@@ -19,6 +19,7 @@ from cervikit.ultrasound.formats.overlay import draw_overlay, draw_scan
 from cervikit.ultrasound.geometry.canal import Side
 from cervikit.ultrasound.measurement.cine import FRAMES_IN_A_STRETCH, Stretch
 from cervikit.ultrasound.measurement.from_mask import measure_mask_frame
+from cervikit.ultrasound.measurement.method import Method, traced_by
 from cervikit.ultrasound.measurement.result import Measurement
 from cervikit.ultrasound.review.frame_result import FrameFacts, stored_values
 from cervikit.ultrasound.segmentation.model import Model
@@ -37,6 +38,7 @@ class MeasureOptions:
     override_scale: bool
     classes: ClassMapping | None
     uterus: Side | None
+    method: Method
 
     def describe(self) -> JsonObject:
         """As run.json gives them."""
@@ -47,6 +49,7 @@ class MeasureOptions:
             "from_masks": self.classes is not None,
             "classes": self.classes.describe() if self.classes else None,
             "uterus": self.uterus,
+            "method": self.method,
         }
 
     def item(self, source: Input) -> ImageFile:
@@ -62,7 +65,10 @@ class MeasureJob(FrameJob):
 
     def shared_options(self) -> JsonObject:
         """What every record depends on. A file's own scale is its item's, so that the others are not redone for it."""
-        return self.options.describe() | {"scales": None, "salt": salted_key(b"", self.salt)}
+        shared = self.options.describe() | {"scales": None, "salt": salted_key(b"", self.salt)}
+        if self.options.method == "default":
+            del shared["method"]  # stored records name none, and must still count as finished
+        return shared
 
     def work(self, source: Input, worker: Worker) -> Iterator[FrameWork]:
         if source.name in self.damage:
@@ -91,6 +97,7 @@ class MeasureJob(FrameJob):
         return self._outcome_of(frame, image(), measure())
 
     def _outcome_of(self, frame: Frame, image: Image, result: Measurement) -> FrameOutcome:
+        result = traced_by(self.options.method, result)
         facts = replace(
             self._keys(frame.patient, frame.study),
             time_s=frame.time_s,
@@ -100,6 +107,7 @@ class MeasureJob(FrameJob):
             speckle=speckle_fingerprint(image.pixels) if result.areas else None,
             scanner=frame.scanner or None,
             pane=result.pane,
+            method=self.options.method,
         )
         files = _files(result, Box.of(image.pixels).size)
         return FrameOutcome(result.status, result.reason, stored_values(result.measures, facts), files)

@@ -8,4 +8,6 @@ A mask goes through these modules in turn:
     canal         its closed part is traced, between the ends that `ora` finds and in the order that `direction` gives
     shape         `thickness`, `funnel`, `lower_segment` and `closed_area` are measured around the trace
     plausibility  what no cervix could be is refused
+
+`paper_trace` is the published alternative to `chords` and `canal`.
 """

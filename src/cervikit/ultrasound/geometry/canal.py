@@ -48,6 +48,10 @@ class Canal:
     def is_open(self) -> bool:
         return len(self.trace) == 1
 
+    @property
+    def uterus_side(self) -> Side:
+        return "left" if self.axis[0, 0] <= self.axis[-1, 0] else "right"
+
     def along(self, trace: Array) -> "Canal":
         """This canal, with a trace that was found in another way."""
         return replace(self, trace=trace, axis=self.axis if self.is_open else curves.resample(trace, _TRACE_POINTS))
@@ -99,6 +103,12 @@ def outward_at_ends(trace: Array) -> Array:
     return curves.unit(trace[[0, -1]] - further_in)
 
 
+def smooth_trace(points: Array, anatomy: Anatomy) -> Array:
+    """From points along the canal that follow the pixel grid, to a trace whose length does not depend on that grid."""
+    chord = curves.norm(points[-1] - points[0])
+    return _smoothed(curves.resample(points, _TRACE_POINTS), chord, anatomy)
+
+
 def _span(chords: Chords, start: float, end: float, tolerances: Tolerances, anatomy: Anatomy) -> _Span:
     narrowest = chords.widths.min()
     never_closes = narrowest > tolerances.closed_width
@@ -110,13 +120,17 @@ def _span(chords: Chords, start: float, end: float, tolerances: Tolerances, anat
 
 
 def _smooth_axis(chords: Chords, start: float, end: float, anatomy: Anatomy) -> Array:
-    middles = chords.middles_at(np.linspace(start, end, _TRACE_POINTS))
-    step_mm = max(end - start, anatomy.pixel) / (_TRACE_POINTS - 1)
+    return _smoothed(chords.middles_at(np.linspace(start, end, _TRACE_POINTS)), end - start, anatomy)
+
+
+def _smoothed(middles: Array, length_mm: float, anatomy: Anatomy) -> Array:
+    """`middles` are evenly spaced over about this length."""
+    step_mm = max(length_mm, anatomy.pixel) / (_TRACE_POINTS - 1)
     sigma_mm = PREDICTED_SMOOTHING_MM if anatomy.is_predicted else SMOOTHING_MM
     sigma_mm = max(sigma_mm, MIN_SMOOTHING_PIXELS * anatomy.pixel)
     axis = curves.smooth(middles, sigma_mm / step_mm)
 
-    # Chords join pixels' centres, and the lips reach half a pixel further.
+    # The middles lie between pixels' centres, and the lips reach half a pixel further.
     outward = outward_at_ends(axis)
     one_pixel = curves.norm(outward * anatomy.spacing)[:, None]
     axis[[0, -1]] += outward * one_pixel / 2

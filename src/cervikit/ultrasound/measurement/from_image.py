@@ -16,6 +16,7 @@ from cervikit.ultrasound.measurement.along_canal import sonographer_length
 from cervikit.ultrasound.measurement.from_ensemble import measure_prediction
 from cervikit.ultrasound.measurement.from_mask import check_side
 from cervikit.ultrasound.measurement.from_survey import measure_survey, survey_fully
+from cervikit.ultrasound.measurement.method import Method, check_method, traced_by
 from cervikit.ultrasound.measurement.pane import Pane, find_panes
 from cervikit.ultrasound.measurement.quality_criteria import clear_criteria
 from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement
@@ -39,6 +40,7 @@ def measure_image(
     *,
     model: ModelLike = None,
     uterus: Side | None = None,
+    method: Method = "default",
 ) -> Measurement:
     """Measure the cervix in one transvaginal image.
 
@@ -47,6 +49,7 @@ def measure_image(
         mm_per_pixel: The height of a pixel, or its width and height. It applies only if the image has no scale.
         model: A `Model` or its folder. By default the bundled one, which is loaded once.
         uterus: Its side of the image. By default the model says.
+        method: "paper" traces the canal with the published algorithm, on the model's mask.
 
     Returns:
         The measurement. An image whose length can't be trusted gives a refused one, with the reason.
@@ -55,6 +58,7 @@ def measure_image(
         CervikitError: If the file can't be read or holds several frames, or an argument is not of the kind above.
     """
     check_side(uterus)
+    check_method(method)
     image = as_image(image).with_scale(mm_per_pixel)
     model = as_model(model)
     try:
@@ -64,7 +68,7 @@ def measure_image(
         return Measurement(
             scale=scale, reason=str(refusal), scale_note=image.scale_note, pixel_aspect=image.pixel_aspect
         )
-    return of_whole_image(image, [_measure_pane(pane, model, uterus) for pane in panes])
+    return traced_by(method, of_whole_image(image, [_measure_pane(pane, model, uterus) for pane in panes]))
 
 
 def of_whole_image(image: Image, results: Sequence[Measurement]) -> Measurement:

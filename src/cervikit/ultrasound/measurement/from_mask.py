@@ -18,6 +18,7 @@ from cervikit.ultrasound.geometry.islands import remove_islands
 from cervikit.ultrasound.geometry.measured import Geometry
 from cervikit.ultrasound.geometry.plausibility import check_canal, check_fit, check_pieces, check_shape
 from cervikit.ultrasound.geometry.shape import measure_shape
+from cervikit.ultrasound.measurement.method import Method, check_method, traced_by
 from cervikit.ultrasound.measurement.result import OUTSIDE_REGION, Measurement
 from cervikit.ultrasound.segmentation.user_masks import ClassMapping
 
@@ -25,7 +26,12 @@ _MAX_PIECES = 10  # in a mask of one class; more are letters
 
 
 def measure_mask(
-    mask: ImageLike, mm_per_pixel: ScaleLike | None = None, *, uterus: Side | None = None, pixel_aspect: float = 1.0
+    mask: ImageLike,
+    mm_per_pixel: ScaleLike | None = None,
+    *,
+    uterus: Side | None = None,
+    pixel_aspect: float = 1.0,
+    method: Method = "default",
 ) -> Measurement:
     """Measure a cervix from its mask.
 
@@ -34,6 +40,7 @@ def measure_mask(
         mm_per_pixel: The height of a pixel, or its width and height. Without it, lengths are in pixels.
         uterus: Its side of the image. By default that is read from the mask.
         pixel_aspect: The width over the height of an array's pixels. A file says so itself.
+        method: "paper" traces the canal with the published algorithm.
 
     Returns:
         The measurement. A mask that no cervix could have produced gives a refused one, with the reason.
@@ -41,13 +48,15 @@ def measure_mask(
     Raises:
         CervikitError: If the file can't be read, or an argument is not of the kind above.
     """
+    check_method(method)
     if isinstance(mask, str | os.PathLike | Image) or hasattr(mask, "getexif"):
         frame = as_frame(mask)
         image = mask if isinstance(mask, Image) else frame.image()
-        return measure_mask_frame(frame, image.with_scale(mm_per_pixel), ClassMapping(), uterus)
+        return traced_by(method, measure_mask_frame(frame, image.with_scale(mm_per_pixel), ClassMapping(), uterus))
     check_aspect(pixel_aspect)
     scale = None if mm_per_pixel is None else Scale.of(mm_per_pixel).shaped(pixel_aspect)
-    return measure_classes(_checked_classes(as_array(mask, "the mask")), scale, uterus, pixel_aspect=pixel_aspect)
+    classes = _checked_classes(as_array(mask, "the mask"))
+    return traced_by(method, measure_classes(classes, scale, uterus, pixel_aspect=pixel_aspect))
 
 
 def measure_mask_frame(frame: Frame, image: Image, mapping: ClassMapping, uterus: Side | None) -> Measurement:

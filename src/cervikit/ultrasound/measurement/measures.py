@@ -112,7 +112,7 @@ def measure_geometry(geometry: Geometry) -> Measures:
     pixel_area = float(_pixel_unit(spacing, scaled).prod())
     measures = replace(
         _along_lines(shape.lines, spacing, scaled),
-        uterus_side="left" if canal.axis[0, 0] <= canal.axis[-1, 0] else "right",
+        uterus_side=canal.uterus_side,
         uterus_side_source=canal.uterus_from,
         uterocervical_angle_deg=_rounded(shape.uterocervical_angle, 1),
         funnel_percent=None if funnel is None else round(100 * funnel / (funnel + curves.length(canal.trace)), 1),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cervikit.core.runs.records import FAILED
 from cervikit.core.tables.rows import TableRow, prefixed
 from cervikit.ultrasound.measurement.measures import Measures
 from cervikit.ultrasound.results.consensus import Consensus
@@ -93,6 +94,7 @@ class MeasurementRow(TableRow):
     reviewed: ReviewColumns | None
     readers: int
     final_scale: ScaleColumns | None = field(metadata=prefixed("final_"))
+    method: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +227,7 @@ def measurement_row(results: FinalResults, final: Final) -> MeasurementRow:
         time_s=final.automatic.facts.time_s,
         study=results.study_number(record),
         scanner=final.automatic.facts.scanner,
+        method=None if record.status == FAILED else final.automatic.facts.method,
         output=output_name(record) if record.outputs else None,
         final_status=final.status,
         final=Length.of(final.measures),

@@ -6,6 +6,7 @@ from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.images.image import Box, Scale
 from cervikit.core.runs.records import REFUSED, Record
 from cervikit.ultrasound.measurement.measures import Measures
+from cervikit.ultrasound.measurement.method import Method
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class FrameFacts:
     speckle: str | None = None
     scanner: str | None = None  # its make and model
     pane: Box | None = None  # the one of a split screen that was measured
+    method: Method = "default"
 
 
 def stored_values(measures: Measures, facts: FrameFacts) -> JsonObject:
@@ -35,6 +37,7 @@ def stored_values(measures: Measures, facts: FrameFacts) -> JsonObject:
         "speckle": facts.speckle,
         "scanner": facts.scanner,
         "pane": facts.pane and list(facts.pane),
+        "method": None if facts.method == "default" else facts.method,
     }
     return {**measures.known(), **{key: value for key, value in stored.items() if value is not None}}
 
@@ -58,6 +61,7 @@ class FrameResult:
             speckle=stored.get("speckle"),
             scanner=stored.get("scanner"),
             pane=Box(*stored["pane"]) if "pane" in stored else None,
+            method=stored.get("method", "default"),
         )
         return cls(record, Measures.from_view(stored), facts)
 
