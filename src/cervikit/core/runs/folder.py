@@ -21,6 +21,7 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.files import PARTIAL, JsonObject, hash_json, write_atomically, write_json
 from cervikit.core.runs.marker import MARKER, Marker
 from cervikit.core.runs.passed_over import TABLE as PASSED_OVER
+from cervikit.core.models.onnx_network import PROVIDER
 from cervikit.core.runs.records import FAILED, FORMAT_VERSION, RECORDS, Record
 from cervikit.core.runs.source_hash import source_hash
 
@@ -220,6 +221,8 @@ class RunFolder:
         }
         versions = {"cervikit": cervikit.__version__, "python": platform.python_version()} | loaded
         run = {"format_version": FORMAT_VERSION, "command": self.command, "versions": versions} | details
+        if "onnxruntime" in loaded:
+            run["onnx_provider"] = PROVIDER
         run["timings"] = {"total_s": round(time.perf_counter() - self._started, 3)}
         write_json(self.path / "run.json", run, indent=2)
 
