@@ -74,7 +74,7 @@ def _beside_gpflow(bench, training_exams, test_exams):
     started = time.perf_counter()
     process = fit_process(training, PAPER_PREDICTORS, [DILATION, STATION], np.random.default_rng(0))
     seconds = time.perf_counter() - started
-    print(f"the paper's process alone: {seconds:.1f} s, RMSE", rmse(process.standard(test) - test.findings).round(3))
+    print(f"the paper's process alone: {seconds:.1f} s, RMSE", rmse(process.standard(test).means - test.findings).round(3))
     bench.compare("its mean for one exam", {"Python": lambda: process.standard(test[:1])}, rounds=2000)
     np.savez(
         bench.work / "design.npz",

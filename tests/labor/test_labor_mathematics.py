@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from related_outputs import EXAMS_PER_BIRTH, related_outputs, with_noise_for_station
 
 from cervikit import labor
 from cervikit.labor.cohort.loading import read_export
 from cervikit.labor.models.adam import Adam, Group
-from cervikit.labor.models.baselines import MixedEffects
+from cervikit.labor.models.baselines import MixedEffects, fixed_effects_for
 from cervikit.labor.models.birth_likelihood import births_loss
 from cervikit.labor.models.categorical import BASIS_FUNCTIONS, CategoricalNetwork
 from cervikit.labor.models.design import DILATION, STATION, design_of
 from cervikit.labor.models.features import PAPER_PREDICTORS
+from cervikit.labor.models.forecasters import preprocessed, process_prediction
 from cervikit.labor.models.grid import Grid
 from cervikit.labor.models.kernel import GAUSSIAN, LINEAR, MATERN, Covariance
 from cervikit.labor.models.perceptron import Perceptrons
-from cervikit.labor.models.process_fitting import fit_process
+from cervikit.labor.models.process_fitting import fit_adaptation, fit_process
+from cervikit.labor.models.scores import rmse
 from cervikit.labor.models.sparse_regression import SparseRegression
 from cervikit.labor.simulation.course import TrueCourse, examine
 
@@ -61,13 +64,14 @@ def test_gradients_of_the_sparse_bound():
     assert_gradients(lambda: loss_and_gradient()[0], COVARIANCE.parameters, gradient.parameters)
 
 
-def test_gradients_of_the_births_likelihood_which_ignores_padding():
+@pytest.mark.parametrize("solve_whitening", [False, True])
+def test_gradients_of_the_births_likelihood_which_ignores_padding(solve_whitening):
     inputs = INPUTS.reshape(8, 5, 3)
     residuals = RESIDUALS.reshape(8, 5, 2)
     present = np.arange(5) <= np.arange(8)[:, None] % 5
 
     def loss(rows=...):
-        return births_loss(COVARIANCE, inputs[rows], residuals[rows], present[rows])
+        return births_loss(COVARIANCE, inputs[rows], residuals[rows], present[rows], solve_whitening=solve_whitening)
 
     gradients = [*loss().covariance_gradient.parameters, loss().residual_gradient]
     assert_gradients(lambda: loss().value, [*COVARIANCE.parameters, residuals], gradients)
@@ -96,13 +100,13 @@ def test_adam_decays_only_the_group_that_asks_for_it():
     assert decayed == pytest.approx(1, abs=0.1)
 
 
-def gpytorch_kernel(covariance, x, y):
-    """(Gaussian + Matérn + linear) × coregionalisation between two sets of inputs."""
+def gpytorch_multitask_kernel(covariance):
+    """(Gaussian + Matérn + linear) × coregionalisation."""
     kernels = pytest.importorskip("gpytorch").kernels
     torch = pytest.importorskip("torch")
     weights = torch.tensor(np.exp(covariance.log_weights))
     variances = torch.tensor(np.exp(covariance.log_variances))
-    size = x.shape[1]
+    size = weights.shape[1]
 
     def scaled(base, index):
         kernel = kernels.ScaleKernel(base).double()
@@ -117,31 +121,68 @@ def gpytorch_kernel(covariance, x, y):
     kernel = kernels.MultitaskKernel(gaussian + matern + linear, 2, rank=2).double()
     factor = np.linalg.inv(covariance.whitening).T * np.sqrt(covariance.signal_to_noise)
     kernel.task_covar_module.initialize(covar_factor=torch.tensor(factor), var=torch.full((2,), 1e-12))
-    return kernel(torch.tensor(x), torch.tensor(y)).to_dense().detach().numpy()
+    return kernel
 
 
-def noise_of(covariance, exams):
-    return np.kron(np.eye(exams), np.linalg.inv(covariance.whitening @ covariance.whitening.T))
+def gpytorch_kernel(covariance, x, y):
+    torch = pytest.importorskip("torch")
+    return gpytorch_multitask_kernel(covariance)(torch.tensor(x), torch.tensor(y)).to_dense().detach().numpy()
+
+
+def gpytorch_posterior(covariance, inputs, residuals, new, inducing_points=None):
+    """The means and deviations of the findings' residuals at `new`, from GPyTorch's own multitask regression.
+
+    With inducing points it is Titsias's: their Nyström kernel stands in everywhere but among the new inputs.
+    """
+    gpytorch = pytest.importorskip("gpytorch")
+    torch = pytest.importorskip("torch")
+    to_linear_operator = pytest.importorskip("linear_operator").to_linear_operator
+    kernel = gpytorch_multitask_kernel(covariance)
+    likelihood = gpytorch.likelihoods.MultitaskGaussianLikelihood(2, rank=2, has_global_noise=False).double()
+    likelihood.task_noise_covar_factor.data = torch.tensor(np.linalg.inv(covariance.whitening).T)
+
+    class Multitask(gpytorch.models.ExactGP):
+        def forward(self, x):
+            K = kernel(x).to_dense()
+            if inducing_points is not None:
+                u = torch.tensor(inducing_points)
+                Kfu = kernel(x, u).to_dense()
+                Q = Kfu @ torch.linalg.solve(kernel(u).to_dense(), Kfu.T)
+                among_new = np.s_[residuals.size :, residuals.size :]
+                Q[among_new] = K[among_new]
+                K = Q
+            return gpytorch.distributions.MultitaskMultivariateNormal(x.new_zeros(len(x), 2), to_linear_operator(K))
+
+    model = Multitask(torch.tensor(inputs), torch.tensor(residuals), likelihood).eval()
+    with torch.no_grad(), gpytorch.settings.max_cholesky_size(10_000):
+        posterior = likelihood(model(torch.tensor(new)))
+        return posterior.mean.numpy(), posterior.stddev.numpy()
+
+
+def titsias_bound(covariance):
+    from scipy.stats import multivariate_normal
+
+    Kff = gpytorch_kernel(covariance, INPUTS, INPUTS)
+    Kfu = gpytorch_kernel(covariance, INPUTS, INDUCING_POINTS)
+    Qff = Kfu @ np.linalg.solve(gpytorch_kernel(covariance, INDUCING_POINTS, INDUCING_POINTS), Kfu.T)
+    noise = np.kron(np.eye(len(INPUTS)), np.linalg.inv(covariance.whitening @ covariance.whitening.T))
+    fit = multivariate_normal(cov=Qff + noise).logpdf(RESIDUALS.ravel())
+    return fit - np.trace(np.linalg.solve(noise, Kff - Qff)) / 2
 
 
 def test_the_sparse_process_is_titsiass_on_gpytorchs_kernel():
-    from scipy.stats import multivariate_normal
-
-    Kff = gpytorch_kernel(COVARIANCE, INPUTS, INPUTS)
-    Kfu = gpytorch_kernel(COVARIANCE, INPUTS, INDUCING_POINTS)
-    Kuu = gpytorch_kernel(COVARIANCE, INDUCING_POINTS, INDUCING_POINTS)
-    noise = noise_of(COVARIANCE, exams=40)
-    projection = np.linalg.solve(Kuu, Kfu.T)
-    Qff = Kfu @ projection
-    y = RESIDUALS.ravel()
-    bound = multivariate_normal(cov=Qff + noise).logpdf(y) - np.trace(np.linalg.solve(noise, Kff - Qff)) / 2
-
     regression = SparseRegression(COVARIANCE, INDUCING_POINTS, INPUTS, RESIDUALS)
     loss, _ = regression.loss_and_gradient()
-    assert -loss - 40 * np.log(2 * np.pi) == pytest.approx(bound, rel=1e-4)
-    expected = gpytorch_kernel(COVARIANCE, NEW, INDUCING_POINTS) @ projection @ np.linalg.solve(Qff + noise, y)
-    ours = COVARIANCE.kernel(NEW, INDUCING_POINTS).matrix @ regression.weights
-    assert ours.ravel() == pytest.approx(expected, abs=1e-3)
+    assert -loss - 40 * np.log(2 * np.pi) == pytest.approx(titsias_bound(regression.covariance), rel=1e-4)
+    expected, _ = gpytorch_posterior(regression.covariance, INPUTS, RESIDUALS, NEW, INDUCING_POINTS)
+    assert COVARIANCE.kernel(NEW, INDUCING_POINTS).matrix @ regression.weights == pytest.approx(expected, abs=1e-3)
+
+
+def test_no_other_whitening_gives_a_higher_bound():
+    best = SparseRegression(COVARIANCE, INDUCING_POINTS, INPUTS, RESIDUALS).covariance
+    nudges = 0.02 * np.concatenate([np.eye(4), -np.eye(4)]).reshape(8, 2, 2)
+    others = [*(best.whitening + nudges), best.whitening[:, ::-1].copy()]
+    assert max(titsias_bound(replace(best, whitening=other)) for other in others) < titsias_bound(best)
 
 
 def test_with_every_input_inducing_it_is_gpytorchs_exact_process():
@@ -161,24 +202,108 @@ def test_with_every_input_inducing_it_is_gpytorchs_exact_process():
 
     exact = Exact(torch.tensor(INPUTS), torch.tensor(RESIDUALS[:, 0]), gpytorch.likelihoods.GaussianLikelihood())
     exact.kernel = gpytorch.kernels.RBFKernel()
+    # The mean depends only on the ratio of signal to noise, which solving for the whitening leaves at 1.
     exact.double().initialize(**{"kernel.lengthscale": 2.0, "likelihood.noise": 0.25})
     weights = SparseRegression(gaussian_alone, INPUTS, INPUTS, RESIDUALS[:, :1]).weights
     ours = gaussian_alone.kernel(NEW, INPUTS).matrix @ weights
     assert ours[:, 0] == pytest.approx(exact.eval()(torch.tensor(NEW)).mean.detach().numpy(), abs=1e-3)
 
 
-def test_adaptation_is_the_exact_posterior_given_the_earlier_exams(design):
-    process = papers_process(design)
+def wavy_exams(births, seed):
+    """Both findings rise and fall with the contractions, faster than the mean function follows."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for birth in range(births):
+        for place, contractions in enumerate(np.cumsum([0, *rng.integers(20, 80, 4)]).tolist()):
+            wave = 0.7 * np.sin(contractions / 15)
+            findings = {
+                "dilation": round(1 + 2 * place + wave + rng.uniform(-0.3, 0.3), 1),
+                "effacement": 10 * int(rng.integers(5, 10)),
+                "station": round(place - 3 + 2 * wave + rng.uniform(-0.5, 0.5)),
+            }
+            rows.append({"birth": f"b{birth:02}", "time": 2 * place, "contractions": contractions} | findings)
+    return rows
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """A process as `fit` stores it, and the exams that it learnt from."""
+    exams = wavy_exams(70, seed=0)
+    folder = tmp_path_factory.mktemp("model")
+    labor.fit(exams, folder, preselected=True, method="paper")
+    assert labor.Model(folder).card.cohort.births == 70
+    return folder, design_of(preprocessed(read_export(exams).births))
+
+
+def test_the_fitted_model_predicts_gpytorchs_means_and_deviations(fitted):
+    folder, training = fitted
+    model = labor.Model(folder)
+    process = model.forecasters.own.process
+    new_exams = wavy_exams(12, seed=1)
+    inputs = process.standardiser(training.features)
+    new = process.standardiser(design_of(read_export(new_exams).births).features)
+    mean = process.cohort_prior.mean.predict_single
+
+    corrections, deviations = gpytorch_posterior(
+        process.cohort_prior.covariance, inputs, training.findings - mean(inputs), new, process.inducing_points
+    )
+    rows = labor.predict(new_exams, model=model).predictions
+    assert np.abs(corrections).max() > 0.1  # or the mean function alone would pass
+    expected = np.clip(mean(new) + corrections, [0, -5], [10, 5])
+    assert np.array([(row.dilation_mean, row.station_mean) for row in rows]) == pytest.approx(expected, abs=1e-3)
+    assert np.array([(row.dilation_gp_sd, row.station_gp_sd) for row in rows]) == pytest.approx(deviations, abs=1e-3)
+
+
+def test_adaptation_is_gpytorchs_posterior_given_the_earlier_exams(design, tmp_path):
+    labor.fit(labor.simulate(40, seed=1).exams, tmp_path, preselected=True, method="paper-adapted")
+    process = labor.Model(tmp_path).forecasters.own.process
     birth_of_five_rows = np.flatnonzero(np.bincount(design.births) == 5)[0]
     rows = np.flatnonzero(design.births == birth_of_five_rows)
     inputs = process.standardiser(design.features[rows])
     prior_mean = process.birth_prior.mean.predict_single(inputs)
-    covariance = process.birth_prior.covariance
+    residuals = design.findings[rows] - prior_mean
 
-    residuals = (design.findings[rows] - prior_mean)[:4].ravel()
-    K = gpytorch_kernel(covariance, inputs[:4], inputs[:4]) + noise_of(covariance, exams=4)
-    correction = gpytorch_kernel(covariance, inputs[4:], inputs[:4]) @ np.linalg.solve(K, residuals)
-    assert process.adapted(design)[rows[-1]] == pytest.approx(prior_mean[-1] + correction, abs=1e-4)
+    ours = process.adapted(design)
+    for earlier in (1, 4):
+        correction, deviations = gpytorch_posterior(
+            process.birth_prior.covariance, inputs[:earlier], residuals[:earlier], inputs[[earlier]]
+        )
+        assert ours.means[rows[earlier]] == pytest.approx(prior_mean[earlier] + correction[0], abs=1e-4)
+        assert ours.deviations[rows[earlier]] == pytest.approx(deviations[0], abs=1e-4)
+
+
+def test_replacing_station_with_noise_changes_the_dilation_weights():
+    design, _ = related_outputs(80, seed=0)
+    process = papers_process(design)
+    inputs = process.standardiser(design.features)
+    residuals = design.findings - process.cohort_prior.mean.predict_single(inputs)
+    noisy = np.column_stack([residuals[:, DILATION], RNG.permutation(residuals[:, STATION])])
+
+    # The mean function, the kernel and the inducing points stay, so only the coregionalisation can carry the change.
+    before, after = (
+        SparseRegression(process.cohort_prior.covariance, process.inducing_points, inputs, given).weights[:, DILATION]
+        for given in (residuals, noisy)
+    )
+    assert before == pytest.approx(process.inducing_weights[:, DILATION])
+    assert np.linalg.norm(after - before) > 0.3 * np.linalg.norm(before)
+
+
+@pytest.mark.parametrize(("shared_by", "adapt"), [("cohort", False), ("birth", True)])
+def test_a_station_that_carries_information_helps_dilation_and_noise_does_not(shared_by, adapt):
+    design, _ = related_outputs(160, seed=0, shared_by=shared_by)
+    new, truth = related_outputs(400, seed=1, shared_by=shared_by)
+    is_later = np.arange(len(new)) % EXAMS_PER_BIRTH > 0
+
+    def error(training, test, outputs):
+        process = fit_process(training, PAPER_PREDICTORS, outputs, np.random.default_rng(0))
+        if adapt:
+            process = fit_adaptation(process, training, np.random.default_rng(0))
+        return rmse((process_prediction(process, test, adapt=adapt).means[:, DILATION] - truth)[is_later])
+
+    alone = error(design, new, [DILATION])
+    assert error(design, new, [DILATION, STATION]) < 0.7 * alone
+    with_noise = error(with_noise_for_station(design, 2), with_noise_for_station(new, 3), [DILATION, STATION])
+    assert with_noise == pytest.approx(alone, rel=0.15)
 
 
 def test_inducing_points_are_nobodys_rows(design):
@@ -188,17 +313,34 @@ def test_inducing_points_are_nobodys_rows(design):
     assert distances.min() > 0.01
 
 
+def birth_variance_error(result):
+    """From the textbook's information matrix for REML, in the births' variance and the noise's."""
+    X, y = result.model.exog, result.model.endog
+    derivatives = [np.equal.outer(result.model.groups, result.model.groups).astype(float), np.eye(len(y))]
+    precision = np.linalg.inv(result.cov_re[0, 0] * derivatives[0] + result.scale * derivatives[1])
+    P = precision - precision @ X @ np.linalg.solve(X.T @ precision @ X, X.T @ precision)
+    products = [P @ derivative for derivative in derivatives]
+    information = [[y @ a @ (b @ (P @ y)) - np.vdot(a, b.T) / 2 for a in products] for b in products]
+    return np.sqrt(np.linalg.inv(information)[0, 0])
+
+
 def test_mixed_effects_match_statsmodels(design):
     statsmodels = pytest.importorskip("statsmodels.api")
     design = replace(design, findings=design.findings + np.random.default_rng(0).normal(0, 1, 150)[design.births, None])
-    ours = MixedEffects.fit(design, PAPER_PREDICTORS)
-    table = np.column_stack([np.ones(len(design)), ours.standardiser(design.features)])
+    ours = MixedEffects.fit(design, fixed_effects_for(PAPER_PREDICTORS))
+    five = ["dilation_last", "effacement_last", "station_last", "contractions", "epidural"]
+    table = np.column_stack([np.ones(len(design)), *map(design.column, five)])
     theirs = statsmodels.MixedLM(design.findings[:, 0], table, design.births).fit()
-    assert ours.effects == pytest.approx(theirs.fe_params, abs=2e-3)
+    values, errors = np.transpose(ours.coefficients())
+    assert values == pytest.approx(theirs.fe_params, rel=2e-3)
+    assert errors == pytest.approx(theirs.bse_fe, rel=0.01)
+    assert ours.birth_variance_error == pytest.approx(birth_variance_error(theirs), rel=0.02)
     assert (ours.birth_variance, ours.noise_variance) == pytest.approx((theirs.cov_re[0, 0], theirs.scale), rel=5e-3)
     # One more exam of the last birth has all its others behind it, as statsmodels' own random effect has.
     expected = table[-1] @ theirs.fe_params + theirs.random_effects[149].iloc[0]
-    assert ours.predict(design.joined(design[-1:]))[-1, 0] == pytest.approx(expected, abs=0.01)
+    means, deviations = ours.predict(design.joined(design[-1:]))
+    assert means[-1, 0] == pytest.approx(expected, abs=0.01)
+    assert deviations[-1, 0] ** 2 == pytest.approx(theirs.scale + theirs.random_effects_cov[149].iloc[0, 0], rel=5e-3)
 
 
 @pytest.mark.parametrize(

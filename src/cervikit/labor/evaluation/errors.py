@@ -13,7 +13,7 @@ from cervikit.labor.evaluation.names import COMPARED_MODELS, EXTERNAL, RIVALS
 from cervikit.labor.evaluation.rows import ErrorsOf, FoldRow, GapRow, ModelRow
 from cervikit.labor.models.scores import GAP_GROUPS, gap_group_numbers
 
-_MIN_SPREAD = 1e-12  # differences that are all alike have no t statistic
+_MIN_SPREAD = 1e-12  # differences that are all alike, as between two names for one model, have no t statistic
 
 
 class _Accuracy(NamedTuple):
@@ -95,7 +95,7 @@ class Errors:
 def _frame(fold: Predicted, number: int, output: str) -> pd.DataFrame:
     """A row for each exam and a column for each model, with NaN where there is no finding or no prediction."""
     column = OUTPUTS.index(output)
-    errors = {model: (means - fold.findings)[:, column] for model, means in fold.means.items()}
+    errors = {model: (normal.means - fold.findings)[:, column] for model, normal in fold.normals.items()}
     index = pd.MultiIndex.from_arrays(
         [np.full(len(fold.births), number), fold.births, gap_group_numbers(fold.gaps)],
         names=["fold", "birth", "gap_group"],

@@ -13,7 +13,7 @@ from cervikit.labor.birth import Birth
 from cervikit.labor.cohort.inclusion import Cohort
 from cervikit.labor.evaluation import names
 from cervikit.labor.evaluation.importance import Importance, kernel_importance, permutation_importance
-from cervikit.labor.models.baselines import MixedEffects, Polynomial
+from cervikit.labor.models.baselines import MixedEffects, Polynomial, fixed_effects_for
 from cervikit.labor.models.design import DILATION, STATION, Design, design_of
 from cervikit.labor.models.forecast import Forecast
 from cervikit.labor.models.forecasters import (
@@ -22,13 +22,15 @@ from cervikit.labor.models.forecasters import (
     ProcessForecaster,
     forecast,
     preprocessed,
-    process_means,
+    process_prediction,
     training_design,
 )
+from cervikit.labor.models.gaussian_process import GaussianProcess
 from cervikit.labor.models.grid import Grid
-from cervikit.labor.models.process_fitting import fit_process
+from cervikit.labor.models.normal import Normal
+from cervikit.labor.models.process_fitting import fit_adaptation, fit_process
 
-PredictMeans = Callable[[Design], Array]
+Predict = Callable[[Design], Normal]
 
 
 class Split(NamedTuple):
@@ -53,7 +55,7 @@ class Predicted:
     births: Array  # (N,), like the next two
     gaps: Array
     hours_to_end: Array
-    means: dict[str, Array]  # (N, 2), by model
+    normals: dict[str, Normal]  # by model
     forecasts: dict[str, Forecast]  # by model; only for exams as charted
 
 
@@ -100,8 +102,9 @@ def plan_folds(
 def run_fold(job: FoldJob) -> Fold:
     rng = np.random.default_rng(job.seed)
     prepared = design_of(preprocessed(job.training))
-    process = fit_process(prepared, job.features, prepared.charted_outputs(), rng)
-    baselines = _fit_baselines(prepared, job.features, rng)
+    process = _fit_process(job, prepared, job.features, prepared.charted_outputs())
+    process = fit_adaptation(process, prepared, rng)
+    baselines = _fit_baselines(job, prepared, process)
     as_charted, grid = training_design(job.training, rng)
     forecasters: dict[str, Forecaster] = {
         names.STANDARD: ProcessForecaster.fit(process, as_charted, grid, rng, adapt=False),
@@ -111,15 +114,15 @@ def run_fold(job: FoldJob) -> Fold:
     }
     # Under the paper's protocol dilation never falls, so the default must be fitted to such exams too.
     default_on_prepared = NetworkForecaster.fit_on_history(prepared, Grid.of(prepared.findings), rng)
-    means_on_prepared: dict[str, PredictMeans] = baselines | {
-        names.STANDARD: partial(process_means, process, adapt=False),
-        names.ADAPTED: partial(process_means, process, adapt=True),
-        names.DEFAULT: lambda design: default_on_prepared.predict(design).means,
+    on_prepared: dict[str, Predict] = baselines | {
+        names.STANDARD: partial(process_prediction, process, adapt=False),
+        names.ADAPTED: partial(process_prediction, process, adapt=True),
+        names.DEFAULT: lambda design: Normal.of_means(default_on_prepared.predict(design).means),
     }
 
     predicted = {}
     for name, births in job.sets.items():
-        predicted[name, names.PREPROCESSED] = _predict(preprocessed(births), means_on_prepared, forecasters={})
+        predicted[name, names.PREPROCESSED] = _predict(preprocessed(births), on_prepared, forecasters={})
         predicted[name, names.AS_CHARTED] = _predict(births, baselines, forecasters)
 
     test = design_of(job.sets[names.TEST])
@@ -129,34 +132,39 @@ def run_fold(job: FoldJob) -> Fold:
     return Fold(predicted, importances + kernel_importance(process))
 
 
-def _fit_baselines(design: Design, features: Sequence[str], rng: np.random.Generator) -> dict[str, PredictMeans]:
-    def process_for(output: int, predictors: Sequence[str]) -> PredictMeans:
-        return partial(process_means, fit_process(design, predictors, [output], rng), adapt=False)
+def _fit_process(job: FoldJob, design: Design, predictors: Sequence[str], outputs: Sequence[int]) -> GaussianProcess:
+    """All a fold's processes draw the same random numbers, so that chance plays the least part in comparing them."""
+    return fit_process(design, predictors, outputs, np.random.default_rng([*job.seed, 1]))
 
-    baselines = {
-        names.TIME_ONLY: process_for(DILATION, ["hours"]),
-        names.DILATION_ONLY: process_for(DILATION, features),
+
+def _fit_baselines(job: FoldJob, design: Design, joint: GaussianProcess) -> dict[str, Predict]:
+    processes = {names.TIME_ONLY: _fit_process(job, design, ["hours"], [DILATION])}
+    if STATION in joint.outputs:
+        processes[names.DILATION_ONLY] = _fit_process(job, design, job.features, [DILATION])
+        processes[names.STATION_ONLY] = _fit_process(job, design, job.features, [STATION])
+    else:
+        processes[names.DILATION_ONLY] = joint  # one model under two names, so their comparison gets no p-value
+
+    baselines: dict[str, Predict] = {
         names.POLYNOMIAL: Polynomial.fit(design).predict,
-        names.MIXED_EFFECTS: MixedEffects.fit(design, features).predict,
+        names.MIXED_EFFECTS: MixedEffects.fit(design, fixed_effects_for(job.features)).predict,
     }
-    if STATION in design.charted_outputs():
-        baselines[names.STATION_ONLY] = process_for(STATION, features)
+    for model, process in processes.items():
+        baselines[model] = partial(process_prediction, process, adapt=False)
     return baselines
 
 
-def _predict(
-    births: list[Birth], mean_models: dict[str, PredictMeans], forecasters: dict[str, Forecaster]
-) -> Predicted:
+def _predict(births: list[Birth], models: dict[str, Predict], forecasters: dict[str, Forecaster]) -> Predicted:
     design = design_of(births)
     forecasts = {model: forecast(forecaster, design) for model, forecaster in forecasters.items()}
-    means = {model: predict(design) for model, predict in mean_models.items()}
-    means |= {model: expected.mean for model, expected in forecasts.items()}
+    normals = {model: predict(design) for model, predict in models.items()}
+    normals |= {model: Normal(expected.mean, expected.deviation) for model, expected in forecasts.items()}
     hours_to_end = [birth.end_hours - exam.hours for birth in births for exam in birth.exams[1:]]
     return Predicted(
         findings=design.findings,
         births=design.births,
         gaps=design.column("gap").copy(),  # a view would keep every feature in memory
         hours_to_end=np.array(hours_to_end),
-        means=means,
+        normals=normals,
         forecasts=forecasts,
     )

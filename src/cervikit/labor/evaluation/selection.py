@@ -77,6 +77,6 @@ def _validation_rmse(predictors: Sequence[str], folds: Sequence[_Designs], seed:
     errors = []
     for training, validation in folds:
         rng = np.random.default_rng(seed)
-        process = fit_process(training, features_of(predictors), [DILATION], rng, optimise_covariance=False)
-        errors.append(process.standard(validation) - validation.findings)
+        process = fit_process(training, features_of(predictors), [DILATION], rng)
+        errors.append(process.standard(validation).means - validation.findings)
     return float(rmse(np.concatenate(errors))[DILATION])

@@ -4,9 +4,10 @@
     perceptron, adam                 small neural networks, and their optimiser
     grid, categorical, categorical_fitting
                                      a probability for each value that a chart can show
-    kernel, birth_likelihood, sparse_regression, gaussian_process, process_fitting
+    kernel, whitening, birth_likelihood, sparse_regression, gaussian_process, process_fitting
                                      the paper's Gaussian process
     baselines                        the paper's mixed-effects and polynomial models
+    normal                           a mean and a deviation, which is what the paper's models predict
     forecasters, forecast, scores    those parts put together; intervals and percentiles; their accuracy
     outlook, outlook_design, interval_levels, caesareans, outlook_scores
                                      the hours that remain, and the chance of a caesarean

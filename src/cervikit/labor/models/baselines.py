@@ -1,6 +1,6 @@
-"""The paper's statistical baselines for dilation. Like the other models, they predict (N, 2), with NaN for station."""
+"""The paper's statistical baselines for dilation. Their predictions are NaN for station."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -8,12 +8,16 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.labor.models.design import DILATION, Design
+from cervikit.labor.models.features import PAPER_PREDICTORS
+from cervikit.labor.models.normal import Normal
 from cervikit.labor.models.standardiser import Standardiser
 
 _POLYNOMIAL_ORDER = 8
 _LOG_RATIO_BOUNDS = (-12, 5)
 _RIDGE = 1e-8  # keeps predictors that repeat one another solvable
 _MIN_SUM_OF_SQUARES = 1e-9
+_LOG_RATIO_STEP = 0.02  # for the deviance's derivatives
+_MIN_RATIO = 1e-4  # below this, the births' variance is at its bound of 0, where it has no standard error
 
 
 class _Profile(NamedTuple):
@@ -22,6 +26,24 @@ class _Profile(NamedTuple):
     deviance: float
     effects: Array
     noise_variance: float
+    XVX: Array
+
+
+class _Uncertainty(NamedTuple):
+    effects_covariance: Array
+    log_birth_variance_error: float
+
+
+class Estimate(NamedTuple):
+    value: float
+    standard_error: float
+
+
+def fixed_effects_for(predictors: Sequence[str]) -> list[str]:
+    """The same as the processes' predictors, except that the paper's equation leaves induction out of its own six."""
+    if set(predictors) == set(PAPER_PREDICTORS):
+        return [name for name in PAPER_PREDICTORS if name != "induced"]
+    return list(predictors)
 
 
 @dataclass(frozen=True)
@@ -30,7 +52,9 @@ class MixedEffects:
 
     standardiser: Standardiser
     effects: Array  # β: the intercept, then one for each standardised input
+    effects_covariance: Array
     birth_variance: float
+    birth_variance_error: float  # the standard error, or NaN
     noise_variance: float
 
     @classmethod
@@ -68,25 +92,42 @@ class MixedEffects:
                 + np.log1p(ratio * birth_sizes).sum()
                 + np.linalg.slogdet(XVX).logabsdet
             )
-            return _Profile(deviance, effects, noise_variance)
+            return _Profile(deviance, effects, noise_variance, XVX)
 
         search = minimize_scalar(lambda value: profile(value).deviance, bounds=_LOG_RATIO_BOUNDS, method="bounded")
         best = profile(search.x)
+        birth_variance = float(best.noise_variance * np.exp(search.x))
+        uncertainty = _uncertainty(profile, search.x, degrees_of_freedom)
         return cls(
             standardiser,
             best.effects,
-            birth_variance=float(best.noise_variance * np.exp(search.x)),
+            effects_covariance=uncertainty.effects_covariance,
+            birth_variance=birth_variance,
+            birth_variance_error=float(birth_variance * uncertainty.log_birth_variance_error),
             noise_variance=float(best.noise_variance),
         )
 
-    def predict(self, design: Design) -> Array:
-        """The fixed effects, plus the birth's intercept as far as its earlier exams show it."""
+    def coefficients(self) -> list[Estimate]:
+        """The intercept, and then the centimetres for one unit of each of the standardiser's features."""
+        scale = self.standardiser.scale
+        unstandardise = np.diag([1, *(1 / scale)])
+        unstandardise[0, 1:] = -self.standardiser.centre / scale
+        values = unstandardise @ self.effects
+        errors = np.sqrt(np.diag(unstandardise @ self.effects_covariance @ unstandardise.T))
+        return [Estimate(*pair) for pair in zip(values.tolist(), errors.tolist(), strict=True)]
+
+    def predict(self, design: Design) -> Normal:
+        """The fixed effects, plus the birth's intercept as far as its earlier exams show it.
+
+        The variance is the noise's, plus what those exams leave of the intercept's.
+        """
         fixed = self.effects[0] + self.standardiser(design.features) @ self.effects[1:]
         residuals = design.findings[:, DILATION] - fixed
         earlier_total = _sum_of_earlier_exams(np.nan_to_num(residuals), design.births)
         earlier_count = _sum_of_earlier_exams(~np.isnan(residuals), design.births)
-        intercept = earlier_total / (earlier_count + self.noise_variance / self.birth_variance)
-        return _without_station(fixed + intercept)
+        weight = 1 / (earlier_count + self.noise_variance / self.birth_variance)
+        deviations = np.sqrt(self.noise_variance * (1 + weight))
+        return Normal(_without_station(fixed + weight * earlier_total), _without_station(deviations))
 
 
 @dataclass(frozen=True)
@@ -105,9 +146,30 @@ class Polynomial:
         curve = np.polynomial.Legendre.fit(hours, design.findings[:, DILATION], order, domain=(0, hours.max()))
         return cls(curve, hours.min(), hours.max())
 
-    def predict(self, design: Design) -> Array:
+    def predict(self, design: Design) -> Normal:
         hours = np.clip(design.column("hours"), self.min_hours, self.max_hours)
-        return _without_station(self.curve(hours))
+        return Normal.of_means(_without_station(self.curve(hours)))
+
+
+def _uncertainty(profile: Callable[[float], _Profile], log_ratio: float, degrees_of_freedom: int) -> _Uncertainty:
+    """From the deviance's curvature at the best ratio r.
+
+    log r has the variance 2 / curvature, which reaches the effects and the noise as far as they move with r. Given r,
+    the effects have the covariance noise_variance · (Xᵀ V⁻¹ X)⁻¹, and log noise_variance has 2 / degrees of freedom.
+    """
+    below, best, above = (profile(log_ratio + steps * _LOG_RATIO_STEP) for steps in (-1, 0, 1))
+    given_ratio = best.noise_variance * np.linalg.inv(best.XVX)
+    curvature = (below.deviance - 2 * best.deviance + above.deviance) / _LOG_RATIO_STEP**2
+    if np.exp(log_ratio) < _MIN_RATIO or curvature <= 0:
+        return _Uncertainty(given_ratio, log_birth_variance_error=np.nan)
+
+    log_ratio_variance = 2 / curvature
+    effect_slopes = (above.effects - below.effects) / (2 * _LOG_RATIO_STEP)
+    noise_slope = np.log(above.noise_variance / below.noise_variance) / (2 * _LOG_RATIO_STEP)
+    return _Uncertainty(
+        effects_covariance=given_ratio + log_ratio_variance * np.outer(effect_slopes, effect_slopes),
+        log_birth_variance_error=np.sqrt((1 + noise_slope) ** 2 * log_ratio_variance + 2 / degrees_of_freedom),
+    )
 
 
 def _with_dilation(design: Design) -> Design:

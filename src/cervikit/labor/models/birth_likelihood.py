@@ -11,16 +11,19 @@ Births are padded to one length T, and `present` (B, T) tells exams from padding
 covariance with anything, so it adds nothing.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.labor.models.kernel import Covariance
+from cervikit.labor.models.whitening import best_whitening, whitening_loss
 
 
 class BirthsLoss(NamedTuple):
     value: float
+    covariance: Covariance
     covariance_gradient: Covariance
     residual_gradient: Array  # (B, T, P)
 
@@ -31,16 +34,25 @@ def noisy_covariances(covariance: Covariance, K: Array, present: Array) -> Array
     return s * (K * _both_present(present)) + np.eye(K.shape[-1])
 
 
-def births_loss(covariance: Covariance, inputs: Array, residuals: Array, present: Array) -> BirthsLoss:
-    """For inputs (B, T, D) and residuals (B, T, P) from the mean function."""
+def births_loss(
+    covariance: Covariance, inputs: Array, residuals: Array, present: Array, *, solve_whitening: bool = False
+) -> BirthsLoss:
+    """For inputs (B, T, D) and residuals (B, T, P) from the mean function.
+
+    With `solve_whitening`, the whitening that suits these births best takes the place of the covariance's own.
+    """
+    exams = int(present.sum())
     residuals = residuals * present[..., None]
     kernel = covariance.kernel(inputs, inputs)
     C = noisy_covariances(covariance, kernel.matrix, present)
     C_inverse = np.linalg.inv(C)
+    if solve_whitening:
+        G = (residuals.mT @ C_inverse @ residuals).sum(axis=1)
+        covariance = replace(covariance, whitening=best_whitening(G, exams))
     y = np.moveaxis(residuals @ covariance.whitening, -1, 0)[..., None]  # (P, B, T, 1)
     alpha = C_inverse @ y
 
-    loss, whitening_gradient = covariance.whitening_loss(int(present.sum()))
+    loss, whitening_gradient = whitening_loss(covariance.whitening, exams)
     half_log_determinants = np.log(np.linalg.cholesky(C).diagonal(axis1=-1, axis2=-2))
     loss += 0.5 * np.vdot(y, alpha) + half_log_determinants.sum()
 
@@ -54,7 +66,7 @@ def births_loss(covariance: Covariance, inputs: Array, residuals: Array, present
         log_signal_to_noise=(K_gradient_by_output * kernel.matrix).sum(axis=(1, 2, 3)),
         whitening=whitening_gradient + np.einsum("btp,btq->pq", residuals, y_gradient),
     )
-    return BirthsLoss(loss, gradient, residual_gradient=y_gradient @ covariance.whitening.T)
+    return BirthsLoss(loss, covariance, gradient, residual_gradient=y_gradient @ covariance.whitening.T)
 
 
 def _both_present(present: Array) -> Array:

@@ -21,6 +21,7 @@ class Distribution(NamedTuple):
 
     means: Array  # (N, 2); NaN for an output that the model does not predict
     probabilities: Array  # (N, 2, K)
+    deviations: Array  # (N, 2): a Gaussian process's own, and NaN for any other model
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Forecast:
     """Each array is (..., N, 2), and NaN for an output that is not predicted. The last two also need a finding."""
 
     mean: Array
+    deviation: Array  # as in Distribution; the interval does not come from it
     low: Array
     high: Array
     percentile: Array  # the finding's mid-rank, 0 to 100
@@ -35,7 +37,7 @@ class Forecast:
 
     @classmethod
     def of(cls, distribution: Distribution, grid: Grid, findings: Array) -> Self:
-        means, probabilities = distribution
+        means, probabilities, deviations = distribution
         not_predicted = np.isnan(means)
         cumulative = probabilities.cumsum(axis=-1)
 
@@ -51,6 +53,7 @@ class Forecast:
         at_most[not_predicted | np.isnan(findings)] = np.nan
         return cls(
             mean=means,
+            deviation=deviations,
             low=quantile(LOW_PERCENTILE),
             high=quantile(HIGH_PERCENTILE),
             percentile=50 * (below + at_most),
@@ -61,6 +64,7 @@ class Forecast:
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(
             mean=np.concatenate([part.mean for part in parts]),
+            deviation=np.concatenate([part.deviation for part in parts]),
             low=np.concatenate([part.low for part in parts]),
             high=np.concatenate([part.high for part in parts]),
             percentile=np.concatenate([part.percentile for part in parts]),
@@ -71,6 +75,7 @@ class Forecast:
         """Every array, indexed alike."""
         return Forecast(
             self.mean[index],
+            self.deviation[index],
             self.low[index],
             self.high[index],
             self.percentile[index],

@@ -16,7 +16,8 @@ from cervikit.labor.models.features import FEATURES, PAPER_PREDICTORS, POPULATIO
 from cervikit.labor.models.forecast import Distribution, Forecast
 from cervikit.labor.models.gaussian_process import GaussianProcess
 from cervikit.labor.models.grid import Grid
-from cervikit.labor.models.process_fitting import fit_process
+from cervikit.labor.models.normal import Normal
+from cervikit.labor.models.process_fitting import fit_adaptation, fit_process
 from cervikit.labor.models.standardiser import Standardiser
 
 Method = Literal["default", "paper", "paper-adapted"]
@@ -59,7 +60,8 @@ class NetworkForecaster:
         """For the rows from `start` on."""
         features = design.features[start:]
         probabilities = self.network.probabilities(self.standardiser(features), anchors=features[:, _LAST_OUTPUTS])
-        return Distribution(self.network.grid.means(probabilities), probabilities)
+        means, deviations = Normal.of_means(self.network.grid.means(probabilities))
+        return Distribution(means, probabilities, deviations)
 
 
 @dataclass(frozen=True)
@@ -81,15 +83,15 @@ class ProcessForecaster:
     ) -> Self:
         """Fit the network around a process that is already fitted."""
         standardiser = Standardiser.fit(design, (*POPULATION_FEATURES, "contractions"), flag_unknown=True)
-        means = process_means(process, design, adapt=adapt)
+        means = process_prediction(process, design, adapt=adapt).means
         inputs = _with_means(standardiser(design.features), means)
         return cls(process, adapt, standardiser, fit_categorical(design, inputs, means, grid, _SMALL_NETWORK, rng))
 
     def predict(self, design: Design, start: int = 0) -> Distribution:
         """For the rows from `start` on. Those before them serve only for adaptation."""
-        means = process_means(self.process, design, start, adapt=self.adapt)
+        means, deviations = process_prediction(self.process, design, start, adapt=self.adapt)
         inputs = _with_means(self.standardiser(design.features[start:]), means)
-        return Distribution(means, self.network.probabilities(inputs, anchors=means))
+        return Distribution(means, self.network.probabilities(inputs, anchors=means), deviations)
 
 
 Forecaster = NetworkForecaster | ProcessForecaster
@@ -109,8 +111,12 @@ class Forecasters:
         if method == "default":
             own = NetworkForecaster.fit_on_history(design, grid, rng)
         else:
-            process = fit_process(design_of(preprocessed(births)), PAPER_PREDICTORS, design.charted_outputs(), rng)
-            own = ProcessForecaster.fit(process, design, grid, rng, adapt=method == "paper-adapted")
+            prepared = design_of(preprocessed(births))
+            process = fit_process(prepared, PAPER_PREDICTORS, design.charted_outputs(), rng)
+            adapt = method == "paper-adapted"
+            if adapt:
+                process = fit_adaptation(process, prepared, rng)
+            own = ProcessForecaster.fit(process, design, grid, rng, adapt=adapt)
         return cls(own, NetworkForecaster.fit_on_last_findings(design, grid, rng))
 
     def forecast(self, design: Design, start: int = 0) -> tuple[Forecast, Forecast]:
@@ -121,6 +127,7 @@ class Forecasters:
         stacked = Distribution(
             means=np.array([own.means, population.means]),
             probabilities=np.array([own.probabilities, population.probabilities]),
+            deviations=np.array([own.deviations, population.deviations]),
         )
         both = Forecast.of(stacked, self.population.network.grid, design.findings[start:])
         return both[0], both[1]
@@ -143,10 +150,10 @@ def preprocessed(births: list[Birth]) -> list[Birth]:
     return prepared
 
 
-def process_means(process: GaussianProcess, design: Design, start: int = 0, *, adapt: bool) -> Array:
-    """The process's predictions for the rows from `start` on, held to each output's range."""
-    means = process.adapted(design, start) if adapt else process.standard(design[start:])
-    return np.minimum(np.maximum(means, _LOWEST), _HIGHEST)
+def process_prediction(process: GaussianProcess, design: Design, start: int = 0, *, adapt: bool) -> Normal:
+    """For the rows from `start` on, with the means held to each output's range."""
+    means, deviations = process.adapted(design, start) if adapt else process.standard(design[start:])
+    return Normal(np.minimum(np.maximum(means, _LOWEST), _HIGHEST), deviations)
 
 
 def _with_means(inputs: Array, means: Array) -> Array:

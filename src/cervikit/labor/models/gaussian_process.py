@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.birth import OUTPUTS
 from cervikit.labor.models.birth_likelihood import noisy_covariances
 from cervikit.labor.models.design import Design
 from cervikit.labor.models.kernel import Covariance
+from cervikit.labor.models.normal import Normal
 from cervikit.labor.models.perceptron import Perceptrons
+from cervikit.labor.models.sparse_regression import Spread
 from cervikit.labor.models.standardiser import Standardiser
 
 MAX_TASK_EXAMS = 10  # a longer birth is cut into several meta-tasks, and adapts on its latest exams
@@ -29,7 +30,7 @@ class Prior:
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    """Both predictions are (N, 2), with NaN for an output that the process does not model."""
+    """Both predictions are NaN for an output that the process does not model."""
 
     standardiser: Standardiser
     outputs: Array  # (P,): DILATION, STATION or both
@@ -37,33 +38,38 @@ class GaussianProcess:
     cohort_prior: Prior  # of all the cohort's exams, pooled
     inducing_points: Array  # (M, D)
     inducing_weights: Array  # (M, P)
+    spread: Spread | None  # a model that 0.4.0 or earlier fitted has none, and so no deviation for 5p
 
-    def standard(self, design: Design) -> Array:
-        """The paper's 5p, the posterior mean given the cohort: μ(x) + k(x, inducing points) · inducing weights."""
+    def standard(self, design: Design) -> Normal:
+        """The paper's 5p, the posterior given the cohort. The mean is μ(x) + k(x, inducing points) · their weights."""
+        covariance = self.cohort_prior.covariance
         inputs = self.standardiser(design.features)
-        predicted = np.full((len(design), len(OUTPUTS)), np.nan)
+        predicted = Normal.unknown(len(design))
         for first in range(0, len(design), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
             prior_mean = self.cohort_prior.mean.predict_single(inputs[rows])
-            Kfu = self.cohort_prior.covariance.kernel(inputs[rows], self.inducing_points).matrix
-            predicted[rows, self.outputs] = prior_mean + Kfu @ self.inducing_weights
+            Kfu = covariance.kernel(inputs[rows], self.inducing_points).matrix
+            predicted.means[rows, self.outputs] = prior_mean + Kfu @ self.inducing_weights
+            if self.spread:
+                explained = self.spread.explained(Kfu, covariance.signal_to_noise)
+                predicted.deviations[rows, self.outputs] = covariance.deviations(inputs[rows], explained)
         return predicted
 
-    def adapted(self, design: Design, start: int = 0) -> Array:
-        """The paper's 5b, the posterior mean given the same birth's earlier exams, for the rows from `start` on.
+    def adapted(self, design: Design, start: int = 0) -> Normal:
+        """The paper's 5b, the posterior given the same birth's earlier exams, for the rows from `start` on.
 
-        With X the inputs of those exams, K = k(X, X), and yₚ their whitened residuals, it is
+        Let X be the inputs of those exams, yₚ their whitened residuals, and gₚ = sₚ k(x, X) (sₚ k(X, X) + I)⁻¹. Then
 
-            μ(x) + zᵀ W⁻¹,  where zₚ = sₚ k(x, X) (sₚ K + I)⁻¹ yₚ
+            the mean is μ(x) + zᵀ W⁻¹, where zₚ = gₚ yₚ
+            the part of k(x, x) that they explain is gₚ k(X, x)
         """
         covariance = self.birth_prior.covariance
         inputs = self.standardiser(design.features)
         prior_mean = self.birth_prior.mean.predict_single(inputs)
         whitened = (design.findings[:, self.outputs] - prior_mean) @ covariance.whitening
         has_findings = ~np.isnan(whitened[:, 0])  # whitening mixes the outputs, so one NaN spoils them all
-        scaled_unwhitening = covariance.signal_to_noise[:, None] * np.linalg.inv(covariance.whitening)  # diag(s) W⁻¹
 
-        predicted = np.full((len(design), len(OUTPUTS)), np.nan)
+        means, deviations = Normal.unknown(len(design))
         for first in range(start, len(design), _ROWS_AT_ONCE):
             rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(design)))
 
@@ -77,9 +83,11 @@ class GaussianProcess:
 
             kernel = covariance.kernel(inputs[window], inputs[earlier]).matrix
             K = kernel[:, :-1]
-            k_to_earlier = kernel[:, -1]
-            y = np.where(present, whitened.T[:, earlier], 0)  # (P, rows, earlier)
-            alpha = np.linalg.solve(noisy_covariances(covariance, K, present), y[..., None])[..., 0]
-            correction = (alpha * k_to_earlier).sum(axis=-1).T @ scaled_unwhitening
-            predicted[rows[:, None], self.outputs] = prior_mean[rows] + correction
-        return predicted[start:]
+            k_to_earlier = kernel[:, -1] * present
+            y = np.where(present, whitened.T[:, earlier], 0)  # (P, rows, earlier), like the gains
+            solved = np.linalg.solve(noisy_covariances(covariance, K, present), k_to_earlier[None, ..., None])
+            gains = covariance.signal_to_noise[:, None, None] * solved[..., 0]
+            places = (rows[:, None], self.outputs)
+            means[places] = prior_mean[rows] + np.vecdot(gains, y).T @ covariance.unwhitening
+            deviations[places] = covariance.deviations(inputs[rows], explained=np.vecdot(gains, k_to_earlier).T)
+        return Normal(means[start:], deviations[start:])

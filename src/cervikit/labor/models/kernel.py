@@ -9,10 +9,15 @@ The P outputs are correlated, and so is their noise. Both are described by a whi
 
     sₚ k(x, y) + unit noise
 
-Any coregionalisation and noise can be written so, and then nothing larger than one output's matrix is ever factorised.
+So the coregionalisation matrix is B = W⁻ᵀ diag(s) W⁻¹, and the noise's covariance is W⁻ᵀ W⁻¹. Any pair of those can be
+written so, and then nothing larger than one output's matrix is ever factorised.
+
+Station informs dilation only as far as the sₚ differ and W mixes the outputs. With equal sₚ, B is proportional to the
+noise, and outputs that are found at the same exams are then predicted as if each were alone.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,11 +57,14 @@ class Covariance:
 
     @classmethod
     def initial(cls, inputs: int, noise: Array) -> Self:
-        """Where fitting starts: independent outputs whose noise has the deviations `noise`, (P,)."""
+        """Where fitting starts: independent outputs whose noise has the deviations `noise`, (P,).
+
+        The signal-to-noise ratios differ, since equal ones would leave the direction of W undecided.
+        """
         return cls(
             log_weights=np.log([[0.1], [0.3], [0.03]]).repeat(inputs, axis=1),
             log_variances=np.log([0.3, 0.3]),
-            log_signal_to_noise=np.full(len(noise), -1.0),
+            log_signal_to_noise=-1.0 - np.arange(len(noise)),
             whitening=np.diag(1 / noise),
         )
 
@@ -68,6 +76,17 @@ class Covariance:
     @property
     def signal_to_noise(self) -> Array:
         return np.exp(self.log_signal_to_noise)
+
+    @cached_property
+    def unwhitening(self) -> Array:
+        """W⁻¹. It is kept, so it is not for a covariance that is still being changed in place."""
+        return np.linalg.inv(self.whitening)
+
+    def deviations(self, inputs: Array, explained: Array) -> Array:
+        """Of the findings at inputs (N, D). Each whitened process has the variance sₚ (k(x, x) − explained) + 1."""
+        prior = np.exp(self.log_variances).sum() + np.square(inputs) @ np.exp(self.log_weights[LINEAR])
+        whitened_variances = self.signal_to_noise * (prior[:, None] - explained) + 1
+        return np.sqrt(whitened_variances @ np.square(self.unwhitening))
 
     def kernel(self, x: Array, y: Array) -> Kernel:
         """k between inputs x (..., N, D) and y (..., M, D). Its matrix is (..., N, M)."""
@@ -105,12 +124,6 @@ class Covariance:
         weight_terms[LINEAR] = np.exp(self.log_weights[LINEAR]) * np.square(inputs).sum(axis=0)
         # Each term is proportional to one parameter, and so is its own gradient by that parameter's logarithm.
         return weight_terms.sum() + variance_terms.sum(), KernelGradient(weight_terms, variance_terms)
-
-    def whitening_loss(self, rows: int) -> tuple[float, Array]:
-        """−N log |det W|, which whitening N rows adds to a negative log-likelihood, and its gradient by W."""
-        loss = -rows * np.linalg.slogdet(self.whitening).logabsdet
-        gradient = -rows * np.linalg.inv(self.whitening).T
-        return loss, gradient
 
 
 def _squared_distances(x: Array, y: Array, weights: Array) -> Array:

@@ -3,17 +3,20 @@
 1. Adam learns a birth's prior, with each birth as a meta-task (birth_likelihood.py).
 2. That prior's mean function is trained further on all the exams, pooled.
 3. L-BFGS-B fits the cohort's covariance to what this mean leaves, through inducing points (sparse_regression.py).
+
+Adaptation to a birth needs a fourth, in which L-BFGS-B finishes the birth's covariance that Adam began.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 from cervikit.labor.models.adam import Adam, Group
-from cervikit.labor.models.birth_likelihood import births_loss
+from cervikit.labor.models.birth_likelihood import BirthsLoss, births_loss
 from cervikit.labor.models.design import Design
 from cervikit.labor.models.gaussian_process import MAX_TASK_EXAMS, GaussianProcess, Prior
 from cervikit.labor.models.kernel import Covariance
@@ -36,9 +39,9 @@ _EXAM_BLUR = 0.05  # deviations of the noise that is added, in standardised unit
 _CENTRE_BLUR = 0.1
 
 _MAX_EXAMS_OPTIMISED = 8000
+_MAX_TASKS_OPTIMISED = 1500
+_TASK_ITERATIONS = 40
 _LOG_BOUNDS = (-9, 3)  # of the covariance's weights, variances and signal-to-noise ratios
-_WHITENING_DIAGONAL_BOUNDS = (0.05, 20)
-_WHITENING_UPPER_BOUNDS = (-20, 20)
 
 
 def fit_process(
@@ -46,16 +49,14 @@ def fit_process(
     predictors: Sequence[str],
     outputs: Sequence[int],
     rng: np.random.Generator,
-    *,
-    optimise_covariance: bool = True,
 ) -> GaussianProcess:
     """A process for `outputs` (DILATION, STATION or both) on the features named in `predictors`.
 
-    Without `optimise_covariance` the cohort's covariance keeps its initial values, which is much quicker.
+    Generators in the same state give the same inducing points and batches, whatever the outputs. So a comparison of
+    two processes can be about their outputs alone.
     Raises CervikitError if too few exams have all the outputs.
     """
-    is_complete = np.isfinite(design.findings[:, outputs]).all(axis=1)
-    design = design[np.flatnonzero(is_complete)]
+    design = _with_findings(design, outputs)
     if len(design) < _MIN_EXAMS:
         raise CervikitError(
             f"only {len(design)} exams can be predicted after the paper's preprocessing; it needs {_MIN_EXAMS}"
@@ -68,26 +69,54 @@ def fit_process(
     cohort_mean = _fit_cohort_mean(birth_prior.mean, inputs, findings, rng)
     residuals = findings - cohort_mean.predict_single(inputs)
     inducing_points = _choose_inducing_points(inputs, rng)
-    covariance = _initial_covariance(inputs, residuals)
-    if optimise_covariance:
-        sample = rng.permutation(len(inputs))[:_MAX_EXAMS_OPTIMISED]
-        covariance = _optimise_covariance(covariance, inducing_points, inputs[sample], residuals[sample])
+    sample = rng.permutation(len(inputs))[:_MAX_EXAMS_OPTIMISED]
+    covariance = _fit_cohort_covariance(inducing_points, inputs[sample], residuals[sample])
+    regression = SparseRegression(covariance, inducing_points, inputs, residuals)
     return GaussianProcess(
         standardiser=standardiser,
         outputs=np.array(outputs),
         birth_prior=birth_prior,
-        cohort_prior=Prior(cohort_mean, covariance),
+        cohort_prior=Prior(cohort_mean, regression.covariance),
         inducing_points=inducing_points,
-        inducing_weights=SparseRegression(covariance, inducing_points, inputs, residuals).weights,
+        inducing_weights=regression.weights,
+        spread=regression.spread,
     )
 
 
+def fit_adaptation(process: GaussianProcess, design: Design, rng: np.random.Generator) -> GaussianProcess:
+    """The fourth stage, on the design that `process` was fitted to. Its `standard` predictions stay as they are.
+
+    Adam's small steps end before they have turned the whitening, so that a birth's stations would hardly inform its
+    dilations.
+    """
+    design = _with_findings(design, process.outputs.tolist())
+    prior = process.birth_prior
+    inputs = process.standardiser(design.features)
+    residuals = design.findings[:, process.outputs] - prior.mean.predict_single(inputs)
+    task_starts, task_lengths = _tasks(design.birth_starts(), len(design))
+    sample = rng.permutation(len(task_starts))[:_MAX_TASKS_OPTIMISED]
+    rows, present = _padded_rows(task_starts[sample], task_lengths[sample])
+
+    def solved(covariance: Covariance) -> BirthsLoss:
+        return births_loss(covariance, inputs[rows], residuals[rows], present, solve_whitening=True)
+
+    def loss_and_gradient(covariance: Covariance) -> tuple[float, Covariance]:
+        loss = solved(covariance)
+        return loss.value, loss.covariance_gradient
+
+    best = _minimise(loss_and_gradient, prior.covariance, _TASK_ITERATIONS)
+    return replace(process, birth_prior=Prior(prior.mean, solved(best).covariance))
+
+
+def _with_findings(design: Design, outputs: Sequence[int]) -> Design:
+    return design[np.flatnonzero(np.isfinite(design.findings[:, outputs]).all(axis=1))]
+
+
 def _fit_birth_prior(inputs: Array, findings: Array, birth_starts: Array, rng: np.random.Generator) -> Prior:
-    task_starts = _task_starts(birth_starts, len(inputs))
-    task_lengths = np.diff(task_starts, append=len(inputs))
+    task_starts, task_lengths = _tasks(birth_starts, len(inputs))
     tasks = len(task_starts)
 
-    mean = _initial_mean(inputs, findings, rng)
+    mean = _initial_mean(inputs, findings, rng.spawn(1)[0])  # its draws depend on the number of outputs
     covariance = _initial_covariance(inputs, findings - mean.predict_single(inputs))
     steps = int(np.clip(tasks // 3, 100, 700))
     decay = min(100 / tasks, _MAX_WEIGHT_DECAY)
@@ -99,9 +128,7 @@ def _fit_birth_prior(inputs: Array, findings: Array, birth_starts: Array, rng: n
     optimiser = Adam(groups, learning_rate=0.02, steps=steps)
     for _ in range(steps):
         batch = rng.integers(tasks, size=_TASKS_PER_STEP)
-        offsets = np.arange(task_lengths[batch].max())
-        present = offsets < task_lengths[batch, None]
-        rows = task_starts[batch, None] + np.where(present, offsets, 0)  # (B, T), padded with each task's first row
+        rows, present = _padded_rows(task_starts[batch], task_lengths[batch])
 
         forward = mean.forward(inputs[rows[present]])
         residuals = np.zeros((*rows.shape, findings.shape[1]))
@@ -114,11 +141,19 @@ def _fit_birth_prior(inputs: Array, findings: Array, birth_starts: Array, rng: n
     return Prior(mean, covariance)
 
 
-def _task_starts(birth_starts: Array, rows: int) -> Array:
-    """The first row of each meta-task: a birth, or MAX_TASK_EXAMS of a longer one."""
+def _tasks(birth_starts: Array, rows: int) -> tuple[Array, Array]:
+    """The first row and the length of each meta-task: a birth, or MAX_TASK_EXAMS of a longer one."""
     birth_lengths = np.diff(birth_starts, append=rows)
     place_in_birth = np.arange(rows) - np.repeat(birth_starts, birth_lengths)
-    return np.flatnonzero(place_in_birth % MAX_TASK_EXAMS == 0)
+    starts = np.flatnonzero(place_in_birth % MAX_TASK_EXAMS == 0)
+    return starts, np.diff(starts, append=rows)
+
+
+def _padded_rows(task_starts: Array, task_lengths: Array) -> tuple[Array, Array]:
+    """The tasks' rows, (B, T), padded with each task's first; and which of them are not padding."""
+    offsets = np.arange(task_lengths.max())
+    present = offsets < task_lengths[:, None]
+    return task_starts[:, None] + np.where(present, offsets, 0), present
 
 
 def _initial_mean(inputs: Array, findings: Array, rng: np.random.Generator) -> Perceptrons:
@@ -168,48 +203,41 @@ def _choose_inducing_points(inputs: Array, rng: np.random.Generator) -> Array:
     return centres + rng.normal(0, _CENTRE_BLUR, centres.shape)
 
 
-def _optimise_covariance(initial: Covariance, inducing_points: Array, inputs: Array, residuals: Array) -> Covariance:
-    from scipy.optimize import minimize
-
-    def loss_and_gradient(vector: Array) -> tuple[float, Array]:
-        regression = SparseRegression(_from_vector(vector, like=initial), inducing_points, inputs, residuals)
-        loss, gradient = regression.loss_and_gradient()
-        return loss, _as_vector(gradient)
+def _fit_cohort_covariance(inducing_points: Array, inputs: Array, residuals: Array) -> Covariance:
+    def loss_and_gradient(covariance: Covariance) -> tuple[float, Covariance]:
+        return SparseRegression(covariance, inducing_points, inputs, residuals).loss_and_gradient()
 
     iterations = int(np.clip(len(inputs) // 100, 15, 30))
+    return _minimise(loss_and_gradient, _initial_covariance(inputs, residuals), iterations)
+
+
+def _minimise(
+    loss_and_gradient: Callable[[Covariance], tuple[float, Covariance]], initial: Covariance, iterations: int
+) -> Covariance:
+    """Over the kernel and the signal-to-noise ratios. The loss solves for its own whitening at each step."""
+    from scipy.optimize import minimize
+
+    def of_vector(vector: Array) -> tuple[float, Array]:
+        loss, gradient = loss_and_gradient(_from_vector(vector, like=initial))
+        return loss, _as_vector(gradient)
+
+    start = np.clip(_as_vector(initial), *_LOG_BOUNDS)
     result = minimize(
-        loss_and_gradient,
-        _as_vector(initial),
+        of_vector,
+        start,
         jac=True,
         method="L-BFGS-B",
-        bounds=_bounds(initial),
+        bounds=[_LOG_BOUNDS] * len(start),
         options={"maxfun": iterations + 10, "maxiter": iterations},
     )
     return _from_vector(result.x, like=initial)
 
 
 def _as_vector(covariance: Covariance) -> Array:
-    return np.concatenate([values.ravel() for values in covariance.parameters])
+    """Every parameter but the whitening."""
+    return np.concatenate([covariance.log_weights.ravel(), covariance.log_variances, covariance.log_signal_to_noise])
 
 
 def _from_vector(vector: Array, like: Covariance) -> Covariance:
-    parameters = []
-    start = 0
-    for values in like.parameters:
-        parameters.append(vector[start : start + values.size].reshape(values.shape))
-        start += values.size
-    return Covariance(*parameters)
-
-
-def _bounds(covariance: Covariance) -> list[tuple[float, float]]:
-    """For each entry of `_as_vector`. The whitening stays upper triangular, so that it can't become singular."""
-    logarithms = covariance.log_weights.size + covariance.log_variances.size + covariance.log_signal_to_noise.size
-    bounds: list[tuple[float, float]] = [_LOG_BOUNDS] * logarithms
-    for row, column in np.ndindex(covariance.whitening.shape):
-        if row == column:
-            bounds.append(_WHITENING_DIAGONAL_BOUNDS)
-        elif row < column:
-            bounds.append(_WHITENING_UPPER_BOUNDS)
-        else:
-            bounds.append((0, 0))
-    return bounds
+    weights, variances, ratios = np.split(vector, np.cumsum([like.log_weights.size, like.log_variances.size]))
+    return Covariance(weights.reshape(like.log_weights.shape), variances, ratios, like.whitening)

@@ -14,6 +14,7 @@ from cervikit.labor.models.grid import Grid
 from cervikit.labor.models.kernel import Covariance
 from cervikit.labor.models.outlook import HoursNetwork, OutlookForecaster
 from cervikit.labor.models.perceptron import Perceptrons
+from cervikit.labor.models.sparse_regression import Spread
 from cervikit.labor.models.standardiser import Standardiser
 
 WEIGHTS = "weights.safetensors"
@@ -150,7 +151,7 @@ def _read_perceptrons(arrays: Arrays, prefix: str) -> Perceptrons:
 
 
 def _store_process(process: GaussianProcess, prefix: str) -> Arrays:
-    return {
+    arrays = {
         **_store_standardiser(process.standardiser, f"{prefix}.inputs"),
         f"{prefix}.outputs": process.outputs,
         **_store_perceptrons(process.birth_prior.mean, f"{prefix}.mean"),
@@ -160,9 +161,14 @@ def _store_process(process: GaussianProcess, prefix: str) -> Arrays:
         f"{prefix}.inducing": process.inducing_points,
         f"{prefix}.weights": process.inducing_weights,
     }
+    if process.spread:
+        arrays[f"{prefix}.basis"] = process.spread.basis
+        arrays[f"{prefix}.eigenvalues"] = process.spread.eigenvalues
+    return arrays
 
 
 def _read_process(arrays: Arrays, prefix: str) -> GaussianProcess:
+    has_spread = f"{prefix}.basis" in arrays
     return GaussianProcess(
         standardiser=_read_standardiser(arrays, f"{prefix}.inputs"),
         outputs=arrays[f"{prefix}.outputs"],
@@ -176,6 +182,7 @@ def _read_process(arrays: Arrays, prefix: str) -> GaussianProcess:
         ),
         inducing_points=arrays[f"{prefix}.inducing"],
         inducing_weights=arrays[f"{prefix}.weights"],
+        spread=Spread(arrays[f"{prefix}.basis"], arrays[f"{prefix}.eigenvalues"]) if has_spread else None,
     )
 
 

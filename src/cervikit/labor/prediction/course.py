@@ -27,6 +27,7 @@ class OutputForecast(NamedTuple):
     high: float | None
     percentile: float | None
     population_percentile: float | None
+    gp_sd: float | None
 
 
 class ExamForecast(NamedTuple):
@@ -39,7 +40,15 @@ class ExamForecast(NamedTuple):
 def forecast_exams(model: Model, design: Design, start: int = 0) -> Iterator[ExamForecast]:
     """For the design's rows from `start` on."""
     own, population = model.forecasters.forecast(design, start)
-    in_field_order = [design.findings[start:], own.mean, own.low, own.high, own.percentile, population.percentile]
+    in_field_order = [
+        design.findings[start:],
+        own.mean,
+        own.low,
+        own.high,
+        own.percentile,
+        population.percentile,
+        own.deviation,
+    ]
     rounded = np.array(in_field_order).round(_DECIMALS)
     cells = rounded.astype(object)
     cells[np.isnan(rounded)] = None
@@ -137,4 +146,6 @@ class Course:
             model=self._card.name,
             hours_at_centimetre=verdicts.hours_at_centimetre if verdicts else None,
             stall=verdicts.stall if verdicts else None,
+            dilation_gp_sd=dilation.gp_sd,
+            station_gp_sd=station.gp_sd,
         )

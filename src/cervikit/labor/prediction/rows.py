@@ -20,7 +20,8 @@ class Prediction(TableRow):
     """One exam's findings against what was expected before it. Dilation is in cm, and station in fifths.
 
     `_low` and `_high` bound the 90% interval. A `_percentile` is the finding's mid-rank, from 0 to 100, given this
-    birth's course; a `_population_percentile` is given only its last findings.
+    birth's course; a `_population_percentile` is given only its last findings. `_gp_sd` is the Gaussian process's own
+    standard deviation for the finding, which only the paper's methods have.
     """
 
     birth: str
@@ -49,6 +50,8 @@ class Prediction(TableRow):
     model: str | None = None
     hours_at_centimetre: float | None = None
     stall: str | None = None
+    dilation_gp_sd: float | None = None
+    station_gp_sd: float | None = None
 
     @property
     def slow_text(self) -> str | None:
