@@ -42,15 +42,32 @@ def run(bench):
     files, api = sorted(folder.iterdir()), bench.server.api
     # A network's time does not depend on its weights.
     networks, batch = [Settings(name).network().eval() for name in PAPER_ENSEMBLE], torch.rand(1, 1, *SIZE)
-    exported = [OnnxNetwork(to_onnx(net, batch.numpy(), batch=1).content, "", usable_cores()) for net in networks]
+
+    def in_onnx(network, *, quantise):
+        # Random weights would fail the check that the 8-bit file agrees with torch.
+        exported = to_onnx(network, batch.numpy(), batch=1, quantise=quantise, agreement=lambda *_: 1.0)
+        return OnnxNetwork(exported.content, "", usable_cores())
+
+    in_floats = [in_onnx(network, quantise=False) for network in networks]
+    in_8_bits = [in_onnx(network, quantise=True) for network in networks]
     stills = [ultrasound.read_image(path).pixels for path in files[::80]]
     ways = {
         "the paper's ensemble in MONAI": lambda: [network(batch) for _ in stills for network in networks],
-        "in ONNX Runtime": lambda: [network(batch.numpy()) for _ in stills for network in exported],
+        "in ONNX Runtime": lambda: [network(batch.numpy()) for _ in stills for network in in_floats],
+        "in ONNX Runtime, 8-bit": lambda: [network(batch.numpy()) for _ in stills for network in in_8_bits],
         "ours, the whole measurement": lambda: [ultrasound.measure_image(pixels, 0.17).values for pixels in stills],
     }
     with torch.inference_mode():
         bench.compare("one array", ways, each=len(stills), rounds=5)
+    masks = [ultrasound.measure_image(pixels).mask for pixels in stills]
+    ways = {
+        method: lambda method=method: [ultrasound.measure_mask(mask, 0.17, method=method).values for mask in masks]
+        for method in ("default", "paper")
+    }
+    bench.compare("one mask", ways, each=len(masks), rounds=5)
+    ovaries = [ultrasound.read_image(path).pixels for path in sorted(bench.data.glob("mmotu/*.jpg"))[::20]]
+    ways = {"Python": lambda: [ultrasound.read_calipers(pixels) for pixels in ovaries]}
+    bench.compare("reading one image's calipers", ways, each=len(ovaries))
     cines = {
         "one frame, swaying": swaying(stills[0]),
         "FUGC's frames in a row": [ultrasound.read_image(path).pixels for path in files[:CINE_FRAMES]],

@@ -65,10 +65,7 @@ class MeasureJob(FrameJob):
 
     def shared_options(self) -> JsonObject:
         """What every record depends on. A file's own scale is its item's, so that the others are not redone for it."""
-        shared = self.options.describe() | {"scales": None, "salt": salted_key(b"", self.salt)}
-        if self.options.method == "default":
-            del shared["method"]  # stored records name none, and must still count as finished
-        return shared
+        return self.options.describe() | {"scales": None, "salt": salted_key(b"", self.salt)}
 
     def work(self, source: Input, worker: Worker) -> Iterator[FrameWork]:
         if source.name in self.damage:

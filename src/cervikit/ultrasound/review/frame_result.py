@@ -37,7 +37,7 @@ def stored_values(measures: Measures, facts: FrameFacts) -> JsonObject:
         "speckle": facts.speckle,
         "scanner": facts.scanner,
         "pane": facts.pane and list(facts.pane),
-        "method": None if facts.method == "default" else facts.method,
+        "method": facts.method,
     }
     return {**measures.known(), **{key: value for key, value in stored.items() if value is not None}}
 
