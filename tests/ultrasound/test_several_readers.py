@@ -203,6 +203,78 @@ def test_a_blind_reader_measures_in_the_scale_that_someone_else_set(tmp_path):
     assert final(out) == ("measured", "28", "B")
 
 
+def set_scale(out, reader, mm_per_pixel, *, blind=False):
+    results = ultrasound.Results(out, reader, blind=blind)
+    record = record_of(results)
+    finding = results.own_finding(record, size=(400, 260))
+    results.save(record, finding.with_ruler([(10, 10), (110, 10)], 100 * mm_per_pixel))
+
+
+def lengths_by_reader(out):
+    readings = ultrasound.Results(out).consensus["0.dcm"].readings
+    return {reading.author.name: reading.measures.caliper_mm for reading in readings}
+
+
+def test_a_files_corrected_scale_reaches_blind_readers_and_the_model_that_they_are_compared_with(tmp_path):
+    out = measured(tmp_path, 30)
+    read(out, "open", 28)
+    read(out, "blind", 28, blind=True)
+    set_scale(out, "lead", MM / 2)
+    assert lengths_by_reader(out) == {"open": 28, "blind": 14, "lead": 15}
+    study.evaluate_calipers(out, tmp_path / "check")
+    answers = {row["rater"]: row["caliper_mm"] for row in rows_of(tmp_path / "check/reader_lengths.csv")}
+    assert (answers["blind (blind)"], answers["model"]) == ("14", "15")
+
+
+def test_a_blind_readers_scale_is_hers_alone(tmp_path):
+    out = measured(tmp_path, 30, mm=None)
+    set_scale(out, "lead", MM)
+    read(out, "A", 28, blind=True)
+    read(out, "B", 28, blind=True)
+    set_scale(out, "B", MM / 2, blind=True)
+    assert lengths_by_reader(out) == {"lead": 30, "A": 28, "B": 14}
+
+
+def test_accepting_an_image_does_not_make_its_older_scale_the_latest(tmp_path):
+    out = measured(tmp_path, 30, mm=None)
+    set_scale(out, "first", MM / 2)
+    set_scale(out, "second", MM)
+    read(out, "blind", 28, blind=True)
+    first = ultrasound.Results(out, "first")
+    first.save(record_of(first), first.own_finding(record_of(first)).with_verdict("accepted"))
+    assert lengths_by_reader(out) == {"first": 15, "second": 30, "blind": 28}
+
+
+def test_a_blind_reading_gets_the_models_mask_but_its_reader_never_sees_it(tmp_path):
+    out = measured(tmp_path, 30)
+    blind = ultrasound.Results(out, "B", blind=True)
+    record = record_of(blind)
+    blind.save(
+        record, blind.own_finding(record, (300, 260)).with_trace([(70, 99.5), (210, 99.5)]).with_verdict("accepted")
+    )
+    assert ultrasound.measure_mask(out / "masks/0.png", MM).length_mm == pytest.approx(28, abs=0.5)
+    assert not blind.own_finding(record).shown_mask.any()
+
+
+def test_a_blind_reader_gives_one_length_for_a_cine(tmp_path):
+    out = measured(tmp_path, [30, 31, 32])
+    read(out, "B", 24, frame=0, blind=True)
+    read(out, "B", 29, frame=2, blind=True)
+    assert lengths_by_reader(out) == {"B": 29}
+
+
+def test_whoever_opens_a_settled_image_sees_the_settlement_and_can_accept_it(tmp_path):
+    out = measured(tmp_path, 30)
+    read(out, "A", 22, blind=True)
+    read(out, "B", 28, blind=True)
+    lead = ultrasound.Results(out, "lead")
+    record = record_of(lead)
+    lead.settle(record, drawn(lead, record, 23).with_verdict("accepted"))
+    assert lead.own(record).measures.caliper_mm == 23
+    lead.save(record, lead.own_finding(record).with_verdict("accepted"))
+    assert final(out) == ("measured", "23", "lead")
+
+
 def test_a_training_set_says_why_reviewed_images_are_left_out(tmp_path):
     out = measured(tmp_path, 30, 30, 30)
     read(out, "A", 28, verdict=None)

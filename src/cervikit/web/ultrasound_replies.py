@@ -65,7 +65,8 @@ def count_reviews(desk: Desk) -> Counter[str]:
     results = desk.results
     counts: Counter[str] = Counter()
     for file, item in desk.items.items():
-        hers = results.consensus[file].reading_of(results.author)
+        consensus = results.consensus[file]
+        hers = consensus.reading_of(results.author) if desk.is_blind else consensus.starting_point(results.author)
         state = hers and hers.summary.shown.state
         counts[state or ("open" if item.is_to_review else item.concern)] += 1
     return counts
@@ -173,7 +174,7 @@ def _finding(desk: Desk, record: Record, own: Final) -> JsonObject | None:
     return {
         "size": finding.painted.shape[::-1],
         "trace": _points(finding.trace),
-        "own_review": own.review is not None,
+        "own_review": own.review is not None and own.review.author == desk.results.author,
         "by_hand": finding.hand_trace is not None,
         "has_mask": bool(finding.painted.any()),
         "mask_fits": finding.mask is not None,

@@ -34,6 +34,14 @@ class Consensus:
     def reading_of(self, author: Author) -> Reading | None:
         return next((reading for reading in self.readings if reading.author == author), None)
 
+    def starting_point(self, author: Author) -> Reading | None:
+        """Her own reading. A settlement goes before it, unless she has given a verdict or changed something since."""
+        hers = self.reading_of(author)
+        settlement = self.deciding if self.deciding and self.deciding.author.role == "settling" else None
+        if settlement is None or (hers and (hers.verdict or hers.saved_ns > settlement.saved_ns)):
+            return hers
+        return settlement
+
     @property
     def is_disputed(self) -> bool:
         return self.summary.frames[0].status == DISPUTED

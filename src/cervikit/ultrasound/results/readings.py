@@ -67,37 +67,39 @@ class FileReviews:
     def summary(self, author: Author | None) -> Summary:
         """The file as this author has left it. Without one, it is the model's, at a reviewer's scale if it had none."""
         reviews = self.by_author.get(author, {}) if author else {}
+        # A blind reader can't see the depth ticks, and so can't correct a wrong scale herself.
+        return self._summary(reviews, takes_corrected_scale=bool(author and author.is_blind))
+
+    def unreviewed(self) -> Summary:
+        """The model's and the sonographer's answers, at the scale that blind readers are given."""
+        return self._summary({}, takes_corrected_scale=True)
+
+    def blinded(self) -> "FileReviews":
+        """With nothing of the model's or the sonographer's but the pictures and their scale."""
+        return replace(self, frames=[frame.blinded() for frame in self.frames])
+
+    def _summary(self, reviews: ByFrame, *, takes_corrected_scale: bool) -> Summary:
         finals = []
         for frame in self.frames:
-            review = reviews.get(frame.record.frame)
-            finals.append(Final.of(frame, review, self._scale(frame, reviews), self.outputs))
+            scale = _newest_scale(frame, [reviews])
+            lacks_scale = frame.scale is None or is_about_scale(frame.record.reason)
+            if scale is None and (lacks_scale or takes_corrected_scale):
+                scale = self._shared_scale(frame)
+            finals.append(Final.of(frame, reviews.get(frame.record.frame), scale, self.outputs))
         if len(finals) > 1 and _rejects_cine(reviews):
             finals = [final.without_length(REJECTED, "a reviewer rejected the whole cine") for final in finals]
         return summarise_file(finals)
 
-    def blinded(self) -> "FileReviews":
-        """With nothing of the model's or the sonographer's but the pictures and their scale."""
-        frames = [frame.blinded(keep_scale=not self._takes_shared_scale(frame)) for frame in self.frames]
-        return replace(self, frames=frames)
-
-    def _scale(self, frame: FrameResult, own: ByFrame) -> Scale | None:
-        """Her own. A scale is a fact of the picture and no answer, so where the file has none, anybody's will do."""
-        if scale := _newest_scale(frame, [own]):
-            return scale
-        if not self._takes_shared_scale(frame):
-            return None
-        shared = _newest_scale(frame, list(self.by_author.values()))
+    def _shared_scale(self, frame: FrameResult) -> Scale | None:
+        """A scale is a fact of the picture and no answer. It may come from anybody who could see the depth ticks."""
+        shared = _newest_scale(frame, [reviews for author, reviews in self.by_author.items() if author.role == "open"])
         return shared and replace(shared, source="another reviewer")
-
-    def _takes_shared_scale(self, frame: FrameResult) -> bool:
-        is_missing = frame.scale is None or is_about_scale(frame.record.reason)
-        return is_missing and _newest_scale(frame, list(self.by_author.values())) is not None
 
 
 def _newest_scale(frame: FrameResult, authors: Sequence[ByFrame]) -> Scale | None:
     concerned = (reviews.get(number) for reviews in authors for number in (frame.record.frame, WHOLE_CINE))
     with_scale = [review for review in concerned if review and review.own_scale]
-    return max(with_scale, key=lambda review: review.saved_ns).own_scale if with_scale else None
+    return max(with_scale, key=lambda review: review.scaled_ns).own_scale if with_scale else None
 
 
 def _rejects_cine(reviews: ByFrame) -> bool:

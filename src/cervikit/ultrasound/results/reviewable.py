@@ -18,7 +18,7 @@ from cervikit.ultrasound.results.standard_files import FindSource
 from cervikit.ultrasound.results.tables import measurement_rows
 from cervikit.ultrasound.review.author import Author
 from cervikit.ultrasound.review.final import Final
-from cervikit.ultrasound.review.finding import NO_FINDING, REVIEWER, Finding
+from cervikit.ultrasound.review.finding import ACCEPTED, NO_FINDING, REVIEWER, Finding
 from cervikit.ultrasound.review.store import Snapshot
 from cervikit.ultrasound.review.stored_review import WHOLE_CINE
 from cervikit.ultrasound.visits.summary import Summary
@@ -67,8 +67,8 @@ class Results(FinalResults):
         consensus = self.consensus[file]
         if not consensus.readings:
             return consensus.summary
-        hers = consensus.reading_of(self.author)
-        return hers.summary if hers else self.file_reviews(file).summary(None)
+        reading = consensus.starting_point(self.author)
+        return reading.summary if reading else self.file_reviews(file).summary(None)
 
     def own(self, record: Record) -> Final:
         return next(final for final in self.own_summary(record.file).frames if final.record.frame == record.frame)
@@ -93,7 +93,12 @@ class Results(FinalResults):
         self, record: Record, finding: Finding | None, *, revision: str | None = None, source: FindSource | None = None
     ) -> list[str]:
         """Store a review. None, or a finding with neither correction nor verdict, goes back to the automatic result."""
-        change = partial(self._store, record, finding or NO_FINDING, self.author)
+
+        def change() -> None:
+            self._store(record, finding or NO_FINDING, self.author)
+            if self.author.is_blind and finding and finding.verdict == ACCEPTED:
+                self._forget_other_frames(record, self.author)  # she gives one length for a cine
+
         return self._commit(record, change, self.revision, revision, source)
 
     def scale_cine(
@@ -117,10 +122,8 @@ class Results(FinalResults):
             raise CervikitError("a settlement is either accepted or rejected")
 
         def change() -> None:
-            other_frames = self.file_reviews(record.file).by_author.get(self._settler, {}).keys() - {record.frame}
             self._store(record, finding.with_fixed_scale() if finding else NO_FINDING, self._settler)
-            for frame in other_frames:
-                self._store(record, NO_FINDING, self._settler, frame)
+            self._forget_other_frames(record, self._settler)
 
         return self._commit(record, change, self.readings_revision, revision, source)
 
@@ -139,6 +142,11 @@ class Results(FinalResults):
     def _store(self, record: Record, finding: Finding, author: Author, frame: int | None = None) -> None:
         target = record if frame is None else replace(record, frame=frame)
         self.reviews.save(target, finding, self.copies(record), author)
+
+    def _forget_other_frames(self, record: Record, author: Author) -> None:
+        reviewed = self.file_reviews(record.file).by_author.get(author, {})
+        for frame in reviewed.keys() - {record.frame, WHOLE_CINE}:
+            self._store(record, NO_FINDING, author, frame)
 
     def _commit(
         self,

@@ -67,7 +67,16 @@ class Final:
         finding = self.review.finding(self.automatic) if self.review else outputs.finding(self.automatic, size)
         if self.review is None and self.own_scale is None:
             return finding
+        if self._lacks_a_mask_from_reading_blind(finding):
+            models = outputs.finding(self.automatic)
+            finding = replace(finding, painted=models.painted, painted_trace=models.painted_trace)
         return finding.at_scale(self.scale)
+
+    def _lacks_a_mask_from_reading_blind(self, finding: Finding) -> bool:
+        """She drew on the bare picture. Outside her own view, the model's mask follows her trace as it would any."""
+        is_blind = self.review is not None and self.review.author.is_blind
+        is_bare_trace = finding.hand_trace is not None and not finding.painted.any()
+        return is_blind and is_bare_trace and "masks" in self.record.outputs
 
     @property
     def record(self) -> Record:

@@ -65,12 +65,12 @@ class FrameResult:
         )
         return cls(record, Measures.from_view(stored), facts)
 
-    def blinded(self, *, keep_scale: bool) -> "FrameResult":
+    def blinded(self) -> "FrameResult":
         """As if nobody had measured it: the bare picture, its place in a cine, and the size of its pixels."""
         outputs = {kind: name for kind, name in self.record.outputs.items() if kind == "scan-areas"}
         record = replace(self.record, status=REFUSED, reason="", values={}, outputs=outputs)
         measures = Measures(pixel_aspect=self.pixel_aspect)
-        if keep_scale and (scale := self.scale):
+        if scale := self.scale:
             measures = replace(measures, mm_per_pixel_x=scale.x, mm_per_pixel_y=scale.y, scale_source=scale.source)
         return FrameResult(record, measures, FrameFacts(time_s=self.facts.time_s, in_sequence=self.facts.in_sequence))
 

@@ -70,7 +70,7 @@ class ReviewStore:
         would_follow_a_copy = any(review is not own for review in reviews)
         stays = bool(finding.state) or would_follow_a_copy
         if stays:
-            write_review(path, record, finding, author)
+            write_review(path, record, finding, author, own)
         if own and not (stays and own.path == path):
             own.path.unlink(missing_ok=True)
 

@@ -47,6 +47,7 @@ class Review:
     painted_trace: Array | None
     hand_trace: Array | None
     saved_ns: int
+    scaled_ns: int  # when its own scale was set, which saving it again does not change
     revision: str
 
     @classmethod
@@ -61,6 +62,7 @@ class Review:
             signature = Signature.from_stored(stored)
             if signature.time is None and "saved_ns" in stored:
                 signature = replace(signature, time=datetime.fromtimestamp(stored["saved_ns"] / 1e9, UTC))
+            saved_ns = 0 if is_old_rejection else stored.get("saved_ns") or path.stat().st_mtime_ns
             return cls(
                 path=path,
                 author=Author.of(signature.reader, stored.get("role", "open")),
@@ -76,7 +78,8 @@ class Review:
                 own_scale=_scale(stored["mm_per_pixel"], stored["frame"]),
                 painted_trace=_points(stored["painted_trace"]),
                 hand_trace=_points(stored["hand_trace"]),
-                saved_ns=0 if is_old_rejection else stored.get("saved_ns") or path.stat().st_mtime_ns,
+                saved_ns=saved_ns,
+                scaled_ns=stored.get("scaled_ns", saved_ns),
                 revision=hashlib.sha256(content).hexdigest(),
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -111,8 +114,11 @@ class Review:
         )
 
 
-def write_review(path: Path, record: Record, finding: Finding, author: Author) -> None:
+def write_review(path: Path, record: Record, finding: Finding, author: Author, earlier: Review | None) -> None:
+    """`earlier` is the review that this one replaces."""
     scale = finding.scale
+    saved_ns = time.time_ns()
+    scaled_ns = earlier.scaled_ns if earlier and earlier.own_scale == scale else saved_ns
     stored = {
         "format_version": FORMAT_VERSION,
         **Signature.now(author.name).stored(),
@@ -120,7 +126,8 @@ def write_review(path: Path, record: Record, finding: Finding, author: Author) -
         "file": record.file,
         "frame": record.frame,
         "content_hash": record.content_hash,
-        "saved_ns": time.time_ns(),
+        "saved_ns": saved_ns,
+        "scaled_ns": scaled_ns,
         "verdict": finding.verdict,
         "whole_cine": finding.whole_cine,
         "corrected": finding.corrected,
