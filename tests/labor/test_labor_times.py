@@ -316,3 +316,16 @@ def test_acogs_clocks_start_when_a_flowsheet_charts_them():
 def test_one_yes_does_not_stand_for_the_gap_before_it(first, verdict):
     exams = table("hours|dilation|ruptured|adequate|oxytocin", f"0|6|yes|no|{first}", "6|6|yes|no|yes")
     assert labor.guidelines(exams).rows[-1]["acog"] == verdict
+
+
+def test_two_equal_exams_around_a_forgotten_midnight_are_not_sorted_into_a_stall():
+    times = ("2026-03-14 23:00", "2026-03-14 01:00")
+    with pytest.raises(CervikitError, match="date"):
+        hours_of(timed("time", times, (6, 6)))
+    assert hours_of(timed("time", times[::-1], (6, 6))) == [0, 22]
+
+
+@pytest.mark.parametrize(("zone", "meant"), [("EST", "New_York"), ("mst", "Denver"), ("GMT", "London")])
+def test_a_zone_that_would_hide_a_clock_change_is_refused(zone, meant):
+    with pytest.raises(CervikitError, match=meant):
+        hours_of(timed("time", ("2026-03-07 23:00", "2026-03-08 04:30")), timezone=zone)

@@ -135,7 +135,7 @@ def _doubt_in_any_direction(
 ) -> Doubt | None:
     for direction in directions:
         is_oldest_first = direction is _Direction.OLDEST_FIRST
-        ties_are_doubts = len(directions) == 1 or (bare and is_oldest_first)
+        ties_are_doubts = len(directions) == 1 or (is_oldest_first and (bare or _leaps(course)))
         as_written = course if is_oldest_first else course[::-1]
         if doubt := _doubt(as_written, rivals, bare=bare, ties_are_doubts=ties_are_doubts):
             return doubt
@@ -158,8 +158,7 @@ def _doubt(course: Sequence[Point], rivals: Sequence[Rival], *, bare: bool, ties
             return Doubt(first_back.row, explanations[0])
     # A table that is sorted by dilation has small steps back here and there, wherever one finding was far off.
     counts_down = bare and len(steps_back) == len(course) - 1
-    leaps = any(after.hours - before.hours >= _MIN_LEAP_HOURS for before, after in pairwise(sorted(course)))
-    if (counts_down or leaps) and fall_as_sorted >= _IMPOSSIBLE_FALL_CM and fall_as_written == 0:
+    if (counts_down or _leaps(course)) and fall_as_sorted >= _IMPOSSIBLE_FALL_CM and fall_as_written == 0:
         return Doubt(first_back.row, None)
     return None
 
@@ -178,6 +177,10 @@ def _doubt_once_sorted(course: Sequence[Point], rivals: Sequence[Rival], *, bare
         if is_beyond_noise and rival.explains(points[-1], points[0]) and _fall(end_put_last) == 0:
             return Doubt(after.row, rival, in_dilation=True)
     return None
+
+
+def _leaps(course: Sequence[Point]) -> bool:
+    return any(after.hours - before.hours >= _MIN_LEAP_HOURS for before, after in pairwise(sorted(course)))
 
 
 def _rival_for(before: Point, after: Point, rivals: Sequence[Rival]) -> Rival | None:

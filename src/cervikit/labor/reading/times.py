@@ -56,6 +56,12 @@ _OFFSET_HOURS = {
     "PST": -8,
     "PDT": -7,
 }
+# As zones, these never change their clocks, though most who name them mean a place that does.
+_PLACE_OR_FIXED_ZONE = {
+    "EST": "America/New_York or Etc/GMT+5",
+    "MST": "America/Denver or America/Phoenix",
+    "GMT": "Europe/London or UTC",
+}
 _MAX_ELAPSED_HOURS = 10_000  # a spreadsheet's number for a date is larger
 _MAX_TEXT_LENGTH = 64
 
@@ -88,6 +94,8 @@ class Clock:
         """Raises CervikitError for a wrong option, and ValueError if nothing settles the order of day and month."""
         if date_order not in (None, "dmy", "mdy"):
             raise CervikitError(f"expected --date-order dmy or mdy, not {date_order!r}")
+        if timezone and (meant := _PLACE_OR_FIXED_ZONE.get(timezone.upper())):
+            raise CervikitError(f"expected --timezone like {meant}: {timezone!r} leaves open whether the clocks change")
         try:
             zone = ZoneInfo(timezone) if timezone else None
         except (OSError, ValueError, ZoneInfoNotFoundError) as error:
