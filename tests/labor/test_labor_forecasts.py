@@ -8,10 +8,12 @@ import pytest
 from helpers import ROOT, rows_of
 from hypothesis import given
 from hypothesis import strategies as st
+from labor_parts import example_with
 from other_hospital import boosted_outlook, other_hospital_with_caesareans
 
 from cervikit import CervikitError, labor
 from cervikit.labor.cohort.loading import read_export
+from cervikit.labor.models.outlook import OutlookForecaster
 from cervikit.labor.models.outlook_design import outlook_design
 from cervikit.labor.models.outlook_scores import score_outlook
 
@@ -26,7 +28,8 @@ def cohort():
 
 @pytest.fixture(scope="module")
 def model(cohort, tmp_path_factory):
-    return labor.fit(cohort[0], tmp_path_factory.mktemp("model"), births=cohort[1])
+    outlook = OutlookForecaster.fit(read_export(*cohort).births, with_caesareans=True, rng=np.random.default_rng(0))
+    return example_with(tmp_path_factory.mktemp("model"), outlook=outlook)
 
 
 def table(*dilations, hours=2):

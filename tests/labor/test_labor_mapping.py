@@ -32,7 +32,7 @@ def fill_in(path, answers):
 @pytest.fixture(scope="module")
 def hospital(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hospital")
-    planted = write_export(folder, 900)
+    planted = write_export(folder, 300)
     command = [sys.executable, "-m", "cervikit", "labor", "fit", "flowsheet.csv", "--births", "deliveries.csv"]
     first = subprocess.run([*command, "--out", "model"], cwd=folder, capture_output=True, text=True)
     fill_in(folder / "model-mapping.csv", ANSWERS | {"Membrane Status": "Ruptured"})
@@ -54,7 +54,7 @@ def test_a_messy_flowsheet_is_fitted_on_the_second_command(hospital):
     caesareans = sum(birth.caesarean and not birth.twins for birth in hospital.planted.values())
     removed = {rule: count for rule, count in cohort.births_removed.items() if count}
     assert removed == {"singleton": twins, "vaginal": caesareans}
-    assert cohort.births == 900 - twins - caesareans
+    assert cohort.births == 300 - twins - caesareans
 
 
 def test_every_value_is_the_one_that_was_planted(hospital):

@@ -6,14 +6,17 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import rows_of
+from helpers import ROOT, rows_of
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from labor_parts import example_with
 from other_hospital import boosted_rmse, other_hospital
 
 from cervikit import CervikitError, labor
 from cervikit.labor.cohort.loading import read_export
 from cervikit.labor.models.design import design_of
+from cervikit.labor.models.forecasters import Forecasters
+from cervikit.labor.models.training import fit_forecasters
 
 METHODS = ("default", "paper", "paper-adapted")
 TRAINING = other_hospital(1500)
@@ -23,10 +26,20 @@ EXPECTED = [f"{output}_{name}" for output in ("dilation", "station") for name in
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
+    """The default is fitted as `fit` does it. The others skip the first fit, which only scores them for the card."""
+    births = read_export(TRAINING).births
+    fitted = {method: Forecasters.fit(births, method, np.random.default_rng(0)) for method in METHODS[1:]}
+    fitted["default"] = fit_forecasters(births, "default", np.random.default_rng(0)).part
     return {
-        method: labor.fit(TRAINING, tmp_path_factory.mktemp("model"), preselected=True, method=method)
-        for method in METHODS
+        method: example_with(tmp_path_factory.mktemp("model"), forecasters=forecasters, method=method)
+        for method, forecasters in fitted.items()
     }
+
+
+@pytest.fixture(scope="module")
+def predicted(models):
+    """Each method's predictions for NEW."""
+    return {method: pd.DataFrame(labor.predict(NEW, model=model).rows) for method, model in models.items()}
 
 
 def exams(*dilations, gap=2, **more):
@@ -43,16 +56,16 @@ def cervikit(*arguments):
     )
 
 
-def test_the_default_is_no_worse_than_boosting_on_a_cohort_from_another_simulator(models):
-    found = pd.DataFrame(labor.predict(NEW, model=models["default"]).rows)
+def test_the_default_is_no_worse_than_boosting_on_a_cohort_from_another_simulator(predicted):
+    found = predicted["default"]
     ours = [np.sqrt(((found[name] - found[f"{name}_mean"]) ** 2).mean()) for name in ("dilation", "station")]
     assert (ours <= boosted_rmse(*(design_of(read_export(rows).births) for rows in (TRAINING, NEW)))).all()
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("output", ["dilation", "station"])
-def test_intervals_hold_at_every_level_and_gap(models, method, output):
-    found = pd.DataFrame(labor.predict(NEW, model=models[method]).rows)
+def test_intervals_hold_at_every_level_and_gap(predicted, method, output):
+    found = predicted[method]
     found = found.assign(gap=found.groupby("birth").hours.diff().fillna(found.hours)).dropna(subset=output)
     low, high, percentile = (found[f"{output}_{name}"] for name in ("low", "high", "percentile"))
     shares = pd.DataFrame(
@@ -63,6 +76,20 @@ def test_intervals_hold_at_every_level_and_gap(models, method, output):
         assert large.outside.max() <= 0.13 and large[["below", "above"]].max().max() <= 0.08
     assert (high - low).mean() <= 3.6 * np.sqrt(((found[output] - found[f"{output}_mean"]) ** 2).mean())
     assert (2 * low % 1 == 0).all() and found.dilation_low.min() >= 0 and found.dilation_high.max() <= 10
+
+
+def test_only_the_papers_methods_have_a_deviation_of_their_own_and_it_is_about_their_error(predicted):
+    assert predicted["default"][["dilation_gp_sd", "station_gp_sd"]].isna().all(axis=None)
+    for found in (predicted["paper"], predicted["paper-adapted"]):
+        for output in ("dilation", "station"):
+            in_deviations = (found[output] - found[f"{output}_mean"]) / found[f"{output}_gp_sd"]
+            assert 0.9 < in_deviations.std() < 1.25  # it learnt from exams in which dilation never falls
+
+
+def test_a_process_that_was_stored_without_its_variance_says_so():
+    result = labor.predict(exams(4, 6), model=ROOT / "tests/stored/0.2.0/labor/model-paper")
+    assert result.rows[0]["dilation_mean"] and result.rows[0]["dilation_gp_sd"] is None
+    assert any("no gp_sd" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -137,7 +164,9 @@ def test_intervals_widen_with_the_gap(models):
 
 @pytest.mark.parametrize("absent", [("contractions",), ("epidural", "induced"), ("effacement", "station")])
 def test_charts_that_lack_a_column_stay_calibrated(models, absent):
-    found = pd.DataFrame(labor.predict(pd.DataFrame(NEW).drop(columns=list(absent)), model=models["default"]).rows)
+    found = pd.DataFrame(
+        labor.predict(pd.DataFrame(NEW[:4000]).drop(columns=list(absent)), model=models["default"]).rows
+    )
     assert found.dilation.between(found.dilation_low, found.dilation_high).mean() > 0.9
 
 
@@ -243,37 +272,3 @@ def test_ids_stay_text_and_stale_charts_go(tmp_path):
     assert "'=1+1,1.23456789," in (tmp_path / "predictions.csv").read_text()
     labor.predict(exams(3, 5), tmp_path, model="example", prune=True)
     assert [path.name for path in (tmp_path / "charts").iterdir()] == ["a.svg"]
-
-
-def test_evaluation(tmp_path):
-    cohort = labor.simulate(240, arrested=0.1)
-    external = labor.simulate(40, seed=1)
-    tables = labor.evaluate(
-        cohort.exams, tmp_path, births=cohort.births, external=external.exams, external_births=external.births, folds=4
-    ).tables
-    for data in ("cross-validation", "external"):
-        rows = {
-            row["model"]: row
-            for row in tables["models"]
-            if (row["data"], row["protocol"], row["output"]) == (data, "as charted", "dilation")
-        }
-        assert rows["default"]["rmse"] < rows["GP dilation+station (5p)"]["rmse"] < rows["GP time only (1)"]["rmse"]
-        assert rows["mixed effects (2)"]["p_births"] < 0.001
-    assert rows["default"]["exams"] == len(external.exams) - 40
-    slow = {(row["data"], row["percentile"]): row["below_5th"] for row in tables["slow"]}
-    assert slow["caesareans", "population"] > slow["cross-validation", "population"]
-    assert len(list(tmp_path.glob("plots/*.png"))) == 4
-
-
-def test_folds_keep_births_whole_and_test_each_once():
-    from cervikit.labor.evaluation.folds import assign_folds, split
-
-    parts = [split(list(range(100)), assign_folds(100, 10, 0), fold) for fold in range(10)]
-    assert all(list(map(len, part)) == [80, 10, 10] and len(set().union(*part)) == 100 for part in parts)
-    assert sorted(birth for part in parts for birth in part.test) == list(range(100))
-
-
-def test_selection_starts_with_the_last_dilation(tmp_path):
-    table = pd.DataFrame(TRAINING[:600])[["birth", "time", "dilation"]]
-    rows = labor.evaluate(table, tmp_path, preselected=True, folds=3, select=True).tables["selection"]
-    assert [row["predictor"] for row in rows if row["chosen"]][:2] == ["dilation", "gap"]

@@ -331,7 +331,8 @@ def test_a_wrong_argument_is_named(call):
         call()
 
 
-def test_training_births_are_not_scored_as_held_out(tmp_path):
+def test_training_births_are_not_scored_as_held_out(tmp_path, monkeypatch):
+    monkeypatch.setattr("cervikit.labor.evaluation.plots.draw_plots", lambda *_: None)  # most of the time otherwise
     exams = pd.DataFrame(labor.simulate(60).exams)
     copies = exams.assign(birth=exams.birth + "-copy", time=pd.to_datetime(exams.time).dt.strftime("%d %b %Y %H:%M"))
     options = {"preselected": True, "folds": 3}

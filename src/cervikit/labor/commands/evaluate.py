@@ -17,6 +17,7 @@ from cervikit.core.tables.writing import write_rows
 from cervikit.labor.cohort.duplicates import count_shared
 from cervikit.labor.cohort.loading import table_paths
 from cervikit.labor.commands.cohort import CohortReader
+from cervikit.labor.evaluation.effects import effect_rows
 from cervikit.labor.evaluation.folds import Fold, FoldJob, assign_folds, plan_folds, run_fold
 from cervikit.labor.evaluation.rows import ROW_TYPES, Tables
 from cervikit.labor.evaluation.selection import PAPERS_CHOICE, features_of, select_predictors
@@ -108,7 +109,7 @@ def evaluate(
     files = [f"{stem}.csv" for stem in ROW_TYPES]
     with RunFolder(out, "labor evaluate", folders=("plots",), files=files, inputs=inputs) as folder:
         assigned = assign_folds(len(cohort.births), folds, seed)
-        selection = select_predictors(cohort.births, assigned, seed) if select else []
+        selection = select_predictors(cohort.births, assigned, seed, scheduler, progress) if select else []
         if chosen := [row.predictor for row in selection if row.chosen]:
             predictors = chosen
             features = features_of(chosen)
@@ -118,7 +119,7 @@ def evaluate(
         from cervikit.labor.evaluation.plots import draw_plots
         from cervikit.labor.evaluation.tables import tabulate
 
-        tables = tabulate(results, selection)
+        tables = tabulate(results, selection, effect_rows(cohort.births, features))
         for stem, rows in tables.by_stem().items():
             write_rows(folder.path / f"{stem}.csv", ROW_TYPES[stem], rows)
         draw_plots(tables, folder.path / "plots")

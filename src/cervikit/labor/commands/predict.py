@@ -20,7 +20,7 @@ from cervikit.labor.cohort.loading import Export, read_export, table_paths
 from cervikit.labor.commands.chart_files import ChartFiles
 from cervikit.labor.commands.losses import EXAMS_RECORD, hash_exams, lost_charts, lost_results
 from cervikit.labor.models.card import NOT_FORECAST
-from cervikit.labor.models.model import NO_FORECASTS, SIMULATED, Model, as_model
+from cervikit.labor.models.model import NO_FORECASTS, NO_VARIANCE, SIMULATED, Model, as_model
 from cervikit.labor.prediction.chart import draw_chart
 from cervikit.labor.prediction.course import predict_births
 from cervikit.labor.prediction.forecasts import NOT_ADVICE, ForecastRow, forecast_births, latest_forecast
@@ -174,6 +174,8 @@ def model_notes(predictions: list[Prediction], export: Export, model: Model) -> 
     notes += [limit for limit in model.card.limits if NOT_FORECAST in limit]
     if model.outlook is None:
         notes.append(NO_FORECASTS)
+    if model.lacks_own_variance:
+        notes.append(NO_VARIANCE)
     charted_in_cohort = model.card.scope.ranges
     if "contractions" in charted_in_cohort and predictions and all(row.contractions is None for row in predictions):
         notes.append("The model can use contraction counts, but these exams have none; it predicts without them.")

@@ -23,6 +23,7 @@ POPULATION = "population"
 
 BASELINES = (TIME_ONLY, POLYNOMIAL, MIXED_EFFECTS, DILATION_ONLY, STATION_ONLY)
 COMPARED_MODELS = (*BASELINES, STANDARD, ADAPTED, DEFAULT)
+WITH_CURVES = (DEFAULT, STANDARD, ADAPTED)  # the methods of `fit`
 
 # For each output, the model that each one is tested against: the paper's pairs, and then the default's.
 RIVALS = {

@@ -1,16 +1,26 @@
-"""The evaluation's figures, all from cross-validation on exams as charted."""
+"""The evaluation's figures, all on exams as charted, and from cross-validation unless they say otherwise."""
 
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from cervikit.core.reports.plots import panels, save_figure
 from cervikit.labor.birth import OUTPUTS
 from cervikit.labor.evaluation import names
-from cervikit.labor.evaluation.rows import CalibrationRow, CurveRow, ErrorsOf, GapRow, ImportanceRow, Tables
+from cervikit.labor.evaluation.rows import (
+    CalibrationRow,
+    CurveRow,
+    ErrorSizeRow,
+    ErrorsOf,
+    GapRow,
+    ImportanceRow,
+    Tables,
+    VarianceRow,
+)
 from cervikit.labor.evaluation.tables import CURVE_HOURS
 from cervikit.labor.models.forecast import HIGH_PERCENTILE, LOW_PERCENTILE
-from cervikit.labor.models.scores import BY_GAP, BY_LEVEL
+from cervikit.labor.models.scores import ALL, BY_GAP, BY_LEVEL
 
 _WITH_INTERVALS = (names.DEFAULT, names.STANDARD, names.ADAPTED, names.POPULATION)
 _COLOURS = {model: f"C{index}" for index, model in enumerate([*_WITH_INTERVALS, *names.BASELINES])}
@@ -19,7 +29,11 @@ _MIN_GROUP_EXAMS = 20
 
 def draw_plots(tables: Tables, folder: Path) -> None:
     save_figure(_gaps(tables.gaps), folder / "gaps.png")
-    save_figure(_curves(tables.curves), folder / "curves.png")
+    for model, name in ((names.DEFAULT, "curves"), (names.STANDARD, "curves-5p"), (names.ADAPTED, "curves-5b")):
+        rows = [row for row in (*tables.curves, *tables.paper_curves) if row.model == model]
+        save_figure(_curves(rows), folder / f"{name}.png")
+    save_figure(_error_sizes(tables.error_sizes), folder / "error-sizes.png")
+    save_figure(_variances(tables.variances), folder / "variances.png")
     save_figure(_calibration(tables.calibration), folder / "calibration.png")
     save_figure(_importance(tables.importance), folder / "importance.png")
 
@@ -49,6 +63,9 @@ def _curves(rows: list[CurveRow]) -> Figure:
         highs = [row.high for row in points]
         panel.fill_between(hours, lows, highs, alpha=0.2, label="mean 90% interval")
         panel.plot(hours, [row.expected for row in points], label="mean expected")
+        if own := [(row.gp_low, row.gp_high) for row in points if row.gp_low is not None]:
+            line, _ = panel.plot(hours, np.array(own), ":", color="C1")
+            line.set_label("from the process's own variance")
         panel.plot(hours, [row.found for row in points], "k.", label="mean found")
         panel.set(ylabel=output.capitalize())
         error_panel.plot(hours, [row.rmse for row in points], label=output)
@@ -57,6 +74,41 @@ def _curves(rows: list[CurveRow]) -> Figure:
     for panel in axes:
         panel.set(xlabel="Hours before delivery (or the last exam)", xlim=(CURVE_HOURS, 0))
         panel.legend(frameon=False)
+    return figure
+
+
+def _error_sizes(rows: list[ErrorSizeRow]) -> Figure:
+    """The paper's Figure 4. The scale is logarithmic, since its point is the rare large errors."""
+    rows = [row for row in rows if row.of.protocol == names.AS_CHARTED and row.of.output == "dilation"]
+    sets = list(dict.fromkeys(row.of.data for row in rows))
+    figure, axes = panels(max(len(sets), 1))
+    for panel, data in zip(axes, sets, strict=False):
+        for model in names.WITH_CURVES:
+            if bins := [row for row in rows if row.of.data == data and row.of.model == model]:
+                edges = [0, *(row.below for row in bins)]
+                panel.stairs([row.share for row in bins], edges, label=model, color=_COLOURS[model], linewidth=1.5)
+        panel.set(title=data.capitalize(), xlabel="Absolute error of dilation, cm", ylabel="Exams, %", yscale="log")
+        panel.legend(frameon=False)
+    return figure
+
+
+def _variances(rows: list[VarianceRow]) -> Figure:
+    """The paper's Figure 6, with the error that each deviation claims to describe."""
+    figure, axes = panels(3)
+    for panel, model in zip(axes, (names.MIXED_EFFECTS, names.STANDARD, names.ADAPTED), strict=True):
+        wanted = ErrorsOf(data=names.TEST, protocol=names.AS_CHARTED, model=model, output="dilation")
+        points = [row for row in rows if row.of == wanted and row.hours != ALL]
+        hours = [row.hours for row in points]
+        lows = [row.sd_5th for row in points]
+        highs = [row.sd_95th for row in points]
+        panel.plot(hours, [row.sd for row in points], "o-", markersize=3, color="C0", label="mean own deviation")
+        panel.fill_between(hours, lows, highs, alpha=0.2, color="C0", label="its 5th to 95th percentile")
+        panel.plot(hours, [row.rmse for row in points], "k.--", linewidth=1, label="RMSE")
+        panel.set(title=model, xlabel="Hours since the last exam", ylabel="Dilation, cm")
+    top = max(panel.get_ylim()[1] for panel in axes)
+    for panel in axes:
+        panel.set(ylim=(0, top))
+    axes[0].legend(frameon=False, loc="lower right")
     return figure
 
 

@@ -59,7 +59,7 @@ class CalibrationRow(TableRow):
 
 @dataclass(frozen=True, kw_only=True)
 class CurveRow(TableRow):
-    """The default's mean forecast, and the mean finding, in one hour before delivery or the last exam."""
+    """A model's mean forecast, and the mean finding, in one hour before delivery or the last exam."""
 
     output: str
     hours_before_end: float  # the middle of that hour
@@ -69,6 +69,46 @@ class CurveRow(TableRow):
     low: float
     high: float
     rmse: float
+    model: str
+    gp_low: float | None = None  # this and the next bound the 90% interval from a Gaussian process's own variance
+    gp_high: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VarianceRow(TableRow):
+    """A model's own standard deviation, and the 90% interval that it gives: the mean ± 1.645 deviations."""
+
+    of: ErrorsOf
+    hours: str  # since the last exam, as a range; or "all"
+    exams: int
+    sd: float  # the mean over the exams, and then two percentiles
+    sd_5th: float
+    sd_95th: float
+    rmse: float
+    coverage: float
+    width: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorSizeRow(TableRow):
+    """The exams whose absolute error lies in one range."""
+
+    of: ErrorsOf
+    at_least: float
+    below: float
+    exams: int
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffectRow(TableRow):
+    """A parameter of the mixed-effects model: centimetres for one unit of a predictor, or a variance in cm²."""
+
+    kind: str
+    term: str
+    estimate: float | None = None
+    standard_error: float | None = None
+    p: float | None = None  # Wald's test of a fixed effect against 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +154,10 @@ ROW_TYPES: dict[str, type[TableRow]] = {
     "importance": ImportanceRow,
     "slow": SlowRow,
     "selection": SelectionRow,
+    "paper_curves": CurveRow,
+    "variances": VarianceRow,
+    "error_sizes": ErrorSizeRow,
+    "mixed_effects": EffectRow,
 }
 
 
@@ -123,10 +167,14 @@ class Tables:
     folds: list[FoldRow]
     gaps: list[GapRow]
     calibration: list[CalibrationRow]
-    curves: list[CurveRow]
+    curves: list[CurveRow]  # the default's
     importance: list[ImportanceRow]
     slow: list[SlowRow]
     selection: list[SelectionRow]
+    paper_curves: list[CurveRow]
+    variances: list[VarianceRow]
+    error_sizes: list[ErrorSizeRow]
+    mixed_effects: list[EffectRow]
 
     def by_stem(self) -> dict[str, Sequence[TableRow]]:
         return {stem: getattr(self, stem) for stem in ROW_TYPES}

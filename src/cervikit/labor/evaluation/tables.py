@@ -14,6 +14,7 @@ from cervikit.labor.evaluation.folds import Fold, Predicted
 from cervikit.labor.evaluation.rows import (
     CalibrationRow,
     CurveRow,
+    EffectRow,
     FoldRow,
     GapRow,
     ImportanceRow,
@@ -22,8 +23,10 @@ from cervikit.labor.evaluation.rows import (
     SlowRow,
     Tables,
 )
+from cervikit.labor.evaluation.spreads import error_size_rows, variance_rows
 from cervikit.labor.models.design import DILATION
 from cervikit.labor.models.forecast import LOW_PERCENTILE, Forecast
+from cervikit.labor.models.normal import Normal
 from cervikit.labor.models.scores import score_forecast
 
 CURVE_HOURS = 20  # before delivery, as in the paper
@@ -31,28 +34,36 @@ _MIN_EXAMS_IN_AN_HOUR = 10  # for a point of a curve
 _Row = TypeVar("_Row", ModelRow, FoldRow, GapRow)
 
 
-def tabulate(folds: Sequence[Fold], selection: list[SelectionRow]) -> Tables:
+def tabulate(folds: Sequence[Fold], selection: list[SelectionRow], effects: list[EffectRow]) -> Tables:
     def has(data: str) -> bool:
         return (data, names.AS_CHARTED) in folds[0].predicted
 
     def predicted(data: str, protocol: str = names.AS_CHARTED) -> list[Predicted]:
         return [fold.predicted[data, protocol] for fold in folds]
 
+    def each_exam_once(data: str, protocol: str = names.AS_CHARTED) -> list[Predicted]:
+        """Every fold predicts the whole external set, so the first stands for them all."""
+        return predicted(data, protocol)[: 1 if data == names.EXTERNAL else None]
+
+    def curves(*models: str) -> list[CurveRow]:
+        pairs = product(models, OUTPUTS)
+        return [row for model, output in pairs for row in _curve(model, output, predicted(names.TEST))]
+
     tested = [data for data in (names.TEST, names.EXTERNAL) if has(data)]
     model_rows = []
     fold_rows = []
     gap_rows = []
+    variances = []
+    error_sizes = []
     for data, protocol in product([*tested, names.VALIDATION], (names.PREPROCESSED, names.AS_CHARTED)):
         by_output = [Errors(predicted(data, protocol), data=data, protocol=protocol, output=name) for name in OUTPUTS]
         fold_rows += _by_model([row for errors in by_output for row in errors.fold_rows()])
         if data in tested:
             model_rows += _by_model([row for errors in by_output for row in errors.model_rows()])
             gap_rows += _by_model([row for errors in by_output for row in errors.gap_rows()])
+            variances += variance_rows(each_exam_once(data, protocol), data=data, protocol=protocol)
+            error_sizes += error_size_rows(each_exam_once(data, protocol), data=data, protocol=protocol)
 
-    calibration = _calibration(names.TEST, predicted(names.TEST))
-    if has(names.EXTERNAL):
-        first_fold = predicted(names.EXTERNAL)[:1]  # so that each exam counts once
-        calibration += _calibration(names.EXTERNAL, first_fold)
     slow = _slow(names.TEST, predicted(names.TEST))
     if has(names.CAESAREANS):
         slow += _slow(names.CAESAREANS, predicted(names.CAESAREANS))
@@ -61,11 +72,15 @@ def tabulate(folds: Sequence[Fold], selection: list[SelectionRow]) -> Tables:
         models=model_rows,
         folds=fold_rows,
         gaps=gap_rows,
-        calibration=calibration,
-        curves=[row for output in OUTPUTS for row in _curve(output, predicted(names.TEST))],
+        calibration=[row for data in tested for row in _calibration(data, each_exam_once(data))],
+        curves=curves(names.DEFAULT),
         importance=_importance(folds),
         slow=slow,
         selection=selection,
+        paper_curves=curves(names.STANDARD, names.ADAPTED),
+        variances=variances,
+        error_sizes=error_sizes,
+        mixed_effects=effects,
     )
 
 
@@ -87,9 +102,9 @@ def _calibration(data: str, folds: Sequence[Predicted]) -> list[CalibrationRow]:
     return rows
 
 
-def _curve(output: str, folds: Sequence[Predicted]) -> list[CurveRow]:
+def _curve(model: str, output: str, folds: Sequence[Predicted]) -> list[CurveRow]:
     column = OUTPUTS.index(output)
-    forecast = _pooled(folds, names.DEFAULT)
+    forecast = _pooled(folds, model)
     exams = pd.DataFrame(
         {
             "hour": np.floor(np.concatenate([fold.hours_to_end for fold in folds])),
@@ -97,14 +112,16 @@ def _curve(output: str, folds: Sequence[Predicted]) -> list[CurveRow]:
             "expected": forecast.mean[:, column],
             "low": forecast.low[:, column],
             "high": forecast.high[:, column],
+            "half_width": Normal(forecast.mean, forecast.deviation).half_widths[:, column],
         }
-    ).dropna()
+    ).dropna(subset=["hour", "found", "expected"])
     exams["squared_error"] = (exams["found"] - exams["expected"]) ** 2
     rows = []
     for _, group in exams[exams["hour"].between(0, CURVE_HOURS - 1)].groupby("hour"):
         if len(group) < _MIN_EXAMS_IN_AN_HOUR:
             continue
         means = group.mean().to_dict()
+        has_variance = not np.isnan(means["half_width"])
         row = CurveRow(
             output=output,
             hours_before_end=means["hour"] + 0.5,
@@ -114,6 +131,9 @@ def _curve(output: str, folds: Sequence[Predicted]) -> list[CurveRow]:
             low=means["low"],
             high=means["high"],
             rmse=means["squared_error"] ** 0.5,
+            model=model,
+            gp_low=means["expected"] - means["half_width"] if has_variance else None,
+            gp_high=means["expected"] + means["half_width"] if has_variance else None,
         )
         rows.append(row)
     return rows

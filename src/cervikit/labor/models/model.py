@@ -8,13 +8,14 @@ from cervikit.core.errors import CervikitError
 from cervikit.core.files import JsonObject
 from cervikit.core.models.folder import BUNDLED, CARD, ModelFolder
 from cervikit.labor.models.card import TASK, Card
-from cervikit.labor.models.forecasters import Forecasters
+from cervikit.labor.models.forecasters import Forecasters, ProcessForecaster
 from cervikit.labor.models.outlook import OutlookForecaster
 from cervikit.labor.models.weights import WEIGHTS, decode_weights, encode_weights
 
 EXAMPLE = "example"
 SIMULATED = "SIMULATED MODEL: fitted to simulated births. Its numbers say nothing about a real labor."
 NO_FORECASTS = "This model gives no forecasts, because an earlier version fitted it. Fit it again to get them."
+NO_VARIANCE = "This model gives no gp_sd, because an earlier version fitted it. Fit it again to get that."
 
 
 class Model:
@@ -47,6 +48,12 @@ class Model:
     def simulated(self) -> bool:
         """Whether it was fitted to simulated births."""
         return self.card.simulated
+
+    @property
+    def lacks_own_variance(self) -> bool:
+        """Whether it is the paper's 5p, stored by a version that did not keep what its variance needs."""
+        own = self.forecasters.own
+        return isinstance(own, ProcessForecaster) and not own.adapt and own.process.spread is None
 
     def describe(self) -> JsonObject:
         """For run.json."""

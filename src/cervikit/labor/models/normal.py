@@ -1,5 +1,6 @@
 """A prediction as a normal distribution, which is how the paper's models give theirs."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,6 +26,10 @@ class Normal(NamedTuple):
     def of_means(cls, means: Array) -> Self:
         """For a model with no variance of its own."""
         return cls(means, np.full(means.shape, np.nan))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(np.concatenate([part.means for part in parts]), np.concatenate([part.deviations for part in parts]))
 
     @property
     def half_widths(self) -> Array:

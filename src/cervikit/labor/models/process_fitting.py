@@ -41,6 +41,7 @@ _CENTRE_BLUR = 0.1
 _MAX_EXAMS_OPTIMISED = 8000
 _MAX_TASKS_OPTIMISED = 1500
 _TASK_ITERATIONS = 40
+_MIN_GAIN = 0.02  # in the log-likelihood, roughly: L-BFGS-B stops after a step that gains less
 _LOG_BOUNDS = (-9, 3)  # of the covariance's weights, variances and signal-to-noise ratios
 
 
@@ -217,18 +218,25 @@ def _minimise(
     """Over the kernel and the signal-to-noise ratios. The loss solves for its own whitening at each step."""
     from scipy.optimize import minimize
 
-    def of_vector(vector: Array) -> tuple[float, Array]:
-        loss, gradient = loss_and_gradient(_from_vector(vector, like=initial))
-        return loss, _as_vector(gradient)
-
     start = np.clip(_as_vector(initial), *_LOG_BOUNDS)
+    at_start = loss_and_gradient(_from_vector(start, like=initial))
+    initial_loss, initial_gradient = at_start
+    # L-BFGS-B's first step is as long as the gradient. Unscaled, it ends at the bounds, where the kernel is flat and
+    # stays so.
+    scale = max(float(np.linalg.norm(_as_vector(initial_gradient))), 1)
+
+    def scaled(vector: Array) -> tuple[float, Array]:
+        is_start = np.array_equal(vector, start)
+        loss, gradient = at_start if is_start else loss_and_gradient(_from_vector(vector, like=initial))
+        return (loss - initial_loss) / scale, _as_vector(gradient) / scale
+
     result = minimize(
-        of_vector,
+        scaled,
         start,
         jac=True,
         method="L-BFGS-B",
         bounds=[_LOG_BOUNDS] * len(start),
-        options={"maxfun": iterations + 10, "maxiter": iterations},
+        options={"maxfun": iterations + 10, "maxiter": iterations, "ftol": _MIN_GAIN / scale},
     )
     return _from_vector(result.x, like=initial)
 
