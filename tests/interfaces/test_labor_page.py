@@ -35,10 +35,25 @@ def test_a_time_of_day_follows_a_date_across_midnight_or_is_refused(view):
     type_cell(view, 3, "time", "12:30")
     expect(view.locator(".answer")).to_have_text(
         "exam 4: time '12:30' could be before or after the exam above, at 2026-05-01 23:30. "
-        "Type its date too, as in 2026-05-01 12:30"
+        "Type its date too, in that form and on a 24-hour clock"
     )
     expect(view.get_by_label("Time, exam 4")).to_have_attribute("aria-invalid", "true")
     assert_accessible(view)
+
+
+def test_removing_a_dated_exam_does_not_move_the_next_to_another_day(view):
+    type_exams(view, ("2026-03-14 08:00", "5"), ("2026-03-15 09:00", "5"), ("11:00", "6"))
+    view.get_by_role("button", name="Remove exam 2").click()
+    expect(view.locator(".answer")).to_contain_text("'11:00 ?' is in doubt")
+    expect(view.locator(".undo")).to_contain_text("type that exam's date")
+    view.get_by_role("button", name="Undo").click()
+    expect(column(view, 1).last).to_have_text("2026-03-15 11:00")
+
+
+def test_two_findings_at_one_time_leave_the_limit_unknown(view):
+    type_exams(view, ("2026-03-14 08:00", "7"), ("12:00", "7"), ("12:00", "8"))
+    expect(view.locator("#limits h2")).to_contain_text("No time limit is known to be met")
+    expect(view.locator("#limits")).to_contain_text("At the last exam, WHO's rule needs dilation")
 
 
 def test_the_time_zone_keeps_a_clock_change_from_making_an_alert(view):

@@ -141,6 +141,17 @@ def test_refused_files_can_be_chosen_again_and_a_cancelled_job_keeps_every_optio
     assert (options["reference"], options["acid_time"], options["interval"]) == (1, "swab", 20)
 
 
+def test_removing_a_photo_that_is_timed_by_its_place_asks_first(server, page, photos):
+    run = open_upload(page, server, "colposcopy", photos, interval=30)
+    questions = []
+    page.once("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    press(page, "Files")
+    page.get_by_role("checkbox", name=photos[1].name).check()
+    press(page, "Remove the ticked files")
+    assert "one interval earlier" in questions[0]
+    assert len(server.api.get(f"{run}/files").json()["kept"]) == 3
+
+
 def test_photos_come_and_go_and_the_reference_follows_its_photo(server, page, photos):
     first, second, third = photos
     run = open_upload(page, server, "colposcopy", [first, second], reference=1)

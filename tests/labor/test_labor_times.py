@@ -318,11 +318,15 @@ def test_one_yes_does_not_stand_for_the_gap_before_it(first, verdict):
     assert labor.guidelines(exams).rows[-1]["acog"] == verdict
 
 
-def test_two_equal_exams_around_a_forgotten_midnight_are_not_sorted_into_a_stall():
-    times = ("2026-03-14 23:00", "2026-03-14 01:00")
-    with pytest.raises(CervikitError, match="date"):
-        hours_of(timed("time", times, (6, 6)))
-    assert hours_of(timed("time", times[::-1], (6, 6))) == [0, 22]
+@pytest.mark.parametrize(
+    ("clock", "dilations", "hours"),
+    [(("23:00", "01:00"), (6, 6), 22), (("11:30", "01:30"), (6, 6), 10), (("20:30", "23:00", "02:00"), (7, 7, 6), 21)],
+)
+def test_a_forgotten_midnight_or_noon_is_not_sorted_into_a_stall(clock, dilations, hours):
+    exams = timed("time", [f"2026-03-14 {time}" for time in clock], dilations)
+    with pytest.raises(CervikitError, match="sort the rows by time"):
+        hours_of(exams)
+    assert hours_of(sorted(exams, key=lambda exam: exam["time"]))[-1] == hours
 
 
 @pytest.mark.parametrize(("zone", "meant"), [("EST", "New_York"), ("mst", "Denver"), ("GMT", "London")])

@@ -111,7 +111,7 @@ def test_cells_whose_meaning_rests_on_their_table(exams, births, tmp_path):
 def test_a_problem_is_not_lost_with_the_rest_of_its_table(table, cell, tmp_path):
     (tmp_path / "exams.csv").write_text(table)
     _, left_out = taken_out(tmp_path / "exams.csv")
-    with pytest.raises(CervikitError, match="was in doubt") as refusal:
+    with pytest.raises(CervikitError, match="is in doubt") as refusal:
         follow(left_out, None, labor.Charting())
     assert str(refusal.value).startswith(cell)
 

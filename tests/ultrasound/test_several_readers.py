@@ -226,6 +226,16 @@ def test_a_files_corrected_scale_reaches_blind_readers_and_the_model_that_they_a
     assert (answers["blind (blind)"], answers["model"]) == ("14", "15")
 
 
+def test_a_reader_who_has_seen_the_answers_does_not_count_as_blind(tmp_path):
+    out = measured(tmp_path, 30, 30)
+    read(out, "early", 30, file=1)
+    read(out, "early", 28, blind=True)
+    read(out, "late", 29, blind=True)
+    read(out, "late", 30, file=1)
+    rows = study.evaluate_calipers(out, tmp_path / "check").readers
+    assert [(row.first, row.second) for row in rows if row.blind] == [("late (blind)", "model")]
+
+
 def test_a_blind_readers_scale_is_hers_alone(tmp_path):
     out = measured(tmp_path, 30, mm=None)
     set_scale(out, "lead", MM)

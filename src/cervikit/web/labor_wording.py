@@ -8,6 +8,7 @@ _TYPE_A_TIME = "Type a date and time such as 2026-03-14 20:30, a time of day suc
 _OF_TYPED_EXAMS = {
     r"lacks a full date; add one, or head the column .*": f"is not plainly a time. {_TYPE_A_TIME}",
     r"If so, add a column `date`.*": _TYPE_A_TIME,
+    r"add its UTC offset": "type it with its date and UTC offset, as in 2026-10-25 02:30+01:00",
     r"the row next to it": "the exam next to it",
     r"Add a column `date`, or put the rows in order on a 24-hour clock": (
         "Type the times on a 24-hour clock, or type the date before the first exam's time and before this one"
@@ -30,7 +31,6 @@ _OF_TYPED_EXAMS = {
     r"\bgestational_age\b": "“Gestation”",
 }
 _OF_TABLES = {
-    r"map yours with --columns dilation=NAME": "load a mapping that says which it is",
     r"Map the column of ids to birth": "Load a mapping that names the column of ids",
     r"Read with what the model keeps: its mapping.*": "Read with the mapping and settings that the model keeps.",
 }

@@ -32,7 +32,8 @@ def serve(
     if blind and reader is None:
         raise CervikitError("a blind reading needs its reader's name; add --reader NAME")
     reader = reader_name(reader)
-    fitted = {f"{number}. {path.absolute().name}": labor.Model(path) for number, path in enumerate(labor_models, 1)}
+    folders = [path for path in labor_models if path != Path("example") or path.exists()]  # that is always offered
+    fitted = {f"{number}. {path.absolute().name}": labor.Model(path) for number, path in enumerate(folders, 1)}
     loaded = ultrasound.Model(model, threads=None)
     token = secrets.token_urlsafe(24)
     try:

@@ -73,7 +73,7 @@ _LABOR = {
     "give the --timezone that it belongs to": f"give the {_TIME_ZONE} that it belongs to",
     "give --timezone for the others": f"give the {_TIME_ZONE} of the others",
     ". Give --timezone.": f". Give the {_TIME_ZONE}.",
-    "map yours with --columns dilation=NAME": "rename yours to dilation in the table, and load it again",
+    "map yours with --columns dilation=NAME": "load a mapping that says which it is",
     "give --station or --mapping if it holds for them": "if their stations are in thirds, choose that for “Station in”",
     "; `labor guidelines` lists them": "",
 }

@@ -28,7 +28,7 @@ _EXAMS_TABLE = "the exams table"  # as the readers call rows that come from no f
 _OF_THE_BIRTH = re.compile(r"(?:parity|simulated) ")  # these are written on every row
 _PLACE = re.compile(r"^the (?:exams|births) table(?:, row (?P<row>[0-9]+))?: ")
 _TWO_ROWS = re.compile(r"rows ((?:[0-9]+ and )+[0-9]+) conflict")
-_IN_DOUBT = "was in doubt when its table was read. Correct it, or take out the question mark if it is right"
+_IN_DOUBT = "is in doubt. Correct it, or take out the question mark if it is right"
 _NEEDS_A_DATE = "The time zone is not used, because the times have no date. Type the first exam's date before its time."
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 _MIN_SHARE_IN_ORDER = 0.8  # of a table's steps from row to row, for its order to mean something
 _MIN_TELLING_STEPS = 20
+_EXAMINERS_ERROR_CM = 1
 _DOUBTFUL_FALL_CM = 2
 _IMPOSSIBLE_FALL_CM = 3  # examiners differ by up to 2
 _MIN_LEAP_HOURS = 12  # as a wrong date makes
@@ -135,7 +136,7 @@ def _doubt_in_any_direction(
 ) -> Doubt | None:
     for direction in directions:
         is_oldest_first = direction is _Direction.OLDEST_FIRST
-        ties_are_doubts = len(directions) == 1 or (is_oldest_first and (bare or _leaps(course)))
+        ties_are_doubts = len(directions) == 1 or is_oldest_first
         as_written = course if is_oldest_first else course[::-1]
         if doubt := _doubt(as_written, rivals, bare=bare, ties_are_doubts=ties_are_doubts):
             return doubt
@@ -153,7 +154,9 @@ def _doubt(course: Sequence[Point], rivals: Sequence[Rival], *, bare: bool, ties
     explanations = [_rival_for(before, after, rivals) for before, after in steps_back]
     if all(explanations):
         has_steps_forward = len(steps_back) < len(course) - 1
-        is_tie = fall_as_sorted == fall_as_written and (ties_are_doubts or has_steps_forward)
+        # Sorting needs more than an examiner's error to speak for it, if it opens a gap of half a day.
+        margin = _EXAMINERS_ERROR_CM if _leaps(course) else 0
+        is_tie = fall_as_written - fall_as_sorted <= margin and (ties_are_doubts or has_steps_forward)
         if fall_as_sorted > fall_as_written or is_tie:
             return Doubt(first_back.row, explanations[0])
     # A table that is sorted by dilation has small steps back here and there, wherever one finding was far off.

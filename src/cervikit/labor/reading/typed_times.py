@@ -35,8 +35,8 @@ def after(earlier: datetime, hour: float, clock: Clock) -> str:
         when += _DAY
     if when - earlier >= _MAX_GAP:
         raise ValueError(
-            f"could be before or after the exam above, at {iso_text(earlier)}. Type its date too, "
-            f"as in {iso_text(_on_day_of(earlier, hour))}"
+            f"could be before or after the exam above, at {iso_text(earlier)}. "
+            "Type its date too, in that form and on a 24-hour clock"
         )
     return _checked(earlier, when)
 

@@ -76,16 +76,37 @@ def _read_files(results: FinalResults, cohort: Cohort) -> list[CohortFile]:
 
 def _readers(results: FinalResults, files: Sequence[CohortFile]) -> list[Rater]:
     """A settlement is no independent reading, and neither is a correction without a verdict."""
+    still_blind = _blind_throughout(results)
     answers: dict[Author, dict[str, Answer]] = defaultdict(dict)
     names: dict[Author, str] = {}
     for file in files:
         for reading in results.consensus[file.name].readings:
             author = reading.author
             if reading.verdict and author.role != "settling":
-                name = names.setdefault(author, f"{author.name} ({'blind' if author.is_blind else 'not blind'})")
+                name = names.setdefault(author, _label(author, still_blind))
                 answers[author][file.name] = _answer(name, file, reading.summary)
     in_order = sorted(answers, key=lambda author: (author.role, author.key))
-    return [Rater(names[author], answers[author], sees_others=not author.is_blind) for author in in_order]
+    return [Rater(names[author], answers[author], sees_others=author not in still_blind) for author in in_order]
+
+
+def _blind_throughout(results: FinalResults) -> set[Author]:
+    """The blind readers who had not reviewed any of these results openly before their last blind reading."""
+    saved_ns: dict[Author, list[int]] = defaultdict(list)
+    for consensus in results.consensus.values():
+        for reading in consensus.readings:
+            saved_ns[reading.author] += [review.saved_ns for review in reading.reviews]
+
+    def had_looked(blind: Author) -> bool:
+        openly = [min(times) for author, times in saved_ns.items() if author.key == blind.key and not author.is_blind]
+        return any(time < max(saved_ns[blind]) for time in openly)
+
+    return {author for author in saved_ns if author.is_blind and not had_looked(author)}
+
+
+def _label(author: Author, still_blind: set[Author]) -> str:
+    if not author.is_blind:
+        return f"{author.name} (not blind)"
+    return f"{author.name} ({'blind' if author in still_blind else 'blind, after reviewing openly'})"
 
 
 def _model(results: FinalResults, files: Sequence[CohortFile]) -> Rater:

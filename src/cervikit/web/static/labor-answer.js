@@ -65,6 +65,10 @@ function limitsBox({ alerts, guidelines, second_stage: secondStage, over_zhang: 
     "The second stage": secondStage.who_second_stage,
   };
   const open = Object.entries(verdicts).filter(([, verdict]) => verdict.startsWith(MISSING));
+  const latest = guidelines.at(-1);
+  if (latest !== last && latest.who.startsWith(MISSING)) {
+    open.push(["At the last exam, WHO's rule", latest.who]);
+  }
   const others = [
     !alerts.includes(secondStage.second_stage) && secondStage.second_stage,
     ...open.map(([rule, verdict]) => `${rule} ${verdictText(verdict)}`),

@@ -22,6 +22,7 @@ const COLUMNS = [
   { name: "adequate", label: "Adequate" },
   { name: "montevideo_units", label: "Montevideo", example: "" },
 ];
+const DATE = /\d[-/. ]\w+[-/. ]\d/;
 export const MAX_CELL_LENGTH = 80;
 
 /** A list of yes and no. It also offers any other `text` that a table had, such as "unknown". */
@@ -74,6 +75,9 @@ export class ExamGrid {
     if (last) {
       const place = Math.min(last.place, this.#exams.length - 1);
       this.#exams.splice(place, 0, last.exam);
+      if (last.undated?.time === inDoubt(last.undatedTime)) {
+        last.undated.time = last.undatedTime;
+      }
       this.show(this.#exams);
       this.#body.rows[place].querySelector("button").focus();
       this.#onEdit();
@@ -145,7 +149,13 @@ export class ExamGrid {
       return; // the second of a double click, by which time the next exam's button has moved under the pointer
     }
     const place = this.#exams.indexOf(exam);
-    this.#removed.push({ exam, place });
+    // A time of day takes its date from the exam above, and would now take another's.
+    const next = this.#exams.slice(place + 1).find((each) => each.time);
+    const undated = DATE.test(exam.time) && next && !DATE.test(next.time) && !next.time.endsWith("?") ? next : null;
+    this.#removed.push({ exam, place, undated, undatedTime: undated?.time });
+    if (undated) {
+      undated.time = inDoubt(undated.time);
+    }
     this.#exams.splice(place, 1);
     this.show(this.#exams);
     this.#undoBar.focus({ preventScroll: true }); // so a key that is held down removes no more, and Tab reaches Undo
@@ -153,8 +163,14 @@ export class ExamGrid {
   }
 
   #drawUndoBar() {
-    const exam = this.#removed.at(-1)?.exam;
+    const { exam, undated } = this.#removed.at(-1) ?? {};
     const text = exam?.time ? `Removed the exam at ${exam.time}.` : "Removed an exam.";
-    fill(this.#undoBar, exam && [text, button("Undo", () => this.undo())]);
+    const advice = undated && " The next exam took its date from it, so type that exam's date.";
+    fill(this.#undoBar, exam && [text, advice, button("Undo", () => this.undo())]);
   }
+}
+
+/** The server gives no answer while a cell has this mark. */
+function inDoubt(text) {
+  return `${text} ?`;
 }

@@ -12,9 +12,10 @@ export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }
 
-/** A number as text, with so many decimals. */
+/** A number as text, with so many decimals. It is rounded as the server rounds, so that the two never differ. */
 export function fixed(value, decimals = 1) {
-  return value == null ? UNKNOWN : value.toFixed(decimals);
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return value?.toLocaleString("en", { ...digits, roundingMode: "halfEven", useGrouping: false }) ?? UNKNOWN;
 }
 
 /** A box for a number, to be read by `numberIn`. The browser's own kind drops a comma, so that 0,17 becomes 17. */

@@ -10,6 +10,9 @@ const MAX_NAME_LENGTH = 100;
 const ORDER_OF_NAMESAKES =
   "Unless the photos have times of their own, each is taken to come straight after its namesake. " +
   "If it does not, or is of another exam, remove it under Files.";
+const REMOVAL_MOVES_TIMES =
+  "Photos with no times of their own are timed by their place in the sequence, so every photo after a removed one " +
+  "will count as one interval earlier. Remove only what was never part of the sequence: a spoilt photo can stay. Go on?";
 
 /** When an upload was made, in the user's own form and time zone. */
 export function uploadedAt(run) {
@@ -82,6 +85,9 @@ async function showFiles(run, onChange) {
       throw new Error("Tick the files to remove.");
     }
     const files = ticked.filter((file) => !file.isMissing).map((file) => file.name);
+    if (files.length > 0 && run.options?.interval && !confirm(REMOVAL_MOVES_TIMES)) {
+      return;
+    }
     const givenUp = ticked.filter((file) => file.isMissing).map((file) => file.name);
     await api(`runs/${run.id}/remove`, { json: { files, missing: givenUp } });
     dialog.close();
