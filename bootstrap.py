@@ -30,6 +30,8 @@ def main() -> int:
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
     print("Installing into .venv ...", flush=True)
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *REQUIREMENTS[task]]
+    if not sys.dont_write_bytecode:
+        install.append("--no-compile")  # most modules are never imported, and Python compiles the rest as it needs them
     install_status = subprocess.call(install)
     if install_status != 0:
         return install_status

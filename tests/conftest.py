@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -12,6 +13,31 @@ from cervikit.ultrasound.simulation.scan import scan
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+
+# By default Python looks for cycles so often that it takes a third of the time of importing torch and MONAI.
+gc.set_threshold(20_000)
+
+# They start first, so that no worker is left with one of them while the other is idle.
+SLOWEST_FILES = (
+    "test_real_images.py",
+    "test_archive.py",
+    "test_labor_models.py",
+    "test_training.py",
+    "test_colposcopy.py",
+    "test_browser.py",
+    "test_colposcopy_training.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """After the slowest files, those that start servers and browsers: quick ones are left for the end."""
+    ranks = {name: rank for rank, name in enumerate(SLOWEST_FILES)}
+    items.sort(key=lambda item: (ranks.get(item.path.name, len(ranks)), item.path.parent.name != "interfaces"))
+
+
+def pytest_collection_finish():
+    """What the imports made lives to the end, so later searches for cycles may skip it."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

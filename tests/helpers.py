@@ -1,9 +1,12 @@
 import csv
+import io
+import logging
 import os
 import shutil
 import socket
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import av
@@ -12,6 +15,8 @@ import pytest
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import UltrasoundImageStorage, generate_uid
+
+from cervikit.cli import main
 
 ROOT = Path(__file__).parents[1]
 PLANTED = ("Zebediah", "Quillfeather", "PID-77310", "19870412", "1.2.826.0.1.99.4242")
@@ -32,6 +37,25 @@ def cli(*arguments, **options):
     return subprocess.run(
         [sys.executable, "-m", "cervikit", *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def cli_in_process(*arguments):
+    """Like `cli`, for a command whose imports take many seconds and have been made here already."""
+    arguments = ["cervikit", *map(str, arguments)]
+    log = logging.getLogger("cervikit")
+    level = log.level
+    stdout, stderr = io.StringIO(), io.StringIO()
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(stdout), redirect_stderr(stderr):
+        patch.setattr(sys, "argv", arguments)
+        # The command sets up its log, which other tests must find as it was.
+        patch.setattr(log, "handlers", [])
+        patch.setattr(log, "propagate", log.propagate)
+        try:
+            with pytest.raises(SystemExit) as ended:
+                main()
+        finally:
+            log.setLevel(level)
+    return subprocess.CompletedProcess(arguments, ended.value.code, stdout.getvalue(), stderr.getvalue())
 
 
 def program(name):

@@ -11,13 +11,16 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from helpers import cli, dicom, free_port, rows_of, save
+from helpers import cli, cli_in_process, dicom, free_port, rows_of, save
 
 from cervikit import CervikitError, colposcopy, labor, ultrasound
 from cervikit.core.runs import records, workers
 from cervikit.core.runs.folder import RunFolder
 
 COUNT = 360  # enough to be worth processes
+# The rest are blank, and so are refused at once, with a record like any other.
+# Most scans come late, so that a run is still busy when a test stops it.
+SCANS = (0, 90, 180, 225, *range(270, COUNT, 9))
 TABLES = ("measurements.csv", "cines.csv", "studies.csv")
 
 
@@ -25,8 +28,7 @@ TABLES = ("measurements.csv", "cines.csv", "studies.csv")
 def archive(tmp_path_factory, scanned):
     folder, small = tmp_path_factory.mktemp("archive"), scanned.pixels[::2, ::2]
     for number in range(COUNT):
-        # A blank picture is refused at once, and has a record like any other.
-        pixels = np.roll(small, number % 7, axis=1) if number % 9 == 0 else np.full_like(small, number % 7)
+        pixels = np.roll(small, number % 7, axis=1) if number in SCANS else np.full_like(small, number % 7)
         save(folder / f"in/{number}.png", pixels)
     dicom(folder / "in/1-cine.dcm", np.stack([small] * 3))
     (folder / "in/2-broken.png").write_bytes((folder / "in/0.png").read_bytes()[:900])
@@ -115,7 +117,7 @@ def test_only_what_changed_is_redone(tmp_path, scanned):
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(archive, tmp_path, monkeypatch):
     inputs, write, room = (
-        [archive / f"in/{number}.png" for number in range(0, 108, 9)],
+        [archive / f"in/{number}.png" for number in SCANS[:12]],
         records.write_atomically,
         iter(range(30)),
     )
@@ -147,6 +149,17 @@ def test_an_item_that_kills_its_worker_costs_only_itself():
     assert list(results) == [0, 1, "crashed", *range(3, COUNT)]
 
 
+# The `dask` command, without its profiler and with fewer searches for cycles.
+DASK = """
+import gc
+gc.set_threshold(20_000)
+import dask
+dask.config.set({"distributed.worker.profile.enabled": False})
+from dask.__main__ import main
+main()
+"""
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """The scheduler's address, and its two workers."""
@@ -156,7 +169,7 @@ def cluster(tmp_path_factory):
         def dask(*arguments):
             options = [*arguments, "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
             process = stack.enter_context(
-                subprocess.Popen([sys.executable, "-m", "dask", *options], cwd=folder, stderr=subprocess.DEVNULL)
+                subprocess.Popen([sys.executable, "-c", DASK, *options], cwd=folder, stderr=subprocess.DEVNULL)
             )
             stack.callback(process.kill)
             return process
@@ -194,7 +207,9 @@ def test_the_search_runs_on_a_cluster(cluster, tmp_path, scanned):
         save(tmp_path / f"set/images/{number}.png", np.roll(scanned.pixels, number, axis=1))
         save(tmp_path / f"set/masks/{number}.png", np.roll(scanned.mask, number, axis=1))
     options = ["--architecture", "unet", "--search", "--trials", 2, "--epochs", 1, "--one-image-per-patient"]
-    done = cli("ultrasound", "train", tmp_path / "set", "--out", tmp_path / "run", *options, "--scheduler", cluster[0])
+    done = cli_in_process(
+        "ultrasound", "train", tmp_path / "set", "--out", tmp_path / "run", *options, "--scheduler", cluster[0]
+    )
     assert done.returncode == 0 and "epoch 1" not in done.stderr, done.stderr
     assert len(rows_of(tmp_path / "run/epochs.csv")) == 2 and ultrasound.Model(tmp_path / "run").name == "unet"
 

@@ -88,7 +88,9 @@ def test_names_never_become_paths_and_stay_out_of_a_dataset(server, scanned, tmp
 
 
 def test_a_job_is_cancelled_and_continued(server, scanned):
-    run = server.start().upload("ultrasound", {f"{number}.png": encode_png(scanned.pixels) for number in range(60)})
+    # The scans keep the job busy until it is cancelled. A blank picture is refused at once.
+    pictures = [encode_png(scanned.pixels)] * 20 + [encode_png(np.zeros_like(scanned.pixels))] * 40
+    run = server.start().upload("ultrasound", {f"{number}.png": content for number, content in enumerate(pictures)})
     server.api.post(f"{run}/cancel")
     assert server.finished(run) == "cancelled" and len(list(server.workspace.glob("*/results/records/*"))) < 60
     server.api.post(f"{run}/measure", json={})

@@ -1,6 +1,7 @@
 """Fine-tuning from calipers and reviews, its calibration and its verdict."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -46,9 +47,15 @@ def site(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def measured_site(tmp_path_factory, site):
+    return ultrasound.measure(site, tmp_path_factory.mktemp("measured")).folder
+
+
 @pytest.fixture
-def results(tmp_path, site):
-    return ultrasound.Results(ultrasound.measure(site, tmp_path / "results").folder)
+def results(tmp_path, measured_site):
+    """A copy, since tests review it."""
+    return ultrasound.Results(shutil.copytree(measured_site, tmp_path / "results"))
 
 
 def review(results, file, change):
@@ -90,7 +97,7 @@ def test_the_command_trains_from_calipers_alone_and_gives_its_verdict(tmp_path, 
 
 
 def test_reviews_count_before_calipers_and_stay_with_their_patient(tmp_path, site, results):
-    review(results, "plain0.dcm", lambda finding: finding.with_trace(finding.trace[[10, 90]]))
+    review(results, "plain0.dcm", lambda finding: finding.with_trace(finding.trace[[10, 90]]).with_verdict("accepted"))
     review(results, "marked1.dcm", lambda finding: finding.with_verdict("rejected"))
     ultrasound.export_dataset(results, tmp_path / "exported")
     split = check(tmp_path / "out", site, results.folder, tmp_path / "exported")

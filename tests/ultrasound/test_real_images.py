@@ -15,8 +15,14 @@ def frames(data):
 
 
 @pytest.fixture(scope="module")
-def plain_lengths(frames):
-    return [measure_image(pixels).length_px for pixels in frames]
+def measured(frames):
+    """Each frame with its measurement."""
+    return [(pixels, measure_image(pixels)) for pixels in frames]
+
+
+@pytest.fixture(scope="module")
+def on_their_side(frames):
+    return [measure_image(np.rot90(pixels)) for pixels in frames[::3]]
 
 
 def test_a_folder_of_real_frames_is_measured(data, tmp_path):
@@ -50,14 +56,14 @@ def test_a_photograph_that_the_network_takes_for_a_scan_is_refused(data):
     assert "not look like an ultrasound" in measure_image(data / "annocerv/case086/frames/1.jpg").reason
 
 
-def test_a_scan_on_a_tinted_display_is_measured(frames):
-    for grey in frames[:30:6]:
+def test_a_scan_on_a_tinted_display_is_measured(measured):
+    for grey, plain in measured[:30:6]:
         sepia = (grey[..., None] * (1, 0.8, 0.5)).astype(np.uint8)
-        assert measure_image(sepia).length_px == pytest.approx(measure_image(grey).length_px, rel=0.05)
+        assert measure_image(sepia).length_px == pytest.approx(plain.length_px, rel=0.05)
 
 
-def test_a_frame_on_its_side_is_refused(frames):
-    assert {measure_image(np.rot90(pixels)).status for pixels in frames[::3]} == {"refused"}
+def test_a_frame_on_its_side_is_refused(on_their_side):
+    assert {result.status for result in on_their_side} == {"refused"}
 
 
 def test_at_most_one_ovary_is_measured(data, tmp_path):
@@ -76,27 +82,25 @@ def test_the_trace_keeps_to_the_visible_canal_or_is_refused(data, name, length):
 
 
 @pytest.mark.parametrize(("end", "name"), [(0, "internal"), (-1, "external")])
-def test_a_hidden_os_is_refused(frames, end, name):
-    for pixels in frames[:30:5]:
-        x, y = measure_image(pixels).trace[end].astype(int)
+def test_a_hidden_os_is_refused(measured, end, name):
+    for pixels, plain in measured[:30:5]:
+        x, y = plain.trace[end].astype(int)
         for hidden in (np.s_[y - 27 : y + 27, x - 60 : x + 60], np.s_[max(y - 45, 0) :, x - 50 : x + 50]):
             darkened = pixels.copy()
             darkened[hidden] //= 25
             assert f"the {name} os can't be seen" in measure_image(darkened).reason
 
 
-def test_a_blurred_out_internal_os_gives_no_wrong_length(frames):
-    for pixels in frames[:30:3]:
-        plain = measure_image(pixels)
+def test_a_blurred_out_internal_os_gives_no_wrong_length(measured):
+    for pixels, plain in measured[:30:3]:
         y, x = np.indices(pixels.shape)
         in_disc = np.hypot(x - plain.trace[0, 0], y - plain.trace[0, 1]) < 0.3 * plain.length_px
         length = measure_image(np.where(in_disc, cv2.medianBlur(pixels, 61), pixels)).length_px
         assert length is None or length == pytest.approx(plain.length_px, rel=0.1)
 
 
-def test_the_saved_mask_fits_the_trace(frames):
-    for pixels in frames[:30:3]:
-        result = measure_image(pixels)
+def test_the_saved_mask_fits_the_trace(measured):
+    for _, result in measured[:30:3]:
         own = measure_mask(result.mask, uterus="left")
         assert own.length_px == pytest.approx(result.length_px, rel=0.05)
         assert own.trace[[0, -1]] == pytest.approx(result.trace[[0, -1]], abs=0.05 * result.length_px)
@@ -114,35 +118,36 @@ def test_the_saved_mask_fits_the_trace(frames):
     ],
     ids=["mirrored", "probe at the bottom", "turned", "enlarged", "framed", "darkened"],
 )
-def test_the_length_does_not_depend_on_the_presentation(frames, plain_lengths, change, factor):
+def test_the_length_does_not_depend_on_the_presentation(measured, change, factor):
     changes = []
-    for pixels, before in zip(frames, plain_lengths, strict=True):
+    for pixels, plain in measured:
+        before = plain.length_px
         after = measure_image(change(pixels)).length_px
         if before and after:
             changes.append(abs(after / factor / before - 1))
-    assert len(changes) >= 0.9 * len(frames)
+    assert len(changes) >= 0.9 * len(measured)
     assert np.median(changes) < 0.015
 
 
-def test_a_mirrored_frames_ora_are_mirrored(frames):
-    result = measure_image(frames[0])
-    mirrored = measure_image(frames[0][:, ::-1])
+def test_a_mirrored_frames_ora_are_mirrored(measured):
+    pixels, result = measured[0]
+    mirrored = measure_image(pixels[:, ::-1])
     assert mirrored.values["uterus_side"] == "right"
-    assert mirrored.trace * (-1, 1) + (frames[0].shape[1] - 1, 0) == pytest.approx(result.trace, abs=3)
+    assert mirrored.trace * (-1, 1) + (pixels.shape[1] - 1, 0) == pytest.approx(result.trace, abs=3)
 
 
 def test_an_internal_os_that_can_only_be_guessed_is_refused(data):
     assert "unsure" in measure_image(data / "fetal-planes/cervix/Patient00101_Plane4_1_of_2.png").reason
 
 
-def test_a_canal_cut_off_by_the_frame_is_refused(frames):
-    for pixels in frames[:30:3]:
-        left, right = np.quantile(measure_image(pixels).trace[:, 0], [0.25, 0.75]).astype(int)
+def test_a_canal_cut_off_by_the_frame_is_refused(measured):
+    for pixels, plain in measured[:30:3]:
+        left, right = np.quantile(plain.trace[:, 0], [0.25, 0.75]).astype(int)
         assert measure_image(pixels[:, left:]).status == "refused"
         assert measure_image(pixels[:, :right]).status == "refused"
 
 
-def test_refused_scans_keep_their_pictures_and_photographs_have_none(data, frames):
-    assert all(measure_image(np.rot90(pixels)).areas for pixels in frames[::3])
+def test_refused_scans_keep_their_pictures_and_photographs_have_none(data, on_their_side):
+    assert all(result.areas for result in on_their_side)
     assert all(measure_image(path).areas for path in (data / "fetal-planes/other").iterdir())
     assert not any(measure_image(path).areas for path in sorted(data.glob("annocerv/*/frames/*"))[::9])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PLANTED, cli, rows_of, save
+from helpers import PLANTED, cli, cli_in_process, rows_of, save
 
 torch = pytest.importorskip("torch")
 
@@ -211,7 +211,7 @@ def test_a_paper_network_learns_and_resumes_to_the_same_weights(tmp_path, monkey
 def test_a_searched_ensemble_from_the_command_line(tmp_path, labelled_set):
     out = tmp_path / "run"
     arguments = "--architecture", "unet", "--architecture", "segresnet", "--epochs", 1, "--search", "--trials", 2
-    done = cli("ultrasound", "train", labelled_set, "--out", out, *arguments)
+    done = cli_in_process("ultrasound", "train", labelled_set, "--out", out, *arguments)
     assert done.returncode == 0, done.stderr
     trials = rows_of(out / "epochs.csv")
     card = json.loads((out / "model/card.json").read_text())
