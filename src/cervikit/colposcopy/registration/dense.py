@@ -15,9 +15,12 @@ A cell's trust rises with how alike the textures already are there:
 
 Texture has its contrast made even. So a change of light does not move the warp, and neither does the edge of a
 whitening, which the reference lacks.
+
+A spline that is supple enough for real tissue also follows the camera's noise. So each step at the full size is
+solved again with a much stiffer one, which is taken wherever the two differ by no more than noise would make them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -28,17 +31,23 @@ from cervikit.colposcopy.registration.spline import NormalEquations, Warp
 from cervikit.core.arrays import Array
 
 STIFFNESS = 30
+STEADY_STIFFNESS = 1000
+NOISE_SHIFT = 0.4  # working pixels; a knot that strays further from the stiff spline's is following the tissue
 TEXTURE_GAIN = 125  # how much a pixel of texture is believed, where a match between patches has a weight of 1
 MAX_CORRELATION = 1.05  # above 1, so that even a perfect likeness has a finite trust
 OFF_CERVIX_WEIGHT = 0.15
 
 # A level is how many times the working image has been halved.
-_STEP_LEVELS = (2, 1, 1, 1, 0)
+_MAX_STEPS = {2: 1, 1: 3, 0: 3}  # by level
+_SETTLED_SHIFTS = {2: 0.8, 1: 0.4, 0: 0.25}  # working pixels; a level ends once a step moves the cervix less
 _CORRELATION_WINDOW_CELLS = {0: 3, 1: 3, 2: 5}  # by level; the smallest copy has only four pixels in a cell
 _LIKENESS_LEVEL = 1
 _MAX_ZOOM_AT_SAME_LEVEL = 1.5  # a closer view is sampled from the next level, since it would alias
 _CELL = 8  # working pixels
+_STEADYING_WINDOW = (5, 5)  # knots
 
+# Vessels are plainest in green. Some blue and red average its noise down.
+_COLOUR_SHARES = np.array([[0.15, 0.5, 0.35]], np.float32)
 _LOGARITHM = np.log(np.arange(256, dtype=np.float32) + 12)  # the offset keeps the noise of dark pixels small
 _NOISE_VARIANCE = 0.004**2  # texture weaker than this is mostly noise, and is not amplified
 _MIN_CELL_ENERGY = 0.02  # so that a cell with no texture has no correlation
@@ -56,7 +65,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 class Level:
     """A photo at one size."""
 
-    log_green: Array  # vessels are plainest in green, and the logarithm turns a change of light into an offset
+    log_grey: Array  # the logarithm turns a change of light into an offset
     clear: Array  # 255 where there is no glare
 
 
@@ -87,15 +96,19 @@ class _Comparison:
     gradient_errors: Array  # g e, (2, rows, columns)
 
 
+def vessel_grey(rgb: Array) -> Array:
+    """The one channel whose texture is compared."""
+    return cv2.transform(rgb, _COLOUR_SHARES)
+
+
 def pyramid(photo: Photo) -> Pyramid:
     """Every level that a step uses, and one more for a frame that is zoomed in."""
-    green = cv2.extractChannel(photo.pixels, 1)
-    levels = [Level(cv2.LUT(green, _LOGARITHM), cv2.bitwise_not(photo.glare))]
-    for _ in range(max(_STEP_LEVELS) + 1):
+    levels = [Level(cv2.LUT(vessel_grey(photo.pixels), _LOGARITHM), cv2.bitwise_not(photo.glare))]
+    for _ in range(max(_MAX_STEPS) + 1):
         finer = levels[-1]
-        width, height = size_of(finer.log_green)
+        width, height = size_of(finer.log_grey)
         half = (width // 2, height // 2)
-        levels.append(Level(cv2.resize(finer.log_green, half), cv2.resize(finer.clear, half)))
+        levels.append(Level(cv2.resize(finer.log_grey, half), cv2.resize(finer.clear, half)))
     return levels
 
 
@@ -115,10 +128,10 @@ class Texture:
         """
         weights = OFF_CERVIX_WEIGHT + (1 - OFF_CERVIX_WEIGHT) * self._cervix
         reference = self._textures[_SPECULUM_LEVEL]
-        log_green = frame[_SPECULUM_LEVEL].log_green
-        if log_green.shape != reference.shape:
+        log_grey = frame[_SPECULUM_LEVEL].log_grey
+        if log_grey.shape != reference.shape:
             return weights
-        unwarped = _texture(log_green)
+        unwarped = even_texture(log_grey)
         sum_energy = cv2.blur(self._energy(reference + unwarped), (2, 2))
         error_energy = cv2.blur(self._energy(reference - unwarped), (2, 2))
         is_still = error_energy < _MAX_STILL_DIFFERENCE * sum_energy
@@ -131,20 +144,30 @@ class Texture:
         """Bend the coarse stage's warp to the textures. `weights` are those for this frame."""
         warp = coarse.warp
         likeness = 0.0
-        for level in _STEP_LEVELS:
-            comparison = self._compare(frame, warp, level)
-            if level == _LIKENESS_LEVEL:
-                likeness = self._likeness(comparison, weights)
-            step = self._gauss_newton_step(comparison, weights, warp, level)
-            warp = warp.fitted(STIFFNESS, coarse.equations, step)
+        for level, max_steps in _MAX_STEPS.items():
+            for _ in range(max_steps):
+                comparison = self._compare(frame, warp, level)
+                if level == _LIKENESS_LEVEL:
+                    likeness = self._likeness(comparison, weights)
+                step = self._gauss_newton_step(comparison, weights, warp, level)
+                before = warp
+                warp = before.fitted(STIFFNESS, coarse.equations, step)
+                if level == 0:
+                    warp = _steadied(warp, before.fitted(STEADY_STIFFNESS, coarse.equations, step))
+                if self._mean_shift(before, warp, weights) < _SETTLED_SHIFTS[level]:
+                    break
         return Dense(warp.unfolded(), likeness, coarse)
+
+    def _mean_shift(self, before: Warp, after: Warp, weights: Array) -> float:
+        shifts = np.hypot(*(after.displacement(self._grid) - before.displacement(self._grid)))
+        return float(np.vdot(shifts, weights) / (weights.sum() + _MIN_TOTAL_ENERGY))
 
     def _compare(self, frame: Pyramid, warp: Warp, level: int) -> _Comparison:
         reference = self._textures[level]
         source = frame[level + 1] if warp.zoom > _MAX_ZOOM_AT_SAME_LEVEL else frame[level]
-        scale = source.log_green.shape[1] / frame[0].log_green.shape[1]
+        scale = source.log_grey.shape[1] / frame[0].log_grey.shape[1]
         x, y = warp.pixel_positions(size_of(reference), (scale, scale))
-        warped = _texture(cv2.remap(source.log_green, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+        warped = even_texture(cv2.remap(source.log_grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
         # What lies outside the frame is remapped to 0, like its glare. The reference's glare has a texture of 0.
         is_clear = cv2.erode(cv2.remap(source.clear, x, y, cv2.INTER_NEAREST), _NEIGHBOURS) > _HALF_CLEAR
         usable = (is_clear & (reference != 0)).astype(np.float32)
@@ -189,6 +212,14 @@ class Texture:
         return cv2.resize(cv2.multiply(first, second), self._grid, interpolation=cv2.INTER_AREA)
 
 
+def _steadied(supple: Warp, stiff: Warp) -> Warp:
+    """The stiff warp + d · m⁴ / (m⁴ + NOISE_SHIFT⁴), for their difference d and its local root mean square m."""
+    difference = supple.knots - stiff.knots
+    mean_square = cv2.blur(np.square(difference).sum(axis=0), _STEADYING_WINDOW)
+    kept_share = mean_square**2 / (mean_square**2 + NOISE_SHIFT**4)
+    return replace(stiff, knots=stiff.knots + kept_share * difference)
+
+
 def _correlation(comparison: _Comparison, window_cells: int) -> Array:
     """rho around each cell. (r + f)² - (r - f)² is 4 r f, and their sum is 2 (r² + f²)."""
     window = (window_cells, window_cells)
@@ -197,12 +228,12 @@ def _correlation(comparison: _Comparison, window_cells: int) -> Array:
     return np.maximum((sum_energy - error_energy) / (sum_energy + error_energy + _MIN_CELL_ENERGY), 0)
 
 
-def _texture(log_green: Array) -> Array:
+def even_texture(log_grey: Array) -> Array:
     """The detail a few pixels wide, divided by its local root mean square."""
-    detail = cv2.GaussianBlur(log_green, (5, 5), 1) - cv2.blur(log_green, (9, 9))
+    detail = cv2.GaussianBlur(log_grey, (5, 5), 1) - cv2.blur(log_grey, (9, 9))
     variance = cv2.blur(detail * detail, (11, 11))
     return cv2.divide(detail, cv2.sqrt(variance + _NOISE_VARIANCE))
 
 
 def _texture_without_glare(level: Level) -> Array:
-    return np.where(level.clear > _HALF_CLEAR, _texture(level.log_green), 0)
+    return np.where(level.clear > _HALF_CLEAR, even_texture(level.log_grey), 0)

@@ -10,7 +10,7 @@ import numpy as np
 from cervikit.colposcopy.photo import Photo, PhotoLike, as_photo, redness, resized, size_of
 from cervikit.colposcopy.quality.light import WHITE, light_of
 from cervikit.colposcopy.registration import coarse
-from cervikit.colposcopy.registration.dense import Dense, Texture, pyramid
+from cervikit.colposcopy.registration.dense import Dense, Pyramid, Texture, pyramid
 from cervikit.colposcopy.registration.field import Field
 from cervikit.colposcopy.registration.matcher import Matcher, bundled_matcher
 from cervikit.colposcopy.registration.spline import Warp
@@ -25,6 +25,8 @@ NO_MATCH = "too little of it matches the reference: it may be hidden, out of foc
 
 _DISTANT_SCALE = 0.55  # descriptors bear a zoom of about 1.4, so one smaller copy of either image reaches 2.5
 _AMPLE_SUPPORT = 0.35  # the share of the cervix that matches; with less, the other scales are tried too
+_QUICK_SUPPORT = 0.5  # a match between the small copies is kept only with this much support,
+_QUICK_LIKENESS = 0.8  # and if the textures then agree this well
 _MAX_REMATCHES = 3
 _HOPELESS_EVIDENCE = 1.5  # matching again is worth it only between this
 _AMPLE_EVIDENCE = 70  # and this
@@ -147,7 +149,11 @@ class Reference:
         """Match patches for a first warp, and refine it on the textures. None if no patches agree."""
         levels = pyramid(photo)
         weights = self._texture.weights(levels)
-        first_match = self._match_at_any_zoom(photo, weights)
+        distant = self._matcher.descriptors(photo, _DISTANT_SCALE)
+        if quick := self._register_quickly(photo, distant, levels, weights):
+            return quick
+
+        first_match = self._match_at_any_zoom(photo, distant, weights)
         if first_match is None:
             return None
         dense = self._texture.refine(first_match, levels, weights)
@@ -161,14 +167,24 @@ class Reference:
             dense = self._texture.refine(rematch, levels, weights)
         return dense
 
-    def _match_at_any_zoom(self, photo: Photo, weights: Array) -> coarse.Coarse | None:
+    def _register_quickly(self, photo: Photo, distant: Array, levels: Pyramid, weights: Array) -> Dense | None:
+        """Most frames of a sequence are so like the reference that matching small copies will do. None for the rest."""
+        extent = size_of(self.photo.pixels)
+        match = coarse.match(self._distant_descriptors, distant, extent, size_of(photo.pixels), weights)
+        if match is None or match.support < _QUICK_SUPPORT:
+            return None
+        dense = self._texture.refine(match, levels, weights)
+        is_beyond_doubt = dense.likeness >= _QUICK_LIKENESS and dense.evidence >= self.MIN_EVIDENCE
+        return dense if is_beyond_doubt else None
+
+    def _match_at_any_zoom(self, photo: Photo, distant: Array, weights: Array) -> coarse.Coarse | None:
+        """`distant` are the descriptors of the frame's small copy."""
         extent = size_of(self.photo.pixels)
         frame_extent = size_of(photo.pixels)
         descriptors = self._matcher.descriptors(photo)
         same_zoom = coarse.match(self._descriptors, descriptors, extent, frame_extent, weights)
         if same_zoom and same_zoom.support >= _AMPLE_SUPPORT:
             return same_zoom
-        distant = self._matcher.descriptors(photo, _DISTANT_SCALE)
         zoomed_in = coarse.match(self._descriptors, distant, extent, frame_extent, weights)
         zoomed_out = coarse.match(self._distant_descriptors, descriptors, extent, frame_extent, weights)
         matches = [match for match in (same_zoom, zoomed_in, zoomed_out) if match]

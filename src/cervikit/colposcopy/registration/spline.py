@@ -22,7 +22,7 @@ is an image's (width, height) in those pixels, and a `grid` the (columns, rows) 
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -73,7 +73,7 @@ class Warp:
         width, height = extent
         return cls(extent, affine, np.zeros((2, _knot_count(height), _knot_count(width))))
 
-    @property
+    @cached_property
     def zoom(self) -> float:
         """How many times larger things are in the other image."""
         return float(np.sqrt(abs(np.linalg.det(self.affine[:, :2]))))
@@ -94,11 +94,10 @@ class Warp:
         """T at each cell, as pixel indices of the other image enlarged by `scale`: (2, rows, columns) of float32."""
         # B-splines reproduce a straight line from their knots' own places. So T is a spline too, whose coefficients
         # are T's formula applied to the knots, and that is far less work than applying it to every pixel.
-        width, height = self.extent
-        knot_places = np.meshgrid(_knot_places(width), _knot_places(height))
-        moved = np.tensordot(self.affine[:, :2], self.knots + knot_places, axes=1) + self.affine[:, 2, None, None]
-        as_indices = moved * np.reshape(scale, (2, 1, 1)) - 0.5
-        return self._evaluate(as_indices.astype(np.float32), grid)
+        places = self.knots.reshape(2, -1) + _knot_points(self.extent)
+        moved = self.affine[:, :2] @ places + self.affine[:, 2:]
+        as_indices = moved * np.array(scale)[:, None] - 0.5
+        return self._evaluate(as_indices.astype(np.float32).reshape(self.knots.shape), grid)
 
     def normal_equations(self, weights: Array, weighted_observations: Array) -> NormalEquations:
         """From W, (2, 2, rows, columns), and W o, (2, rows, columns), at the cells of any grid."""
@@ -156,8 +155,11 @@ def _knot_count(side: int) -> int:
     return _interval_count(side) + _EXTRA_KNOTS
 
 
-def _knot_places(side: int) -> Array:
-    return (np.arange(_knot_count(side)) - 1) * side / _interval_count(side)
+@lru_cache(8)
+def _knot_points(extent: Size) -> Array:
+    """(2, knots): the x and y of each knot, row by row."""
+    x, y = ((np.arange(_knot_count(side)) - 1) * side / _interval_count(side) for side in extent)
+    return np.reshape(np.meshgrid(x, y), (2, -1))
 
 
 def _splines(side: int, places: Array) -> Array:
