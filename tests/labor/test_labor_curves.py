@@ -1,13 +1,11 @@
 """`labor curves`: its bounds and fits against independent answers, and what it refuses."""
 
-import subprocess
-import sys
 from math import inf
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from helpers import rows_of
+from helpers import cli_in_process, rows_of
 
 from cervikit import CervikitError, labor
 from cervikit.core.errors import Refusal
@@ -197,7 +195,7 @@ def test_the_command_names_no_birth_but_in_its_problems(tmp_path):
     (tmp_path / "births.csv").write_text("\n".join(["birth,ward,parity", *lines]))
     out = tmp_path / "out"
     arguments = [exams, "--births", tmp_path / "births.csv", "--by", "ward", "--out", out, "--skip-invalid"]
-    assert subprocess.run([sys.executable, "-m", "cervikit", "labor", "curves", *arguments]).returncode == 0
+    assert cli_in_process("labor", "curves", *arguments).returncode == 0
     naming = [path.name for path in out.rglob("*.*") if path.suffix != ".png" and b"Doe" in path.read_bytes()]
     assert naming == ["problems.csv"]
     assert {row["group"] for row in rows_of(out / "durations.csv")} == {"(all)", *wards}

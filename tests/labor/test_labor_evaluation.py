@@ -1,13 +1,17 @@
 """The paper's study: its tables and figures."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
 from other_hospital import other_hospital
 
 from cervikit import labor
+from cervikit.core.runs.workers import usable_cores
 from cervikit.labor.evaluation import names
 from cervikit.labor.evaluation.folds import Predicted, assign_folds, split
+from cervikit.labor.evaluation.running import run_folds
 from cervikit.labor.evaluation.spreads import error_size_rows, variance_rows
 from cervikit.labor.models.normal import Normal
 
@@ -104,6 +108,13 @@ def test_folds_keep_births_whole_and_test_each_once():
     parts = [split(list(range(100)), assign_folds(100, 10, 0), fold) for fold in range(10)]
     assert all(list(map(len, part)) == [80, 10, 10] and len(set().union(*part)) == 100 for part in parts)
     assert sorted(birth for part in parts for birth in part.test) == list(range(100))
+
+
+@pytest.mark.parametrize(("births", "in_workers"), [(100, False), (8000, True)])
+def test_the_folds_of_a_large_cohort_go_straight_to_processes(births, in_workers):
+    results = run_folds(lambda fold: (fold, os.getpid()), range(3), births=births, scheduler=None, progress=False)
+    assert [fold for fold, _ in results] == [0, 1, 2]
+    assert {process != os.getpid() for _, process in results} == {in_workers and usable_cores() > 1}
 
 
 def test_selection_starts_with_the_last_dilation(dilation_alone):

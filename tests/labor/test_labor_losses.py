@@ -1,11 +1,9 @@
 """`predict` and `guidelines` drop no finished birth's results unless they may prune."""
 
-import subprocess
-import sys
 from functools import partial
 
 import pytest
-from helpers import rows_of
+from helpers import cli_in_process, rows_of
 
 from cervikit import CervikitError, labor
 
@@ -66,8 +64,7 @@ def test_charts_are_not_deleted_unasked(tmp_path):
 def test_the_command_line_stops_as_for_a_wrong_call(tmp_path, arguments):
     def status(births, *options):
         exams = write_exams(tmp_path / "exams.csv", births)
-        command = [sys.executable, "-m", "cervikit", "labor", *arguments, exams, "--out", tmp_path / "out", *options]
-        return subprocess.run(command, capture_output=True).returncode
+        return cli_in_process("labor", *arguments, exams, "--out", tmp_path / "out", *options).returncode
 
     assert status(["a", "b"]) == 0
     assert status(["a"]) == 2

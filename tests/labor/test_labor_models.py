@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,8 +16,8 @@ from other_hospital import boosted_rmse, other_hospital
 from cervikit import CervikitError, labor
 from cervikit.labor.cohort.loading import read_export
 from cervikit.labor.models.design import design_of
-from cervikit.labor.models.forecasters import Forecasters
-from cervikit.labor.models.training import fit_forecasters
+from cervikit.labor.models.forecasters import Forecasters, ProcessForecaster, training_design
+from cervikit.labor.models.training import fit_forecasters, fit_outlook
 
 METHODS = ("default", "paper", "paper-adapted")
 TRAINING = other_hospital(1500)
@@ -26,10 +27,16 @@ EXPECTED = [f"{output}_{name}" for output in ("dilation", "station") for name in
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    """The default is fitted as `fit` does it. The others skip the first fit, which only scores them for the card."""
+    """The default is fitted as `fit` does it. The paper's two share a process, and are not scored for a card."""
     births = read_export(TRAINING).births
-    fitted = {method: Forecasters.fit(births, method, np.random.default_rng(0)) for method in METHODS[1:]}
-    fitted["default"] = fit_forecasters(births, "default", np.random.default_rng(0)).part
+    rng = np.random.default_rng(0)
+    adapted = Forecasters.fit(births, "paper-adapted", rng)
+    standard = ProcessForecaster.fit(adapted.own.process, *training_design(births, rng), rng, adapt=False)
+    fitted = {
+        "default": fit_forecasters(births, "default", np.random.default_rng(0)).part,
+        "paper": replace(adapted, own=standard),
+        "paper-adapted": adapted,
+    }
     return {
         method: example_with(tmp_path_factory.mktemp("model"), forecasters=forecasters, method=method)
         for method, forecasters in fitted.items()
@@ -190,9 +197,21 @@ def test_input_outside_the_cohort_is_flagged():
     ]
 
 
+@pytest.fixture(scope="module")
+def outlooks():
+    return {}
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("kind", ["identical", "dilation alone", "small"])
-def test_odd_cohorts_end_in_a_model(tmp_path, method, kind):
+def test_odd_cohorts_end_in_a_model(tmp_path, monkeypatch, outlooks, method, kind):
+    def once_for_each_cohort(*arguments, **options):
+        """The forecasts are the same whatever the method."""
+        if kind not in outlooks:
+            outlooks[kind] = fit_outlook(*arguments, **options)
+        return outlooks[kind]
+
+    monkeypatch.setattr(sys.modules[labor.fit.__module__], "fit_outlook", once_for_each_cohort)
     rows = {
         "identical": [row for birth in range(30) for row in exams(5, 5, 5, 5, birth=birth, contractions=0) * 2],
         "dilation alone": pd.DataFrame(TRAINING[:400])[["birth", "time", "dilation"]],

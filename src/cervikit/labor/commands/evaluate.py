@@ -9,8 +9,7 @@ from cervikit.core.arguments import as_folder, as_names, as_whole_number
 from cervikit.core.errors import CervikitError
 from cervikit.core.reports.html import write_report
 from cervikit.core.runs.folder import RunFolder
-from cervikit.core.runs.progress import Progress, progress_bar
-from cervikit.core.runs.workers import run_tasks
+from cervikit.core.runs.progress import Progress
 from cervikit.core.tables.cells import TableLike
 from cervikit.core.tables.rows import RowView, views
 from cervikit.core.tables.writing import write_rows
@@ -18,8 +17,9 @@ from cervikit.labor.cohort.duplicates import count_shared
 from cervikit.labor.cohort.loading import table_paths
 from cervikit.labor.commands.cohort import CohortReader
 from cervikit.labor.evaluation.effects import effect_rows
-from cervikit.labor.evaluation.folds import Fold, FoldJob, assign_folds, plan_folds, run_fold
+from cervikit.labor.evaluation.folds import assign_folds, plan_folds, run_fold
 from cervikit.labor.evaluation.rows import ROW_TYPES, Tables
+from cervikit.labor.evaluation.running import run_folds
 from cervikit.labor.evaluation.selection import PAPERS_CHOICE, features_of, select_predictors
 from cervikit.labor.reading.columns import Charting
 
@@ -66,7 +66,8 @@ def evaluate(
 
     The cohort's tables and options are as for `fit`. The `external` tables are a second cohort, on which each fold's
     models are tested. `predictors` names those of the paper's models, and `select` chooses them from the data instead.
-    `scheduler` is the address of a Dask cluster to run the folds on.
+    `scheduler` is the address of a Dask cluster to run the folds on. `progress` counts the folds, afresh for each step
+    of the selection.
 
     Raises CervikitError as `fit` does, and if the external cohort shares births with the first.
     """
@@ -113,7 +114,8 @@ def evaluate(
         if chosen := [row.predictor for row in selection if row.chosen]:
             predictors = chosen
             features = features_of(chosen)
-        results = _run_folds(plan_folds(cohort, external_cohort, assigned, features, seed), scheduler, progress)
+        jobs = plan_folds(cohort, external_cohort, assigned, features, seed)
+        results = run_folds(run_fold, jobs, births=len(cohort.births), scheduler=scheduler, progress=progress)
 
         # pandas and Matplotlib are slow to import, and no other labor command needs them.
         from cervikit.labor.evaluation.plots import draw_plots
@@ -137,12 +139,3 @@ def evaluate(
         options = {"folds": folds, "predictors": predictors, "select": select, "preselected": preselected, "seed": seed}
         folder.describe(model=None, options=options, simulated=export.simulated, **cohorts)
     return Evaluation(folder.path, tables, notes)
-
-
-def _run_folds(jobs: Sequence[FoldJob], scheduler: str | None, progress: Progress) -> list[Fold]:
-    results = []
-    with progress_bar(len(jobs), progress) as advance:
-        for result in run_tasks(run_fold, jobs, scheduler=scheduler):
-            results.append(result)
-            advance()
-    return results

@@ -8,11 +8,11 @@ import numpy as np
 
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
-from cervikit.core.runs.progress import Progress, progress_bar
-from cervikit.core.runs.workers import run_tasks
+from cervikit.core.runs.progress import Progress
 from cervikit.labor.birth import Birth
 from cervikit.labor.evaluation.folds import split
 from cervikit.labor.evaluation.rows import SelectionRow
+from cervikit.labor.evaluation.running import run_folds
 from cervikit.labor.models.design import DILATION, Design, design_of
 from cervikit.labor.models.forecasters import preprocessed, process_prediction
 from cervikit.labor.models.process_fitting import fit_process
@@ -68,11 +68,7 @@ def select_predictors(
     while remaining:
         trials = [[*chosen, name] for name in remaining]
         jobs = [_Job(designs, trials, seed=(seed, fold)) for fold, designs in enumerate(folds)]
-        by_fold = []
-        with progress_bar(len(jobs), progress) as advance:
-            for fold_errors in run_tasks(_validation_errors, jobs, scheduler=scheduler):
-                by_fold.append(fold_errors)
-                advance()
+        by_fold = run_folds(_validation_errors, jobs, births=len(births), scheduler=scheduler, progress=progress)
         errors = dict(zip(remaining, np.nanmean(by_fold, axis=0).tolist(), strict=True))
         best = min(errors, key=lambda name: errors[name])
         is_gain = errors[best] < (1 - _MIN_GAIN) * error_so_far

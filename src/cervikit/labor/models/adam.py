@@ -22,13 +22,25 @@ class Group:
 
 
 class Adam:
-    """Updates parameters in place. The learning rate warms up, and falls linearly to zero over `steps`."""
+    """Updates parameters in place. The learning rate warms up, and falls linearly to zero over `steps`.
+
+    The running averages of all the parameters lie in one vector. The arrays are small, so the number of calls to NumPy
+    is what takes the time.
+    """
 
     def __init__(self, groups: Sequence[Group], *, learning_rate: float, steps: int) -> None:
-        self._groups = [[_Tracked(value, group.weight_decay) for value in group.parameters] for group in groups]
+        self._groups = groups
         self._learning_rate = learning_rate
         self._steps = steps
         self._step = 0
+
+        self._parameters = [values for group in groups for values in group.parameters]
+        ends = np.cumsum([values.size for values in self._parameters])
+        self._mean = np.zeros(ends[-1], np.result_type(*self._parameters))  # of the gradient
+        self._square = np.zeros_like(self._mean)  # the mean of its square
+        self._change = np.zeros_like(self._mean)
+        parts = np.split(self._change, ends[:-1])
+        self._changes = [part.reshape(values.shape) for part, values in zip(parts, self._parameters, strict=True)]
 
     def step(self, gradients: Sequence[Sequence[Array]]) -> None:
         """`gradients` has a list for each group, in the order of that group's parameters."""
@@ -42,22 +54,14 @@ class Adam:
         square_correction = 1 - (1 - _SQUARE_UPDATE) ** self._step
         corrected_rate = rate * square_correction**0.5 / mean_correction
 
-        for group, group_gradients in zip(self._groups, gradients, strict=True):
-            for parameter, gradient in zip(group, group_gradients, strict=True):
-                parameter.update(gradient, rate, corrected_rate)
-
-
-class _Tracked:
-    """A parameter, with running averages of its gradient and of the gradient's square."""
-
-    def __init__(self, value: Array, weight_decay: float) -> None:
-        self._value = value
-        self._weight_decay = weight_decay
-        self._mean = np.zeros_like(value)
-        self._square = np.zeros_like(value)
-
-    def update(self, gradient: Array, rate: float, corrected_rate: float) -> None:
+        gradient = np.concatenate([values for group in gradients for values in group], axis=None)
         self._mean += _MEAN_UPDATE * (gradient - self._mean)
         self._square += _SQUARE_UPDATE * (gradient * gradient - self._square)
-        self._value *= 1 - rate * self._weight_decay
-        self._value -= corrected_rate * self._mean / (np.sqrt(self._square) + _EPSILON)
+        np.divide(corrected_rate * self._mean, np.sqrt(self._square) + _EPSILON, out=self._change)
+
+        for group in self._groups:
+            if group.weight_decay:
+                for values in group.parameters:
+                    values *= 1 - rate * group.weight_decay
+        for values, change in zip(self._parameters, self._changes, strict=True):
+            values -= change

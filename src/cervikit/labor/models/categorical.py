@@ -84,9 +84,15 @@ class CategoricalNetwork:
 
 
 def _softmax(logits: Array) -> Array:
-    relative = logits - logits.max(axis=-1, keepdims=True)
+    relative = logits - _max_over_grid(logits)
     weights = np.exp(np.maximum(relative, _MIN_RELATIVE_LOGIT))
     return weights / _sum_over_grid(weights)
+
+
+def _max_over_grid(values: Array) -> Array:
+    """`values.max(axis=-1, keepdims=True)`. NumPy is slow along short rows, so they are made columns first."""
+    columns = np.ascontiguousarray(values.reshape(-1, values.shape[-1]).T)
+    return columns.max(axis=0).reshape(*values.shape[:-1], 1)
 
 
 def _sum_over_grid(values: Array) -> Array:

@@ -46,7 +46,7 @@ def fit_categorical(
     basis = network.basis(distinct_anchors).astype(np.float32)
 
     def examples(rows: Array) -> tuple[Array, Array, Array]:
-        return inputs[rows], basis[anchor_of_row[rows]], targets[rows]
+        return inputs.take(rows, 0), basis.take(anchor_of_row[rows], 0), targets.take(rows, 0)  # quicker than indexing
 
     validation_rows, batches = _plan_rows(design.births, size, rng)
     steps = len(batches)
