@@ -35,7 +35,7 @@ def fit_categorical(
 
     Each member sets its own share of the births aside, and keeps the weights that did best on them.
     """
-    inputs = inputs.astype(np.float32)
+    inputs = inputs.astype(np.float32, order="C")  # in any other order, each `take` below would copy them all
     targets = grid.targets(design.findings)
     network = CategoricalNetwork(_initial_perceptrons(inputs, targets, size, rng), grid, _means(design.findings))
     perceptrons = network.perceptrons
