@@ -9,18 +9,18 @@ import cv2
 import numpy as np
 import torch
 from annocerv import AnnoCerv, case_of
+from exams import training_sequences
 from huggingface_hub import snapshot_download
 from matcher import SIZE, MatcherNet, export_matcher, fit_matcher
 from matcher_views import Pair
 from safetensors.torch import load_file
 
 from cervikit.colposcopy.network import NETWORK
-from cervikit.colposcopy.photo import Photo, resized, size_of
+from cervikit.colposcopy.photo import Photo, size_of
 from cervikit.colposcopy.registration.matcher import Matcher
 from cervikit.colposcopy.registration.paper_network import PaperNetwork
 from cervikit.colposcopy.registration.reference import Reference
 from cervikit.colposcopy.segmentation import Segmenter
-from cervikit.colposcopy.simulation.sequence import simulate
 from cervikit.colposcopy.training.examples import LabelledPhoto
 from cervikit.colposcopy.training.models import make_paper_network, make_segmenter
 from cervikit.core.files import JsonObject
@@ -32,7 +32,7 @@ log = logging.getLogger("recipe")
 TASKS = {"segmenter": Segmenter.TASK, "detr": Segmenter.TASK, "matcher": Matcher.TASK, "paper": PaperNetwork.TASK}
 CARDS = json.loads(Path(__file__).with_name("cards.json").read_text())
 RESNET_18 = "timm/resnet18.a1_in1k"
-RESNET_50 = "microsoft/resnet-50"
+DETR = "facebook/detr-resnet-50"
 MATCHER_STEPS = (800, 2400)  # of each round
 UNKNOWN_POSITION = np.float32(-1e4)
 
@@ -42,36 +42,30 @@ def pretrained(name: str) -> Path:
 
 
 def card(network: str, data: AnnoCerv) -> JsonObject:
-    return CARDS["all"] | CARDS[network] | training_images(network, data).for_card()
+    return CARDS["all"] | CARDS[network] | training_images(data).for_card()
 
 
-def photos_learnt_by(network: str, data: AnnoCerv) -> list[str]:
-    if network == "paper":
-        return [data.cases[case][0] for case in data.training]
-    return data.names(data.training)
-
-
-def training_images(network: str, data: AnnoCerv) -> TrainingImages:
-    return TrainingImages().adding(fingerprint(data.pixels(name)) for name in photos_learnt_by(network, data))
+def training_images(data: AnnoCerv) -> TrainingImages:
+    return TrainingImages().adding(fingerprint(data.pixels(name)) for name in data.names(data.training))
 
 
 def build_segmenter(network: str, data: AnnoCerv, work: Path) -> None:
     is_detr = network == "detr"
     make_segmenter(
-        [LabelledPhoto.of(data.pixels(name), data.mask(name)) for name in photos_learnt_by(network, data)],
+        [LabelledPhoto.of(data.pixels(name), data.mask(name)) for name in data.names(data.training)],
         work / "model",
         checkpoints=work / "checkpoints",
         card=card(network, data),
-        detr_size=(224, 160) if is_detr else None,
-        backbone=pretrained(RESNET_50 if is_detr else RESNET_18),
-        steps=450 if is_detr else 1500,
+        detr_size=(192, 128) if is_detr else None,
+        backbone=pretrained(DETR if is_detr else RESNET_18),
+        steps=150 if is_detr else 1500,
         seed=0,
     )
 
 
 def build_matcher(data: AnnoCerv, work: Path) -> None:
     """First on altered copies of single photos; then also on the real pairs that the first round can align."""
-    photos = {name: Photo.of(data.pixels(name)) for name in photos_learnt_by("matcher", data)}
+    photos = {name: Photo.of(data.pixels(name)) for name in data.names(data.training)}
     torch.manual_seed(0)
     network = MatcherNet()
     network.load_imagenet(load_file(pretrained(RESNET_18) / "model.safetensors"))
@@ -111,17 +105,15 @@ def real_pairs(data: AnnoCerv, photos: dict[str, Photo], matcher: Matcher) -> li
 
 def build_paper_network(data: AnnoCerv, work: Path) -> None:
     """On sequences simulated from the photos, since the photos of one case are too few and too far apart."""
-    sequences = []
-    for seed, name in enumerate(photos_learnt_by("paper", data)):
-        tissue = resized(data.pixels(name), (384, 256))
-        sequences.append(simulate(tissue, size=(256, 192), seed=seed).frames)
+    photos = [(data.pixels(name), data.mask(name)) for name in data.names(data.training)]
     make_paper_network(
-        sequences,
+        training_sequences(photos, (64, 48)),
         work / "model",
         checkpoints=work / "checkpoints",
         card=card("paper", data),
         base=None,
-        steps=5000,
+        grey_steps=16_000,
+        steps=1500,
         seed=0,
     )
 
@@ -140,7 +132,7 @@ def main() -> None:
     data = AnnoCerv(options.data)
     if options.fingerprint:
         model = ModelFolder.open(options.fingerprint, TASKS[options.network])
-        model.amend(**training_images(options.network, data).for_card())
+        model.amend(**training_images(data).for_card())
     elif options.network == "matcher":
         build_matcher(data, options.work)
     elif options.network == "paper":

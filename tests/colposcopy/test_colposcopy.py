@@ -98,7 +98,7 @@ def test_points_and_masks_map_both_ways(made, reference):
 
 @pytest.mark.parametrize("method", ["default", "paper", "paper-grey"])
 def test_saved_fields_give_the_same_picture_in_simpleitk(tmp_path, method):
-    made = colposcopy.simulate(size=SIZE, frames=2, motion=0.05, seed=3)  # the paper's network follows no more
+    made = colposcopy.simulate(size=SIZE, frames=2, motion=0.05, seed=3)  # so that the paper's field is accepted
     frame = cv2.resize(made.frames[1], (600, 400))
     colposcopy.align(save(tmp_path / "a", [made.frames[0], frame]), tmp_path / "out", fields=True, method=method)
     aligned, valid = (np.array(Image.open(tmp_path / f"out/a/{kind}/frame1.png")) for kind in ("aligned", "valid"))

@@ -1,12 +1,18 @@
 import json
 
+import cv2
 import numpy as np
 import pytest
 from helpers import rows_of
 
 from cervikit import colposcopy
 from cervikit.colposcopy.evaluation.dataset import SCHEME
+from cervikit.colposcopy.photo import size_of
+from cervikit.colposcopy.simulation.phantom import draw_cervix
+from cervikit.colposcopy.training.examples import LabelledPhoto
+from cervikit.core.datasets.metrics import dice
 from cervikit.core.datasets.reading import read_cases
+from cervikit.core.errors import CervikitError
 from cervikit.core.images.image import encode_png
 from cervikit.core.images.readers import read_image
 from cervikit.core.models.fingerprints import fingerprint
@@ -28,7 +34,11 @@ def labelled(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
-def test_a_trained_segmenter_is_a_model_folder_without_names(labelled, tmp_path, method):
+def test_a_trained_segmenter_is_a_model_folder_without_names(labelled, tmp_path, monkeypatch, method):
+    from cervikit.colposcopy.training import detr
+
+    config = tiny_detr().model.config
+    monkeypatch.setattr(detr, "paper_config", lambda: config)
     training = colposcopy.train_segmenter(
         labelled, tmp_path, method=method, one_image_per_patient=True, size=(96, 64), steps=2
     )
@@ -51,27 +61,83 @@ def test_the_default_segmenter_learns(labelled, tmp_path):
     assert len(trained) == 2 and min(trained) > 0.9  # two steps, which outline nearly everything, reach 0.8
 
 
-def test_both_losses_of_the_detr_fall(labelled, tmp_path):
-    from cervikit.colposcopy.training.detr import Detr, box_stage_loss, fit_detr, mask_stage_loss
-    from cervikit.colposcopy.training.examples import LabelledPhoto
-    from cervikit.colposcopy.training.segmenter import random_batch
+TINY_RESNET = {"embedding_size": 8, "hidden_sizes": [16, 16, 32, 32], "depths": [1, 1, 1, 1]}
 
-    examples = [LabelledPhoto.of(case.image().pixels, case.mask() * 255) for case in read_cases(labelled, SCHEME)]
-    size = (64, 64)
-    unseen = random_batch(examples[7:], size, np.random.default_rng(0), torch.device("cpu"))
+
+def tiny_detr(pretrained=None):
+    from cervikit.colposcopy.training.detr import Detr, paper_config
+
+    config = paper_config(**TINY_RESNET)
+    config.update({"num_queries": 2, "encoder_layers": 1, "decoder_layers": 1})
     torch.manual_seed(0)
-    network = Detr()
+    return Detr(config, pretrained)
+
+
+def test_the_detr_learns_to_outline_a_cervix_wherever_it_lies(tmp_path):
+    from cervikit.colposcopy.training.detr import fit_detr
+
+    examples = []
+    for seed, corner in enumerate([(0, 0), (0, 40), (32, 0), (32, 40)] * 3):
+        rgb, cervix = draw_cervix((88, 64), np.random.default_rng(seed))
+        margins = [(corner[0], 32 - corner[0]), (corner[1], 40 - corner[1])]
+        pixels = np.pad(cv2.convertScaleAbs(rgb), [*margins, (0, 0)], constant_values=30)
+        examples.append(LabelledPhoto.of(pixels, np.pad(cervix, margins).astype(np.uint8) * 255))
+    training, unseen = examples[:8], examples[8:]
+    size = (64, 64)
+    images = torch.tensor(np.array([example.photo.network_input(size) for example in unseen]))
+    network = tiny_detr()
+
+    def mean_dice(maps):
+        found = [cv2.resize(scores, size_of(unseen[0].mask)) > 0 for scores in maps]
+        return np.mean([dice(mask, example.mask > 0) for mask, example in zip(found, unseen, strict=True)])
 
     @torch.no_grad()
-    def losses():
-        network.train()  # a few steps are too few for batch normalisation's running means
-        return box_stage_loss(network, *unseen).item(), mask_stage_loss(network, *unseen).item()
+    def network_dice():
+        return mean_dice(network.eval()(images)[:, 1].numpy())
 
-    box_before, mask_before = losses()
-    fit_detr(network, examples[:7], size, tmp_path, steps=6, seed=0)
-    box_after, mask_after = losses()
-    assert box_after < 0.8 * box_before
-    assert mask_after < 0.8 * mask_before
+    untrained = network_dice()
+    fit_detr(network, training, size, tmp_path, steps=120, seed=0)
+    average = mean_dice([np.mean([example.mask for example in training], axis=0) - 127] * len(unseen))
+    assert network_dice() > max(0.8, untrained + 0.2, average + 0.2)
+
+
+def test_the_detrs_resnet_takes_weights_under_either_models_names(tmp_path):
+    from safetensors.torch import save_file
+
+    def resnet_of(network):
+        return network.model.detr.model.backbone.model.state_dict()
+
+    weights = {name: torch.rand_like(tensor) for name, tensor in resnet_of(tiny_detr()).items()}
+    timm_names = {
+        "embedder.embedder.convolution": "conv1",
+        "embedder.embedder.normalization": "bn1",
+        "shortcut.convolution": "downsample.0",
+        "shortcut.normalization": "downsample.1",
+    }
+    for index in range(4):
+        timm_names[f"encoder.stages.{index}.layers"] = f"layer{index + 1}"
+        timm_names[f"layer.{index}.convolution"] = f"conv{index + 1}"
+        timm_names[f"layer.{index}.normalization"] = f"bn{index + 1}"
+
+    def in_detr(name):
+        for ours, timms in timm_names.items():
+            name = name.replace(ours, timms)
+        return f"model.backbone.conv_encoder.model.{name}"
+
+    for renamed in (in_detr, "resnet.{}".format):
+        save_file({renamed(name): tensor for name, tensor in weights.items()}, tmp_path / "model.safetensors")
+        loaded = resnet_of(tiny_detr(tmp_path))
+        assert all(torch.equal(loaded[name], tensor) for name, tensor in weights.items())
+
+
+def test_a_backbone_of_another_model_is_refused(labelled, tmp_path):
+    from safetensors.torch import save_file
+
+    save_file({"other": torch.zeros(1)}, tmp_path / "model.safetensors")
+    with pytest.raises(CervikitError, match="expected a copy of the model facebook/detr-resnet-50"):
+        colposcopy.train_segmenter(
+            labelled, tmp_path / "run", method="paper", one_image_per_patient=True, backbone=tmp_path
+        )
 
 
 def test_a_run_resumes_from_a_checkpoint_folder_with_the_earlier_name(tmp_path):
@@ -95,11 +161,13 @@ def test_raters_are_united(labelled, tmp_path):
     assert read_cases(tmp_path / "set.json", SCHEME)[0].mask().sum() == 50 * 20
 
 
-def test_the_box_cost_is_l1_plus_generalised_iou():
-    from cervikit.colposcopy.training.boxes import box_costs
+def test_the_detrs_label_is_the_box_around_the_mask_or_nothing():
+    from cervikit.colposcopy.training.detr import labels_of
 
-    boxes = torch.tensor([[0.5, 0.5, 0.4, 0.2], [0.7, 0.5, 0.4, 0.2], [0.5, 0.9, 0.4, 0.2]])
-    assert box_costs(boxes, boxes[0]).tolist() == pytest.approx([0, 0.2 + 1 - 1 / 3, 0.4 + 1 + 1 / 3], abs=1e-6)
+    mask = torch.zeros(10, 20)
+    assert [len(part) for part in labels_of(mask).values()] == [0, 0, 0]
+    mask[2:4, 10:20] = 1
+    assert labels_of(mask)["boxes"].tolist() == [pytest.approx([0.75, 0.3, 0.5, 0.2])]
 
 
 def test_the_papers_network_goes_on_from_the_bundled_weights(tmp_path):
@@ -107,8 +175,9 @@ def test_the_papers_network_goes_on_from_the_bundled_weights(tmp_path):
     model = colposcopy.train_aligner(tmp_path / "made/simulated", tmp_path / "run", steps=2).model
     bundled = colposcopy.PaperNetwork()
     trained = colposcopy.PaperNetwork(model)
-    before = bundled.flow(*made.frames[:2], "green")
-    after = trained.flow(*made.frames[:2], "green")
+    pair = [bundled.fitted(frame)[0] for frame in made.frames[:2]]
+    before = bundled.flow(*pair, "green")
+    after = trained.flow(*pair, "green")
     assert 0 < np.abs(after - before).mean() < 0.5 * np.abs(before).mean()
     learnt = trained.folder.training_images
     assert learnt.fingerprints > bundled.folder.training_images.fingerprints

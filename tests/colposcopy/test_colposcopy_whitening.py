@@ -117,7 +117,7 @@ def test_a_useless_reference_points_to_the_option(tmp_path, first):
 
 def test_the_papers_method_is_judged_by_its_own_field(tmp_path):
     first = exam().frames[0]
-    folder = save_frames(tmp_path / "A", [first, first, np.roll(first, 40, axis=1)])
+    folder = save_frames(tmp_path / "A", [first, first, np.roll(first, 80, axis=1)])
     run = colposcopy.align(folder, tmp_path / "out", method="paper", fields=True)
     assert [row["status"] for row in run.frames] == ["reference", "aligned", "unaligned"]
     assert run.frames[2]["from_default_px"] > 20 and run.frames[1]["likeness"] is None

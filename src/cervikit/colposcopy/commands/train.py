@@ -82,7 +82,8 @@ def train_segmenter(
         method: "default" for the small network, or "paper" for the DETR.
         patients: A table with `file` and `patient`, and perhaps `split`.
         one_image_per_patient: Let an image whose patient is unknown count as a patient of its own.
-        backbone: A copy of timm/resnet18.a1_in1k or, for the DETR, microsoft/resnet-50. By default, random weights.
+        backbone: A copy of timm/resnet18.a1_in1k or, for the DETR, of facebook/detr-resnet-50 or
+            microsoft/resnet-50. By default, random weights.
         size: The DETR's input, as width and height in multiples of 32 pixels.
         steps: Of training; the DETR takes as many for each of its two stages.
         seed: Sets the split and all other randomness.
@@ -154,7 +155,7 @@ def train_aligner(
     sequences: Paths,
     out: Path | str,
     *,
-    size: Size = (256, 192),
+    size: Size = (64, 48),
     every: float | None = None,
     from_scratch: bool = False,
     steps: int = 1500,
@@ -167,10 +168,11 @@ def train_aligner(
     Args:
         sequences: Folders of photos, or videos. Up to 60 frames of each are used.
         out: The folder for the model, its checkpoints and the report.
-        size: The network's input, as width and height in multiples of 16 pixels.
+        size: The network's input, as width and height in multiples of 16 pixels. Frames are fitted into it
+            with their shape kept. The larger it is, the smaller the motions that the network can follow.
         every: Seconds between the frames that are taken from a video.
         from_scratch: Start from random weights, not from the bundled ones.
-        steps: Of training, with one pair of frames each.
+        steps: Of training, with eight pairs of frames each at the default size, and fewer at larger ones.
         seed: Sets all randomness.
         licence: The data's, for the model's card.
         progress: True for a bar, or a function of the steps done and their total.

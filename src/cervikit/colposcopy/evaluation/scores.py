@@ -100,7 +100,7 @@ class SequenceScorer:
                     method=method,
                     status=UNALIGNED if reason else SCORED,
                     reason=reason,
-                    scores=_score_alignment(reference, moving, fields, truth),
+                    scores=score_alignment(reference, moving, fields, truth),
                     seen_in_training=self._seen_in_training(method, fingerprints),
                 )
 
@@ -130,9 +130,7 @@ class SequenceScorer:
         return None if None in answers else False
 
 
-def _score_alignment(
-    reference: Reference, moving: Array, fields: Fields | None, truth: Array | None
-) -> AlignmentScores:
+def score_alignment(reference: Reference, moving: Array, fields: Fields | None, truth: Array | None) -> AlignmentScores:
     """Without `fields`, the frame counts as not moved."""
     size = reference.photo.size
     reference_cervix = cervix_mask(reference.probabilities, size) > 0

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import cv2
 import numpy as np
 
-from cervikit.colposcopy.photo import Size, coordinates, resized, size_of, split
+from cervikit.colposcopy.photo import Size, coordinates, size_of, split
 from cervikit.colposcopy.registration.field import Field
 from cervikit.colposcopy.registration.paper_network import COLOURS, PaperNetwork
 from cervikit.core.arrays import Array
@@ -65,20 +65,22 @@ def distance_between(fields: Fields, trusted: Field, cervix: Array) -> float:
 
 def paper_fields(network: PaperNetwork, method: str, reference: Array, frame: Array) -> Fields:
     """The network's own answer, unchecked, for two 8-bit RGB images."""
-    fixed = resized(reference, network.size)
-    moving = resized(frame, network.size)
+    fixed, fixed_part = network.fitted(reference)
+    moving, moving_part = network.fitted(frame)
+    width, height = fixed_part
     channels = channels_of(method)
     by_colour = {}
     for channel in channels:
         colour = channel if len(channels) > 1 else ALL_COLOURS
-        by_colour[colour] = _as_field(network.flow(fixed, moving, channel), network, reference, frame)
+        flow = network.flow(fixed, moving, channel)[:height, :width]
+        by_colour[colour] = _as_field(flow, moving_part, size_of(reference), size_of(frame))
     return Fields(by_colour)
 
 
-def _as_field(flow: Array, network: PaperNetwork, reference: Array, frame: Array) -> Field:
-    """The three pictures differ in size, so positions pass between them as shares of the width and height."""
-    size = size_of(reference)
-    displacement = cv2.resize(flow, size) / np.array(network.size, np.float32)
-    positions = (coordinates(size) + 0.5) / np.array(size, np.float32) + displacement
-    x, y = split(positions * np.array(size_of(frame), np.float32) - 0.5)
-    return Field(x, y, size_of(frame))
+def _as_field(flow: Array, moving_part: Size, size: Size, frame_size: Size) -> Field:
+    """From the network's pixels, of which the reference fills the `flow`'s size and the frame fills `moving_part`."""
+    to_network = np.divide(size_of(flow), size, dtype=np.float32)
+    to_frame = np.divide(frame_size, moving_part, dtype=np.float32)
+    positions = (coordinates(size) + 0.5) * to_network + cv2.resize(flow, size)
+    x, y = split(positions * to_frame - 0.5)
+    return Field(x, y, frame_size)

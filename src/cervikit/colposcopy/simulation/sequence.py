@@ -49,7 +49,7 @@ class Simulation:
         lesion: (H, W), on the first frame's grid.
         whitening: The truth for each frame, in percent: the mean over the lesion, before any light falls on it.
         area_whitening: Likewise for each of the further areas, over its part that whitens in full.
-        cervix: (H, W), on the first frame's grid. It is known only for a drawn cervix.
+        cervix: (H, W), on the first frame's grid. It is known for a drawn cervix, or where it was given.
     """
 
     frames: list[Array]
@@ -76,6 +76,7 @@ def simulate(
     whitening: float = 0.35,
     whole_cervix: bool = False,
     areas: Sequence[WhiteningArea] = (),
+    cervix: Array | None = None,
     seed: int = 0,
 ) -> Simulation:
     """Simulate two minutes of an exam.
@@ -88,6 +89,7 @@ def simulate(
         whitening: The white layer's greatest opacity, from 0 to 1.
         whole_cervix: Whiten all of the cervix, and not only a lesion.
         areas: Further areas that whiten, each in its own way. Where they overlap, the whitest counts.
+        cervix: The photo's mask of the cervix, (H, W), if it is known.
         seed: The same seed gives the same frames.
 
     Raises:
@@ -102,7 +104,7 @@ def simulate(
 
     rng = np.random.default_rng(seed)
     width, height = size
-    tissue, cervix = _tissue(photo, (round(width * _MARGIN), round(height * _MARGIN)), rng)
+    tissue, cervix = _tissue(photo, cervix, (round(width * _MARGIN), round(height * _MARGIN)), rng)
     left, top = np.subtract(size_of(tissue), size) // 2
     first_view = np.s_[top : top + height, left : left + width]
     corner = np.array([left, top], np.float32)
@@ -173,14 +175,23 @@ def _check_ranges(size: Size, frames: int, motion: float, whitening: float, seed
         raise CervikitError("expected no negative motion or seed")
 
 
-def _tissue(photo: Array | Path | str | None, size: Size, rng: np.random.Generator) -> tuple[Array, Array | None]:
+def _tissue(
+    photo: Array | Path | str | None, cervix: Array | None, size: Size, rng: np.random.Generator
+) -> tuple[Array, Array | None]:
     """Float32 RGB, and the cervix's mask if it is known."""
     if photo is None:
+        if cervix is not None:
+            raise CervikitError("expected the photo that the mask of the cervix belongs to")
         return draw_cervix(size, rng)
     rgb = as_rgb(photo)
+    if cervix is not None:
+        cervix = as_array(cervix, "cervix")
+        if cervix.shape != rgb.shape[:2]:
+            raise CervikitError(f"expected a mask of the photo's shape, {rgb.shape[:2]}, not {cervix.shape}")
+        cervix = cv2.resize((cervix > 0).astype(np.float32), size) > 0.5
     # Glare left in the photo would move with the tissue, and give the answer away.
     matt = filled(rgb, find_glare(rgb))
-    return cv2.resize(matt, size, interpolation=cv2.INTER_CUBIC).astype(np.float32), None
+    return cv2.resize(matt, size, interpolation=cv2.INTER_CUBIC).astype(np.float32), cervix
 
 
 def _lesion_layer(size: Size, rng: np.random.Generator) -> Array:

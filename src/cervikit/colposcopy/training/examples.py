@@ -5,7 +5,8 @@ from typing import Self
 
 import cv2
 
-from cervikit.colposcopy.photo import Photo, Size, as_photo, as_rgb, resized, size_of
+from cervikit.colposcopy.photo import Photo, Size, as_photo, as_rgb, size_of
+from cervikit.colposcopy.registration.paper_network import letterboxed
 from cervikit.colposcopy.sequence import Sampling, Sequence
 from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
@@ -41,7 +42,8 @@ def sample_frames(sequence: Sequence, every: float | None, size: Size) -> list[T
             raise CervikitError(f"{sequence.name}, {shot.file}: {shot.reason}")
         if number % stride == 0:
             rgb = as_rgb(shot.frame.image().pixels)
-            kept.append(TrainingFrame(resized(rgb, size), fingerprint(rgb)))
+            pixels, _ = letterboxed(rgb, size)
+            kept.append(TrainingFrame(pixels, fingerprint(rgb)))
         if len(kept) > _MAX_FRAMES:  # a video's length is not known beforehand
             kept = kept[::2]
             stride *= 2

@@ -1,6 +1,7 @@
 """Train a segmenter or the paper's registration network, and write its model folder."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import nn
 from cervikit.colposcopy.evaluation.dataset import CLASSES
 from cervikit.colposcopy.network import NETWORK
 from cervikit.colposcopy.photo import Size, size_of
-from cervikit.colposcopy.registration.paper_network import CHANNELS, PaperNetwork
+from cervikit.colposcopy.registration.paper_network import CHANNELS, COLOURS, PaperNetwork
 from cervikit.colposcopy.segmentation import Segmenter
 from cervikit.colposcopy.training.examples import LabelledPhoto
 from cervikit.colposcopy.training.paper_aligner import Branch, fit_branches
@@ -26,6 +27,8 @@ from cervikit.core.runs.progress import Progress
 from cervikit.core.training.export import Probabilities, to_onnx
 
 _MAX_CHECKED_IMAGES = 48  # that an ONNX file is compared with torch on
+_FIRST_LEARNING_RATE = 2e-3  # of the registration network, from random weights
+_LATER_LEARNING_RATE = 5e-4
 _BACKBONE_ERRORS = (KeyError, OSError, RuntimeError, SafetensorError, ValueError)
 
 
@@ -42,14 +45,14 @@ def make_segmenter(
     progress: Progress = False,
 ) -> ModelFolder:
     """Train the paper's DETR at `detr_size`, or else the small network, and write it to `path`."""
-    from cervikit.colposcopy.training.detr import Detr, fit_detr  # transformers is slow to import
+    from cervikit.colposcopy.training.detr import Detr, fit_detr, paper_config  # transformers is slow to import
 
     torch.manual_seed(seed)
     network: Detr | SegmenterNet
     try:
-        network = Detr(backbone) if detr_size else _small_network(backbone)
+        network = Detr(paper_config(), backbone) if detr_size else _small_network(backbone)
     except _BACKBONE_ERRORS as error:
-        wanted = "microsoft/resnet-50" if detr_size else "timm/resnet18.a1_in1k"
+        wanted = "facebook/detr-resnet-50" if detr_size else "timm/resnet18.a1_in1k"
         raise CervikitError(f"{backbone}: expected a copy of the model {wanted}, with its model.safetensors") from error
     size = detr_size or SIZE
     if isinstance(network, Detr):
@@ -73,24 +76,34 @@ def make_paper_network(
     card: JsonObject,
     base: ModelFolder | None,
     steps: int,
+    grey_steps: int = 0,
     seed: int,
     progress: Progress = False,
 ) -> ModelFolder:
     """Train a branch for each channel, going on from the `base` model if there is one, and write them to `path`.
 
-    `sequences` are of 8-bit RGB frames, all of one size.
+    `sequences` are of 8-bit RGB frames, all `letterboxed` to one size. With `grey_steps`, the grey branch first trains
+    alone and the others start from it, which takes a quarter of the time.
     """
     torch.manual_seed(seed)
     branches = nn.ModuleDict({channel: Branch() for channel in CHANNELS})
     if base:
         for channel, branch in branches.items():
             _load_onnx_weights(branch, base.read(f"{channel}.onnx"))
-    fit_branches(branches, sequences, checkpoints / "branches.safetensors", steps=steps, seed=seed, progress=progress)
+    fit = partial(fit_branches, sequences=sequences, progress=progress)
+    if grey_steps:
+        grey = nn.ModuleDict({"grey": branches["grey"]})
+        checkpoint = checkpoints / "grey.safetensors"
+        fit(grey, checkpoint=checkpoint, steps=grey_steps, learning_rate=_FIRST_LEARNING_RATE, seed=seed + 1)
+        for colour in COLOURS:
+            branches[colour].load_state_dict(branches["grey"].state_dict())
+    rate = _LATER_LEARNING_RATE if base or grey_steps else _FIRST_LEARNING_RATE
+    fit(branches, checkpoint=checkpoints / "channels.safetensors", steps=steps, learning_rate=rate, seed=seed)
 
     fixed, moving = sequences[0][:2]
     green_pair = np.array([[fixed[..., 1] / 255, moving[..., 1] / 255]], np.float32)
     files = {f"{channel}.onnx": to_onnx(branch, green_pair, batch=1).content for channel, branch in branches.items()}
-    technical = {"task": PaperNetwork.TASK, "preprocessing": {"size": size_of(fixed)}}
+    technical = {"task": PaperNetwork.TASK, "preprocessing": {"size": size_of(fixed), "keeps_aspect": True}}
     return ModelFolder.write(path, card | technical, files)
 
 

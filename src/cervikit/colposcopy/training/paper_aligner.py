@@ -21,8 +21,10 @@ _LEAK = 0.2
 # These bring the input and the flow to the sizes that a network learns fastest.
 _INPUT_GAIN = 4
 _FLOW_GAIN = 8
-_SMOOTHNESS_WEIGHT = 0.01
-_LEARNING_RATE = 5e-4
+_SMOOTHNESS_WEIGHT = 1.0
+_WINDOW = 9  # pixels
+_MIN_VARIANCE_PRODUCT = 1e-7  # a flat window has no correlation
+_PIXELS_PER_STEP = 8 * 64 * 48  # eight pairs at the bundled size, and the paper's one pair at any large size
 _GREY_WEIGHTS = (0.299, 0.587, 0.114)
 
 
@@ -68,27 +70,29 @@ def fit_branches(
     checkpoint: Path,
     *,
     steps: int,
+    learning_rate: float,
     seed: int,
     progress: Progress = False,
 ) -> None:
-    """A step is one random pair. Each sequence gets as many steps in a row as it has frames, and then the next."""
-    order = np.random.default_rng(seed).permutation(len(sequences))
-    turns = np.repeat(order, [len(sequences[index]) for index in order])
+    """A step draws a few sequences, and two frames of each. The branches see the same pairs, and their losses add."""
+    height, width = sequences[0][0].shape[:2]
+    batch_size = max(_PIXELS_PER_STEP // (width * height), 1)
 
-    def loss_of(rng: np.random.Generator, device: torch.device, step: int) -> Tensor:
-        frames = sequences[turns[step % len(turns)]]
-        drawn = [_augmented(frames[index], rng) for index in rng.choice(len(frames), 2, replace=False)]
-        rgb_pair = torch.from_numpy(np.array(drawn)).to(device)
-        loss = rgb_pair.new_zeros(())
+    def random_pair(rng: np.random.Generator) -> list[Array]:
+        frames = sequences[int(rng.integers(len(sequences)))]
+        return [_augmented(frames[index], rng) for index in rng.choice(len(frames), 2, replace=False)]
+
+    def loss_of(rng: np.random.Generator, device: torch.device, _step: int) -> Tensor:
+        rgb_pairs = torch.from_numpy(np.array([random_pair(rng) for _ in range(batch_size)], np.float32)).to(device)
+        loss = rgb_pairs.new_zeros(())
         for channel, branch in branches.items():
-            pair = _channel_of(rgb_pair, channel)[None]
+            pairs = _channel_of(rgb_pairs, channel)
             with fast_precision(device):
-                flow = branch(pair).float()
-            fixed = pair[:, :1]
-            moving = pair[:, 1:]
-            roughness = _roughness(flow)
-            mismatch = functional.mse_loss(_warped(moving, flow), fixed)
-            loss = loss + mismatch + _SMOOTHNESS_WEIGHT * roughness
+                flow = branch(pairs.contiguous(memory_format=torch.channels_last)).float()
+            fixed = pairs[:, :1]
+            moving = pairs[:, 1:]
+            mismatch = 1 - _local_correlation(_warped(moving, flow), fixed)
+            loss = loss + mismatch + _SMOOTHNESS_WEIGHT * _roughness(flow)
         return loss
 
     train_steps(
@@ -96,7 +100,7 @@ def fit_branches(
         loss_of,
         checkpoint,
         steps=steps,
-        learning_rate=_LEARNING_RATE,
+        learning_rate=learning_rate,
         seed=seed,
         weight_decay=0,
         progress=progress,
@@ -118,6 +122,28 @@ def _warped(images: Tensor, flow: Tensor) -> Tensor:
     return functional.grid_sample(images, from_minus_one_to_one, padding_mode="border", align_corners=True)
 
 
+def _local_correlation(first: Tensor, second: Tensor) -> Tensor:
+    """The squared correlation within a window around each pixel, averaged. A change of light leaves it as it is."""
+    first_mean = _window_means(first)
+    second_mean = _window_means(second)
+    covariance = _window_means(first * second) - first_mean * second_mean
+    first_variance = _window_means(first.square()) - first_mean.square()
+    second_variance = _window_means(second.square()) - second_mean.square()
+    return (covariance.square() / (first_variance * second_variance + _MIN_VARIANCE_PRODUCT)).mean()
+
+
+def _window_means(images: Tensor) -> Tensor:
+    """As two matrix products, which a CPU does several times faster than it pools one channel."""
+
+    def averaging(length: int) -> Tensor:
+        places = torch.arange(length, device=images.device)
+        within = (places[:, None] - places).abs() <= _WINDOW // 2
+        return within / within.sum(1, keepdim=True)
+
+    height, width = images.shape[2:]
+    return averaging(height) @ images @ averaging(width).T
+
+
 def _roughness(flow: Tensor) -> Tensor:
     """The mean squared difference between neighbouring pixels' flow."""
     return (flow.diff(dim=2).square().mean() + flow.diff(dim=3).square().mean()) / 2
@@ -131,5 +157,5 @@ def _augmented(pixels: Array, rng: np.random.Generator) -> Array:
     contrast = rng.uniform(0.93, 1.07)
     colour_shift = rng.normal(0, 0.01, 3).astype(np.float32)
     light = (light - light.mean()) * contrast + light.mean() + colour_shift
-    noise = rng.uniform(0, 0.01) * rng.standard_normal(light.shape, np.float32)
+    noise = rng.uniform(0, 0.003) * rng.standard_normal(light.shape, np.float32)
     return light + noise

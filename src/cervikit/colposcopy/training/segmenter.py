@@ -1,4 +1,4 @@
-"""The default cervix segmenter, and the batches and loss that it shares with the paper's."""
+"""The default cervix segmenter, and the batches that it shares with the paper's."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,7 +53,7 @@ def random_batch(
     return torch.from_numpy(images).to(device), torch.from_numpy(masks).to(device)
 
 
-def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
+def _mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     """Cross-entropy + 1 - Dice, of the cervix's logits (N, h, w) against each cell's share of the finer `masks`."""
     height, width = logits.shape[1:]
     targets = functional.adaptive_avg_pool2d(masks, (height, width))
@@ -80,7 +80,7 @@ def fit_segmenter(
         with fast_precision(device):
             logits = network(images)
         cervix_over_background = logits[:, 1] - logits[:, 0]
-        return mask_loss(cervix_over_background.float(), masks)
+        return _mask_loss(cervix_over_background.float(), masks)
 
     train_steps(
         network,
