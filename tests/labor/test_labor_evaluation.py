@@ -10,6 +10,7 @@ from other_hospital import other_hospital
 from cervikit import labor
 from cervikit.core.runs.workers import usable_cores
 from cervikit.labor.evaluation import names
+from cervikit.labor.evaluation.errors import Errors
 from cervikit.labor.evaluation.folds import Predicted, assign_folds, split
 from cervikit.labor.evaluation.running import run_folds
 from cervikit.labor.evaluation.spreads import error_size_rows, variance_rows
@@ -102,6 +103,22 @@ def test_coverage_and_the_sizes_of_errors_are_counted_over_known_findings():
     ]
     sizes = [row for row in error_size_rows([fold], data="d", protocol="p") if row.of.model == names.STANDARD]
     assert {row.at_least: round(row.share) for row in sizes if row.exams} == {0: 33, 1.5: 33, 2: 33}
+
+
+@pytest.mark.parametrize(("difference", "is_tested"), [(1e-5, False), (0.1, True)])
+def test_models_that_differ_only_by_rounding_get_no_p_value(difference, is_tested):
+    findings = np.random.default_rng(0).uniform(5, 9, (30, 2))
+    means = {names.DILATION_ONLY: 5.0, names.STANDARD: 5.0 + difference}
+    fold = Predicted(
+        findings=findings,
+        births=np.arange(30),
+        gaps=np.ones(30),
+        hours_to_end=np.zeros(30),
+        normals={model: Normal.of_means(np.full((30, 2), mean)) for model, mean in means.items()},
+        forecasts={},
+    )
+    _, joint = Errors([fold], data="d", protocol="p", output="dilation").model_rows()
+    assert (joint.p_births is not None) == is_tested
 
 
 def test_folds_keep_births_whole_and_test_each_once():

@@ -1,6 +1,7 @@
 """Every model's errors on one set of births, summed up by fold, by birth and by gap."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from cervikit.labor.evaluation.names import COMPARED_MODELS, EXTERNAL, RIVALS
 from cervikit.labor.evaluation.rows import ErrorsOf, FoldRow, GapRow, ModelRow
 from cervikit.labor.models.scores import GAP_GROUPS, gap_group_numbers
 
-_MIN_SPREAD = 1e-12  # differences that are all alike, as between two names for one model, have no t statistic
+_MIN_SPREAD = 1e-12  # differences that are all alike have no t statistic
+_MIN_DIFFERENCE = 0.001  # cm, or stations: predictions are given to three decimals
 
 
 class _Accuracy(NamedTuple):
@@ -60,7 +62,7 @@ class Errors:
     def _model_row(self, model: str) -> ModelRow:
         exams, rmse, mae = self._by_fold
         rival = RIVALS[self._output].get(model)
-        return ModelRow(
+        row = ModelRow(
             of=self._of(model),
             # Every fold predicts the same external exams.
             exams=int(exams[model].iloc[0] if self._data == EXTERNAL else exams[model].sum()),
@@ -69,10 +71,19 @@ class Errors:
             mae=float(mae[model].mean()),
             mae_sd=float(mae[model].std()),
             versus=rival,
-            p_rmse=_paired_p(rmse[model] - rmse[rival]) if rival else None,
-            p_mae=_paired_p(mae[model] - mae[rival]) if rival else None,
-            p_births=_paired_p(self._differences_by_birth(model, rival)) if rival else None,
         )
+        if rival is None or not self._ever_differ(model, rival):
+            return row
+        return replace(
+            row,
+            p_rmse=_paired_p(rmse[model] - rmse[rival]),
+            p_mae=_paired_p(mae[model] - mae[rival]),
+            p_births=_paired_p(self._differences_by_birth(model, rival)),
+        )
+
+    def _ever_differ(self, model: str, rival: str) -> bool:
+        """Between models that predict alike at every exam, a test could only find their rounding errors."""
+        return bool((self._errors[model] - self._errors[rival]).abs().max() >= _MIN_DIFFERENCE)
 
     def _differences_by_birth(self, model: str, rival: str) -> pd.Series:
         """In the sum of each birth's squared errors. An external birth's is averaged over the folds."""
