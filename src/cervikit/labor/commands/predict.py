@@ -6,6 +6,7 @@ from math import isnan
 from pathlib import Path
 
 from cervikit.core.arguments import as_flag, as_folder
+from cervikit.core.blas import one_blas_thread
 from cervikit.core.files import JsonObject, hash_json
 from cervikit.core.reports.html import write_report
 from cervikit.core.runs.folder import RunFolder
@@ -138,7 +139,8 @@ def _predict(
     forecasts = []
     summaries = []
     by_birth = zip(predict_births(export.births, model), forecast_births(export.births, model), strict=True)
-    with progress_bar(len(export.births), progress) as advance:
+    # The networks are too small to share among cores, and idle threads would spin while the charts are drawn.
+    with one_blas_thread(), progress_bar(len(export.births), progress) as advance:
         for (birth, rows), forecast_rows in by_birth:
             chart = None
             ahead = latest_forecast(birth, forecast_rows)
