@@ -17,7 +17,7 @@ def run_folds(
     """Each job's result. `births` is about how many each one fits its models to.
 
     Fitting makes many small calls to NumPy, and so holds Python's lock. The threads that `run_tasks` starts with would
-    only take turns, and with ten cores it would never get beyond them.
+    largely take turns, and with ten cores it would never get beyond them.
     """
     may_start_processes = usable_cores() > 1 and not multiprocessing.current_process().daemon
     if not scheduler and may_start_processes and births * len(jobs) >= _BIRTHS_WORTH_PROCESSES:
