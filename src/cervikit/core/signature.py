@@ -48,4 +48,4 @@ class Signature:
     @property
     def time_text(self) -> str | None:
         """For tables: in UTC, to the second."""
-        return self.time and self.time.isoformat(timespec="seconds")
+        return self.time.isoformat(timespec="seconds") if self.time else None

@@ -105,7 +105,7 @@ def outward_at_ends(trace: Array) -> Array:
 
 def smooth_trace(points: Array, anatomy: Anatomy) -> Array:
     """From points along the canal that follow the pixel grid, to a trace whose length does not depend on that grid."""
-    chord = curves.norm(points[-1] - points[0])
+    chord = curves.length(points[[0, -1]])
     return _smoothed(curves.resample(points, _TRACE_POINTS), chord, anatomy)
 
 
