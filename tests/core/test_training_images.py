@@ -187,5 +187,5 @@ def test_the_bundled_models_know_their_real_training_images(data):
         assert learnt.include([whole]) and learnt.include([scan_area])
     photos = [fingerprint(read_image(path).pixels) for path in data.glob("annocerv/*/frames/*")]
     assert not learnt.include(photos)
-    for model, count in ((colposcopy.Segmenter(), 115), (colposcopy.PaperNetwork(), 44)):
+    for model, count in ((colposcopy.Segmenter(), 115), (colposcopy.PaperNetwork(), 115)):
         assert sum(model.folder.training_images.include([photo]) for photo in photos) == count

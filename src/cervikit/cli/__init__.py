@@ -1,5 +1,6 @@
 """The command line: parse, call the library, show. Commands import the library late, so --help is instant."""
 
+import gc
 import io
 import logging
 import os
@@ -119,6 +120,8 @@ def _debug_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    # Commands make millions of rows that live to the end. At Python's usual pace, looking for cycles among them is slow.
+    gc.set_threshold(20_000)
     # A pipe on Windows is cp1252, and a file's name on Linux may not be text at all.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

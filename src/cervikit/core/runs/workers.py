@@ -81,19 +81,20 @@ def run_tasks(
     *,
     scheduler: str | None = None,
     in_turn: bool = False,
+    is_long: bool = False,
     crashed: Callable[[Item], Result] | None = None,
 ) -> Iterator[Result]:
     """Yield each item's result, in order: from Dask given a `scheduler`, and one by one given `in_turn`.
 
     Otherwise the rule is that a job runs in threads, which start at once, until it proves long. The rest then runs in
-    processes, which do not share Python's lock. `crashed` gives the result for an item that kills its worker; without
-    it, that stops the run.
+    processes, which do not share Python's lock. One that `is_long` starts there. `crashed` gives the result for an item
+    that kills its worker; without it, that stops the run.
     """
     if scheduler:
         yield from on_cluster(function, items, scheduler, crashed)
         return
     may_move = not in_turn and usable_cores() > 1 and _may_have_children()
-    pace = _Pace(len(items), may_move)
+    pace = _Pace(len(items), may_move, is_long)
     with _single_threaded_libraries():
         yield from in_threads(function, pace.until_long(items), 1 if in_turn else usable_cores(), pace.free_thread)
     if rest := items[pace.started :]:
@@ -103,10 +104,11 @@ def run_tasks(
 class _Pace:
     """Hands out items one free thread at a time, for as long as the job is too short to be worth processes."""
 
-    def __init__(self, total: int, may_move: bool) -> None:
+    def __init__(self, total: int, may_move: bool, is_long: bool) -> None:
         self.started = 0
         self._total = total
         self._may_move = may_move
+        self._is_known_long = is_long or total > _MANY_ITEMS
         self._began = time.perf_counter()
         self._threads = usable_cores()
         self._free = threading.Semaphore(self._threads)
@@ -124,7 +126,7 @@ class _Pace:
         self._free.release()
 
     def _is_long(self) -> bool:
-        if self._total > _MANY_ITEMS:
+        if self._is_known_long:
             return True
         elapsed = time.perf_counter() - self._began
         left = self._total - self.started

@@ -1,12 +1,10 @@
 """Run a job for each fold, on as many cores as pay."""
 
-import multiprocessing
 from collections.abc import Callable, Sequence
 
 from cervikit.core.runs.in_flight import Item, Result
-from cervikit.core.runs.processes import in_processes
 from cervikit.core.runs.progress import Progress, progress_bar
-from cervikit.core.runs.workers import run_tasks, usable_cores
+from cervikit.core.runs.workers import run_tasks
 
 _BIRTHS_WORTH_PROCESSES = 1000  # summed over the folds: a few seconds' work, where starting processes takes one
 
@@ -19,11 +17,8 @@ def run_folds(
     Fitting makes many small calls to NumPy, and so holds Python's lock. The threads that `run_tasks` starts with would
     largely take turns, and with ten cores it would never get beyond them.
     """
-    may_start_processes = usable_cores() > 1 and not multiprocessing.current_process().daemon
-    if not scheduler and may_start_processes and births * len(jobs) >= _BIRTHS_WORTH_PROCESSES:
-        finished = in_processes(function, jobs, crashed=None)
-    else:
-        finished = run_tasks(function, jobs, scheduler=scheduler, in_turn=True)
+    is_long = births * len(jobs) >= _BIRTHS_WORTH_PROCESSES
+    finished = run_tasks(function, jobs, scheduler=scheduler, in_turn=not is_long, is_long=is_long)
 
     results = []
     with progress_bar(len(jobs), progress) as advance:
