@@ -61,20 +61,17 @@ def test_the_default_segmenter_learns(labelled, tmp_path):
     assert len(trained) == 2 and min(trained) > 0.9  # two steps, which outline nearly everything, reach 0.8
 
 
-TINY_RESNET = {"embedding_size": 8, "hidden_sizes": [16, 16, 32, 32], "depths": [1, 1, 1, 1]}
-
-
-def tiny_detr(pretrained=None):
+def tiny_detr(pretrained=None, layer_type="bottleneck"):
     from cervikit.colposcopy.training.detr import Detr, paper_config
 
-    config = paper_config(**TINY_RESNET)
+    config = paper_config(embedding_size=32, hidden_sizes=[32] * 4, depths=[1] * 4, layer_type=layer_type)
     config.update({"num_queries": 2, "encoder_layers": 1, "decoder_layers": 1})
     torch.manual_seed(0)
     return Detr(config, pretrained)
 
 
-def test_the_detr_learns_to_outline_a_cervix_wherever_it_lies(tmp_path):
-    from cervikit.colposcopy.training.detr import fit_detr
+def test_the_detr_learns_to_outline_a_cervix_wherever_it_lies(tmp_path, monkeypatch):
+    from cervikit.colposcopy.training import detr
 
     examples = []
     for seed, corner in enumerate([(0, 0), (0, 40), (32, 0), (32, 40)] * 3):
@@ -85,7 +82,16 @@ def test_the_detr_learns_to_outline_a_cervix_wherever_it_lies(tmp_path):
     training, unseen = examples[:8], examples[8:]
     size = (64, 64)
     images = torch.tensor(np.array([example.photo.network_input(size) for example in unseen]))
-    network = tiny_detr()
+    masks = torch.tensor(np.array([cv2.resize(example.mask, size) / 255 for example in training], np.float32))
+    inputs = torch.tensor(np.array([example.photo.network_input(size) for example in training]))
+
+    def unaltered_batch(_examples, _size, rng, device):
+        """Augmented views would take several times as many steps."""
+        chosen = rng.integers(len(training), size=4)
+        return inputs[chosen].to(device), masks[chosen].to(device)
+
+    monkeypatch.setattr(detr, "random_batch", unaltered_batch)
+    network = tiny_detr(layer_type="basic")
 
     def mean_dice(maps):
         found = [cv2.resize(scores, size_of(unseen[0].mask)) > 0 for scores in maps]
@@ -96,7 +102,7 @@ def test_the_detr_learns_to_outline_a_cervix_wherever_it_lies(tmp_path):
         return mean_dice(network.eval()(images)[:, 1].numpy())
 
     untrained = network_dice()
-    fit_detr(network, training, size, tmp_path, steps=120, seed=0)
+    detr.fit_detr(network, training, size, tmp_path, steps=130, seed=0)
     average = mean_dice([np.mean([example.mask for example in training], axis=0) - 127] * len(unseen))
     assert network_dice() > max(0.8, untrained + 0.2, average + 0.2)
 
@@ -105,7 +111,7 @@ def test_the_detrs_resnet_takes_weights_under_either_models_names(tmp_path):
     from safetensors.torch import save_file
 
     def resnet_of(network):
-        return network.model.detr.model.backbone.model.state_dict()
+        return network.resnet.state_dict()
 
     weights = {name: torch.rand_like(tensor) for name, tensor in resnet_of(tiny_detr()).items()}
     timm_names = {

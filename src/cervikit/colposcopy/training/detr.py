@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import DetrConfig, DetrForSegmentation, ResNetConfig
+from transformers import DetrConfig, DetrForSegmentation, ResNetBackbone, ResNetConfig
 
 from cervikit.colposcopy.photo import Size
 from cervikit.colposcopy.training.detr_weights import load_pretrained
@@ -22,12 +23,15 @@ _STAGES = ["stage1", "stage2", "stage3", "stage4"]  # of the ResNet; the mask he
 _LEARNING_RATE = 5e-4
 _BACKBONE_RATE = 0.1  # of the learning rate, as in DETR
 _WEIGHT_DECAY = 1e-4
+# Older releases of transformers would otherwise download a ResNet through timm.
+_WITHOUT_TIMM: dict[str, Any] = {"backbone": None, "use_timm_backbone": False, "use_pretrained_backbone": False}
 
 
 def paper_config(**resnet: object) -> DetrConfig:
     """The paper's transformer, with its losses weighted equally. `resnet` are ResNetConfig's; default: ResNet-50."""
     return DetrConfig(
         backbone_config=ResNetConfig(out_features=_STAGES, **resnet),
+        **_WITHOUT_TIMM,
         num_labels=1,
         num_queries=20,
         d_model=128,
@@ -52,13 +56,18 @@ class Detr(nn.Module):
         """`pretrained` is a folder with a copy of facebook/detr-resnet-50 or microsoft/resnet-50, for the ResNet."""
         super().__init__()
         self.model = DetrForSegmentation(config)
-        resnet = self.model.detr.model.backbone.model
+        resnet = self.resnet
         resnet.requires_grad_(True)
         if pretrained:
             load_pretrained(resnet, pretrained)
             # As in DETR, the first stage stays as it is.
             resnet.embedder.requires_grad_(False)
             resnet.encoder.stages[0].requires_grad_(False)
+
+    @property
+    def resnet(self) -> ResNetBackbone:
+        """Found by its type, since its place in the model differs between releases of transformers."""
+        return next(module for module in self.model.modules() if isinstance(module, ResNetBackbone))
 
     def forward(self, images: Tensor) -> Tensor:
         """From (N, 3, H, W) to the surest query's logits of background and cervix, (N, 2, H/4, W/4)."""
