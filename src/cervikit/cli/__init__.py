@@ -120,7 +120,7 @@ def _debug_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    # Commands make millions of rows that live to the end. At Python's usual pace, looking for cycles among them is slow.
+    # A large job makes millions of rows that live to its end, and Python would keep searching them for cycles.
     gc.set_threshold(20_000)
     # A pipe on Windows is cp1252, and a file's name on Linux may not be text at all.
     for stream in (sys.stdout, sys.stderr):

@@ -19,9 +19,9 @@ import cervikit
 from cervikit.core.arguments import as_folder
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import PARTIAL, JsonObject, hash_json, write_atomically, write_json
+from cervikit.core.models.onnx_network import PROVIDER
 from cervikit.core.runs.marker import MARKER, Marker
 from cervikit.core.runs.passed_over import TABLE as PASSED_OVER
-from cervikit.core.models.onnx_network import PROVIDER
 from cervikit.core.runs.records import FAILED, FORMAT_VERSION, RECORDS, Record
 from cervikit.core.runs.source_hash import source_hash
 
