@@ -8,9 +8,11 @@ from cervikit import ultrasound
 from cervikit.core.images.image import encode_png
 from cervikit.core.models.onnx_network import OnnxNetwork
 from cervikit.core.runs.workers import usable_cores
+from cervikit.ultrasound.segmentation.windows import Window
 
 CINE_FRAMES = 320
 FRAMES_PER_S = 25
+VIEWS = 3  # of each image, by our model
 
 
 def write_cine(path, frames):
@@ -50,11 +52,14 @@ def run(bench):
 
     in_floats = [in_onnx(network, quantise=False) for network in networks]
     in_8_bits = [in_onnx(network, quantise=True) for network in networks]
-    stills = [ultrasound.read_image(path).pixels for path in files[::80]]
+    stills = [ultrasound.read_image(path).pixels for path in files[::20]]
+    ours = ultrasound.Model().network
+    view = Window.whole(stills[0].shape[::-1])
     ways = {
         "the paper's ensemble in MONAI": lambda: [network(batch) for _ in stills for network in networks],
         "in ONNX Runtime": lambda: [network(batch.numpy()) for _ in stills for network in in_floats],
         "in ONNX Runtime, 8-bit": lambda: [network(batch.numpy()) for _ in stills for network in in_8_bits],
+        "ours, networks alone": lambda: [ours.look(pixels, view) for pixels in stills for _ in range(VIEWS)],
         "ours, the whole measurement": lambda: [ultrasound.measure_image(pixels, 0.17).values for pixels in stills],
     }
     with torch.inference_mode():
