@@ -47,3 +47,10 @@ def test_a_model_of_an_earlier_release_still_gets_stretched_frames():
     field = paper_fields(network, "paper-grey", *frames).main
     assert np.abs(expected).max() > 0.01
     assert np.abs(field.displacement - expected).max() < 1e-3
+
+
+def test_true_motion_from_a_frame_that_was_removed_is_not_scored_against(tmp_path):
+    colposcopy.write_simulation(tmp_path / "exam", size=(256, 192), frames=3)
+    min((tmp_path / "exam/simulated").glob("*.*")).unlink()
+    colposcopy.evaluate(tmp_path / "exam/simulated", tmp_path / "out", methods=["default"])
+    assert "the true motion is from another" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

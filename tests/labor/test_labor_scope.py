@@ -69,3 +69,22 @@ def test_the_chart_claims_no_certainty(probability, words, has_path):
     chart = draw_chart(birth, [], replace(forecast, caesarean_probability=probability), simulated=False)
     assert f"cohort, {words} ended in a caesarean" in chart
     assert ('<polygon fill="#1b7a5a"' in chart, "reached 10 cm" in chart) == (has_path, has_path)
+
+
+@pytest.fixture(scope="module")
+def paper_model(tmp_path_factory):
+    cohort = labor.simulate(500, seed=1, arrested=0)
+    return labor.fit(cohort.exams, tmp_path_factory.mktemp("paper"), births=cohort.births, method="paper-adapted")
+
+
+def test_the_papers_model_is_not_thrown_by_missing_counts(paper_model):
+    exams = [dict(exam, contractions=None) for exam in labor.simulate(150, seed=5, arrested=0).exams]
+    first = {row["birth"]: row for row in reversed(labor.predict(exams, model=paper_model).rows)}
+    errors = [row["dilation_mean"] - row["dilation"] for row in first.values() if row["dilation"] is not None]
+    assert abs(sum(errors) / len(errors)) < 0.5
+
+
+def test_an_exam_beyond_the_papers_20_hours_is_outside_its_cohort(paper_model):
+    exams = [{"birth": "a", "time": hours, "dilation": 3 + hours // 8} for hours in range(0, 28, 3)]
+    rows = labor.predict(exams, model=paper_model).rows
+    assert [row["hours"] for row in rows if "hours since the first" in (row["outside_cohort"] or "")] == [21, 24, 27]

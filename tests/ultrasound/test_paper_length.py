@@ -57,12 +57,13 @@ def test_lips_that_never_touch_are_refused():
     assert result.status == "refused" and "where the lips touch" in result.reason
 
 
-def test_a_sliver_between_the_lips_does_not_make_a_long_cervix_short():
+@pytest.mark.parametrize(("last_contact", "share"), [(130, "40%"), (190, "80%")])
+def test_a_sliver_between_the_lips_does_not_make_a_long_cervix_short(last_contact, share):
     mask = blocks()
-    mask[100, 130:] = BACKGROUND
+    mask[100, last_contact:] = BACKGROUND
     assert measure_mask(mask, MM_PER_PIXEL).length_mm == pytest.approx(30, abs=0.2)
     result = measure_mask(mask, MM_PER_PIXEL, method="paper")
-    assert result.length_mm is None and "40% of the default's" in result.reason
+    assert result.length_mm is None and f"{share} of the default's" in result.reason
 
 
 def test_an_open_canal_is_refused_and_flagged():

@@ -10,7 +10,7 @@ from cervikit.colposcopy.alignment.networks import Networks
 from cervikit.colposcopy.alignment.options import Options
 from cervikit.colposcopy.alignment.plan import Plan
 from cervikit.colposcopy.alignment.reference_frame import open_reference
-from cervikit.colposcopy.evaluation.truth import read_truth
+from cervikit.colposcopy.evaluation.truth import check_first_frame, read_truth
 from cervikit.colposcopy.photo import Photo, as_rgb, resized
 from cervikit.colposcopy.registration.field import Field
 from cervikit.colposcopy.registration.matcher import Matcher
@@ -79,6 +79,8 @@ class SequenceScorer:
         reference = chosen.prepared
         fixed = chosen.pixels
         reference_fingerprint = fingerprint(fixed)
+        if chosen.shot.number == 0:
+            check_first_frame(sequence, chosen.shot, chosen.photo.size)
 
         for position, shot in enumerate(sequence.shots(Sampling.every(self.options.every)), 1):
             row = FrameScore(

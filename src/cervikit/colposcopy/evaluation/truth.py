@@ -8,10 +8,18 @@ from cervikit.core.arrays import Array
 from cervikit.core.errors import CervikitError
 
 TRUTH = "truth"
+_MAX_STILL_PX = 0.01
 
 
 def is_truth(path: Path) -> bool:
     return path.parent.name == TRUTH and path.suffix == ".nrrd"
+
+
+def check_first_frame(sequence: Sequence, first: Shot, size: Size) -> None:
+    """Raises CervikitError if the true motion starts from another frame, as it does once the first has been removed."""
+    truth = read_truth(sequence, first, size)
+    if truth is not None and (abs(truth) > _MAX_STILL_PX).any():
+        raise CervikitError(f"{TRUTH}/{first.stem}.nrrd moves the first frame, so the true motion is from another one")
 
 
 def read_truth(sequence: Sequence, shot: Shot, size: Size) -> Array | None:

@@ -86,6 +86,8 @@ def evaluate(
         raise CervikitError("give --predictors or --select-predictors, not both")
     if external is None and (external_births is not None or external_traces is not None):
         raise CervikitError("--external-births and --external-traces belong to the exams of --external")
+    if external is not None and external_births is None and not preselected:
+        raise CervikitError("the external cohort needs its own births table too; give --external-births")
     predictors = list(predictors or PAPERS_CHOICE)
     features = features_of(predictors)
 

@@ -22,7 +22,7 @@ from cervikit.labor.commands.cohort import CohortReader
 from cervikit.labor.models.birth_times import why_times_are_biased, without_delivery_times
 from cervikit.labor.models.card import NOT_FORECAST, Card, CohortSummary, OutlookCard
 from cervikit.labor.models.design import design_of
-from cervikit.labor.models.forecasters import Method
+from cervikit.labor.models.forecasters import Method, preprocessed
 from cervikit.labor.models.model import SIMULATED, Model
 from cervikit.labor.models.outlook import MIN_BIRTHS as MIN_WITH_OUTCOME
 from cervikit.labor.models.outlook import OutlookForecaster
@@ -85,6 +85,8 @@ def fit(
                 at_onset = without_delivery_times(at_onset)
             outlook = fit_outlook(at_onset, with_caesareans=not preselected, rng=np.random.default_rng([seed, 1]))
             advance()
+        # The paper's process learns only from a labor's last 20 hours, and is far off beyond them.
+        learnt_from = fitted.training if method == "default" else preprocessed(fitted.training)
         card = Card(
             name=f"{method}, SIMULATED births" if simulated else method,
             method=method,
@@ -92,7 +94,7 @@ def fit(
             labelled_by="the simulator" if simulated else "the cohort's own examiners",
             cohort=CohortSummary.from_json(cohort.describe()),
             preselected=preselected,
-            scope=Scope.of(design_of(fitted.training), cohort.not_applied),
+            scope=Scope.of(design_of(learnt_from), cohort.not_applied),
             how_scored=fitted.how_scored,
             scores=fitted.scores,
             outlook=OutlookCard(

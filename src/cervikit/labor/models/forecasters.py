@@ -1,7 +1,7 @@
 """The forecasters that a model folder holds. Each turns a design into a distribution over the grid's values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -76,6 +76,7 @@ class ProcessForecaster:
     adapt: bool  # to the birth's earlier exams: the paper's 5b, and otherwise its 5p
     standardiser: Standardiser
     network: CategoricalNetwork
+    contraction_rate: float  # the cohort's, an hour; NaN without counts, and in a model of 0.4.0 or earlier
 
     @classmethod
     def fit(
@@ -83,13 +84,16 @@ class ProcessForecaster:
     ) -> Self:
         """Fit the network around a process that is already fitted."""
         standardiser = Standardiser.fit(design, (*POPULATION_FEATURES, "contractions"), flag_unknown=True)
-        means = process_prediction(process, design, adapt=adapt).means
+        rate = _contraction_rate(design)
+        means = process_prediction(process, _with_counts(design, rate), adapt=adapt).means
         inputs = _with_means(standardiser(design.features), means)
-        return cls(process, adapt, standardiser, fit_categorical(design, inputs, means, grid, _SMALL_NETWORK, rng))
+        network = fit_categorical(design, inputs, means, grid, _SMALL_NETWORK, rng)
+        return cls(process, adapt, standardiser, network, rate)
 
     def predict(self, design: Design, start: int = 0) -> Distribution:
         """For the rows from `start` on. Those before them serve only for adaptation."""
-        means, deviations = process_prediction(self.process, design, start, adapt=self.adapt)
+        counted = _with_counts(design, self.contraction_rate)
+        means, deviations = process_prediction(self.process, counted, start, adapt=self.adapt)
         inputs = _with_means(self.standardiser(design.features[start:]), means)
         return Distribution(means, self.network.probabilities(inputs, anchors=means), deviations)
 
@@ -154,6 +158,22 @@ def process_prediction(process: GaussianProcess, design: Design, start: int = 0,
     """For the rows from `start` on, with the means held to each output's range."""
     means, deviations = process.adapted(design, start) if adapt else process.standard(design[start:])
     return Normal(np.minimum(np.maximum(means, _LOWEST), _HIGHEST), deviations)
+
+
+def _contraction_rate(design: Design) -> float:
+    counts = design.column("contractions")
+    hours = design.column("hours")[~np.isnan(counts)].sum()
+    return float(np.nansum(counts) / hours) if hours else np.nan
+
+
+def _with_counts(design: Design, rate: float) -> Design:
+    """An unknown count becomes the usual one for its hour. With the mean count, an early exam would look late."""
+    is_unknown = np.isnan(design.column("contractions"))
+    if not is_unknown.any():
+        return design
+    features = design.features.copy()
+    features[is_unknown, FEATURES.index("contractions")] = rate * design.column("hours")[is_unknown]
+    return replace(design, features=features)
 
 
 def _with_means(inputs: Array, means: Array) -> Array:

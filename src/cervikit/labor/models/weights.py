@@ -33,6 +33,7 @@ def encode_weights(forecasters: Forecasters, outlook: OutlookForecaster | None) 
     if isinstance(own, ProcessForecaster):
         arrays |= _store_process(own.process, "own.process")
         arrays["own.adapt"] = np.array(own.adapt)
+        arrays["own.contraction_rate"] = np.array(own.contraction_rate)
     if outlook:
         arrays |= _store_outlook(outlook, "outlook")
     # safetensors writes an array's memory as it lies, and reads it back as rows.
@@ -59,7 +60,8 @@ def _read_forecasters(arrays: Arrays, method: Method) -> Forecasters:
     if method == "default":
         return Forecasters(NetworkForecaster(standardiser, network), population)
     process = _read_process(arrays, "own.process")
-    return Forecasters(ProcessForecaster(process, bool(arrays["own.adapt"]), standardiser, network), population)
+    rate = float(arrays.get("own.contraction_rate", np.nan))
+    return Forecasters(ProcessForecaster(process, bool(arrays["own.adapt"]), standardiser, network, rate), population)
 
 
 def _store_outlook(outlook: OutlookForecaster, prefix: str) -> Arrays:

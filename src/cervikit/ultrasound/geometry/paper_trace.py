@@ -99,7 +99,7 @@ def _first_plateau(mask: Array, spacing: Array, inward: Array) -> float:
     # The width is also level at the mouth of a U-shaped funnel, so the search starts where it has clearly fallen.
     widest = int(smoothed.argmax())
     has_fallen = np.logical_or.accumulate(smoothed[widest:] < smoothed[widest] / 2)
-    is_level = np.abs(slopes[widest:]) < MAX_PLATEAU_SLOPE
+    is_level = slopes[widest:] > -MAX_PLATEAU_SLOPE
     return float(positions[widest + np.argmax(has_fallen & is_level)])
 
 

@@ -17,6 +17,7 @@ Method = Literal["default", "paper"]
 OPEN_CANAL = "the paper's method has no length for a canal that is open throughout, so review this image first"
 # The algorithm takes any gap between the lips for the canal's end, and would then call a long cervix short.
 MAX_DEPARTURE = 0.25  # from the default's length
+MAX_DEPARTURE_ACROSS_SHORT = 0.1  # where one method calls the cervix short, and the other does not
 
 
 def check_method(method: Method) -> None:
@@ -33,18 +34,23 @@ def traced_by(method: Method, result: Measurement) -> Measurement:
     if result.geometry.canal.is_open:
         return replace(result_without_trace, reason=OPEN_CANAL, may_be_open=True)
     try:
-        return replace(result_without_trace, geometry=_along_paper_trace(result.geometry))
+        traced = replace(result_without_trace, geometry=_along_paper_trace(result.geometry))
+        _check_departure(traced, result)
     except Refusal as refusal:
         return replace(result_without_trace, reason=str(refusal), may_be_short=bool(result.short))
+    return traced
+
+
+def _check_departure(paper: Measurement, default: Measurement) -> None:
+    assert paper.geometry and default.geometry
+    ratio = curves.length(paper.geometry.canal.trace) / curves.length(default.geometry.canal.trace)
+    if abs(ratio - 1) > (MAX_DEPARTURE if paper.short == default.short else MAX_DEPARTURE_ACROSS_SHORT):
+        raise Refusal(f"the paper's method loses the canal in this mask: its length is {ratio:.0%} of the default's")
 
 
 def _along_paper_trace(geometry: Geometry) -> Geometry:
     anatomy = geometry.anatomy
-    trace = paper_trace(anatomy, geometry.canal.uterus_side)
-    ratio = curves.length(trace) / curves.length(geometry.canal.trace)
-    if abs(ratio - 1) > MAX_DEPARTURE:
-        raise Refusal(f"the paper's method loses the canal in this mask: its length is {ratio:.0%} of the default's")
-    canal = geometry.canal.along(trace)
+    canal = geometry.canal.along(paper_trace(anatomy, geometry.canal.uterus_side))
     check_canal(anatomy, canal)
     shape = measure_shape(anatomy, canal)
     check_shape(anatomy, canal, shape)
