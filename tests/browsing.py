@@ -52,8 +52,16 @@ def assert_fits_tablet(page):
     page.set_viewport_size(before)
 
 
+def box_of(locator):
+    """Playwright finds an element and measures it in two steps, between which a save's answer may draw it anew."""
+    for _ in range(5):
+        if box := locator.bounding_box():
+            return box
+    raise AssertionError(f"{locator} is not shown")
+
+
 def centre(locator):
-    box = locator.bounding_box()
+    box = box_of(locator)
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 

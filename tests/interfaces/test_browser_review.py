@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from browsing import centre, on_picture
+from browsing import box_of, centre, on_picture
 from helpers import dicom, rows_of, save, video, whole
 from playwright.sync_api import expect
 
@@ -117,8 +117,8 @@ def test_two_badges_stay_within_the_panel(server, page, out):
     page.keyboard.press("Enter")
     badges = page.locator(".panel .badge")
     expect(badges).to_have_text(["short", "corrected"])
-    heading = page.locator(".panel h2").bounding_box()
-    badge = badges.last.bounding_box()
+    heading = box_of(page.locator(".panel h2"))
+    badge = box_of(badges.last)
     assert badge["x"] + badge["width"] <= heading["x"] + heading["width"]
 
 
@@ -129,7 +129,7 @@ def test_wide_pixels_are_shown_in_their_true_shape_and_clicked_in_the_files_own(
     expect(page.locator(".external")).to_be_visible()
     picture = page.get_by_alt_text("Scan").bounding_box()
     assert picture["width"] / picture["height"] == pytest.approx(544 / 368, rel=0.01)
-    handle = page.locator(".external").bounding_box()
+    handle = box_of(page.locator(".external"))
     assert handle["width"] == pytest.approx(handle["height"], abs=1)
 
     page.get_by_role("button", name="By hand").click()

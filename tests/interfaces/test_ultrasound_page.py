@@ -248,6 +248,29 @@ def test_a_verdict_is_not_saved_after_an_edit_that_failed(server, page, out):
     assert not list(out.glob("reviews/*.json"))
 
 
+def test_a_drag_builds_on_the_one_before_while_that_is_still_being_saved(server, page, out):
+    page.goto(server.start(out).address)
+    internal_os = np.array(centre(page.locator(".internal")))
+    external_os = np.array(centre(page.locator(".external")))
+    automatic = row_of(out, "short")["final_length_mm"]
+    outwards = 0.25 * (external_os - internal_os)
+    held = []
+    page.route("**/review?*", lambda route: held.append(route), times=1)
+    drag(page, external_os, external_os + outwards)
+    page.mouse.move(*internal_os)
+    page.mouse.down()
+    page.mouse.move(*(internal_os - outwards), steps=3)
+
+    # The first save is answered while the second handle is held still.
+    held[0].continue_()
+    expect(page.locator(".panel .badge.corrected")).to_be_visible()
+    assert centre(page.locator(".internal")) == pytest.approx(internal_os - outwards, abs=1)
+    assert centre(page.locator(".external")) == pytest.approx(external_os + outwards, abs=1)
+    with page.expect_response("**/review?*"):
+        page.mouse.up()
+    assert float(row_of(out, "short")["final_length_mm"]) == pytest.approx(1.5 * float(automatic), rel=0.03)
+
+
 def numbers_in(value):
     if isinstance(value, dict | list):
         return {

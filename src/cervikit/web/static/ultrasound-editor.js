@@ -27,6 +27,7 @@ export class Editor {
   #tool = "trace";
   #clicks = []; // the points marked so far with Scale or By hand
   #undoneClicks = [];
+  #draft = null; // `{ trace }` or `{ stroke }`, from a gesture's first move until its save is answered
   #wantedOriginalBeforeScale = false;
 
   #picture = new Picture();
@@ -73,7 +74,7 @@ export class Editor {
     // Not among those, since they must also work while a box or a button has the focus.
     const finishOrDrop = (event) => {
       if (event.key === "Escape" && !document.querySelector("dialog:modal")) {
-        this.#stage.cancelGesture();
+        this.#dropGesture();
         this.chooseUsualTool();
       } else if (event.key === "Enter" && this.#tool === "hand" && this.#clicks.length > 0) {
         event.preventDefault();
@@ -110,7 +111,7 @@ export class Editor {
     }
     if (isAnother) {
       // A gesture belongs to the picture on which it began.
-      this.#stage.cancelGesture();
+      this.#dropGesture();
       this.#dropMarks();
     }
     this.#draw();
@@ -134,6 +135,11 @@ export class Editor {
     fill(this.#hint, this.#toolControls(), h("span.soft", {}, TOOLS[tool].hint));
     this.#stage.element.dataset.tool = tool;
     this.#draw();
+  }
+
+  #dropGesture() {
+    this.#stage.cancelGesture();
+    this.#draft = null;
   }
 
   #dropMarks() {
@@ -169,9 +175,27 @@ export class Editor {
     this.#stage.element.classList.toggle("bare", !this.#overlaySwitch.checked);
   }
 
-  /** A gesture under way passes the `trace` that it has dragged, or the `stroke` that it has painted. */
-  #draw({ trace = this.#image.finding?.trace, stroke = null } = {}) {
+  get #shownTrace() {
+    return this.#draft?.trace ?? this.#image.finding?.trace;
+  }
+
+  #showDraft(draft) {
+    this.#draft = draft;
+    this.#draw();
+  }
+
+  async #saveDraft(edit) {
+    const draft = this.#draft;
+    await this.#actions.save(edit);
+    if (this.#draft === draft) {
+      this.#showDraft(null);
+    }
+  }
+
+  #draw() {
     const image = this.#image;
+    const trace = this.#shownTrace;
+    const stroke = this.#draft?.stroke;
     fill(
       this.#stage.drawing,
       image.finding && [drawing.measureLines(image.finding), drawing.otherTraces(image), drawing.calipers(image)],
@@ -200,17 +224,17 @@ export class Editor {
     if (!handle.matches(".handle")) {
       return null;
     }
-    const original = this.#image.finding.trace;
+    const original = this.#shownTrace;
     let dragged = null;
     return {
       move: ([x, y]) => {
         const moved = drawing.draggedTrace(original, handle, [x - startX, y - startY]);
         dragged = moved.map((point) => this.#stage.inside(point));
-        this.#draw({ trace: dragged });
+        this.#showDraft({ trace: dragged });
       },
       end: () => {
         if (dragged) {
-          this.#actions.save({ trace: dragged });
+          this.#saveDraft({ trace: dragged });
         }
       },
     };
@@ -220,10 +244,10 @@ export class Editor {
     const stroke = { value: Number(this.#brushClass.value), radius: Number(this.#brushRadius.value), points: [start] };
     const move = (point) => {
       stroke.points.push(point);
-      this.#draw({ stroke });
+      this.#showDraft({ stroke });
     };
     move(start); // a line needs two points, even to show as a dot
-    return { move, end: () => this.#actions.save({ strokes: [stroke] }) };
+    return { move, end: () => this.#saveDraft({ strokes: [stroke] }) };
   }
 
   /** A third click starts the ruler again. */
