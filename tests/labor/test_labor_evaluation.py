@@ -57,6 +57,12 @@ def test_the_report_shows_every_plot(study):
     assert len(plots) == 8 and all(f'src="plots/{name}"' in report for name in plots)
 
 
+def test_the_report_links_the_tables_that_have_rows(study):
+    report = (study.folder / "report.html").read_text(encoding="utf-8")
+    assert not study.results.selection
+    assert 'href="models.csv"' in report and 'href="selection.csv"' not in report
+
+
 def test_table_1_has_the_papers_five_fixed_effects(study):
     intercept, *fixed, between_births, noise = study.results.mixed_effects
     five = ["previous dilation", "previous effacement", "previous station", "contractions", "epidural"]

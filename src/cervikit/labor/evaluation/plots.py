@@ -31,7 +31,7 @@ def draw_plots(tables: Tables, folder: Path) -> None:
     save_figure(_gaps(tables.gaps), folder / "gaps.png")
     for model, name in ((names.DEFAULT, "curves"), (names.STANDARD, "curves-5p"), (names.ADAPTED, "curves-5b")):
         rows = [row for row in (*tables.curves, *tables.paper_curves) if row.model == model]
-        save_figure(_curves(rows), folder / f"{name}.png")
+        save_figure(_curves(rows, model), folder / f"{name}.png")
     save_figure(_error_sizes(tables.error_sizes), folder / "error-sizes.png")
     save_figure(_variances(tables.variances), folder / "variances.png")
     save_figure(_calibration(tables.calibration), folder / "calibration.png")
@@ -53,8 +53,9 @@ def _gaps(rows: list[GapRow]) -> Figure:
     return figure
 
 
-def _curves(rows: list[CurveRow]) -> Figure:
+def _curves(rows: list[CurveRow], model: str) -> Figure:
     figure, axes = panels(3)
+    figure.suptitle(f"Population curves: {model}")
     dilation_panel, station_panel, error_panel = axes
     for output, panel in (("dilation", dilation_panel), ("station", station_panel)):
         points = [row for row in rows if row.output == output]
