@@ -122,3 +122,5 @@ def test_the_papers_method_is_judged_by_its_own_field(tmp_path):
     assert [row["status"] for row in run.frames] == ["reference", "aligned", "unaligned"]
     assert run.frames[2]["from_default_px"] > 20 and run.frames[1]["likeness"] is None
     assert not list(tmp_path.glob("out/A/*/3*"))
+    assert run.sequences[0]["method"] == run.features[0]["method"] == "paper"
+    assert "by the method paper" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

@@ -75,6 +75,7 @@ class SequenceJob:
             status=DONE,
             frames=[timing.timed(frame.result) for frame in frames],
             file_hashes=self._plan.file_hashes,
+            method=self._options.method,
             reference=reference.shot.number,
             size=reference.photo.size,
             pixel_aspect=reference.photo.pixel_aspect,

@@ -22,6 +22,7 @@ class LesionRow(TableRow):
     time_unit: str | None
     corrected: str
     signed: Signed | None
+    method: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +58,7 @@ class FeatureRow(TableRow):
     corrected: str
     reason: str
     signed: Signed | None
+    method: str | None
 
 
 def lesion_rows(results: Iterable[SequenceResult]) -> Iterator[LesionRow]:
@@ -72,6 +74,7 @@ def lesion_rows(results: Iterable[SequenceResult]) -> Iterator[LesionRow]:
                 time_unit=result.whitening.time_unit if result.whitening else None,
                 corrected="; ".join(result.corrected),
                 signed=result.signed,
+                method=result.method,
             )
 
 
@@ -112,4 +115,5 @@ def _feature_row(result: SequenceResult) -> FeatureRow:
         corrected="; ".join(result.corrected),
         reason=result.reason or result.no_lesions or no_baseline or "; ".join(unread),
         signed=result.signed,
+        method=result.method,
     )

@@ -65,6 +65,7 @@ class SequenceResult:
     frames: list[FrameResult]
     file_hashes: dict[str, str] | None = None  # release 0.2.0 stored none
 
+    method: str | None = None  # of alignment; releases up to 0.4.0 stored none
     reference: int | None = None  # its frame number
     size: Size | None = None  # the reference's
     pixel_aspect: float = 1.0  # the reference's

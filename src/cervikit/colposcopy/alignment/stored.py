@@ -22,6 +22,7 @@ def stored_values(result: SequenceResult) -> JsonObject:
         values["file_hashes"] = result.file_hashes
     if result.animation:
         values |= {
+            "method": result.method,
             "reference": result.reference,
             "size": result.size,
             "pixel_aspect": result.pixel_aspect,
@@ -72,6 +73,7 @@ def read_result(record: Record) -> SequenceResult:
         status=DONE,
         frames=frames,
         file_hashes=values.get("file_hashes"),
+        method=values.get("method"),
         reference=values["reference"],
         size=(width, height),
         pixel_aspect=values.get("pixel_aspect", 1.0),

@@ -69,6 +69,7 @@ class SequenceRow(TableRow):
     swab_s: float | None
     notes: str
     signed: Signed | None
+    method: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,4 +163,5 @@ def sequence_rows(results: Iterable[SequenceResult]) -> Iterator[SequenceRow]:
             swab_s=result.swab_s,
             notes=". ".join(result.notes),
             signed=result.signed,
+            method=result.method,
         )
