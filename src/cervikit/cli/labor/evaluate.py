@@ -74,4 +74,4 @@ def evaluate(
         for row in evaluation.results.models
         if row.of.protocol == AS_CHARTED
     ]
-    finish(out, "\n".join(lines), notes=evaluation.notes)
+    finish(out, "\n".join(["With every exam as charted:", *lines]), notes=evaluation.notes)

@@ -10,13 +10,15 @@ from cervikit.labor.birth import FINDINGS, Birth, Exam
 _WINDOW_HOURS = 20  # before delivery
 _MAX_REPEAT_HOURS = 5 / 60 + 1e-6  # an exam this soon after the last is dropped; timestamps don't subtract exactly
 _STEPS = ("before_last_20_hours", "descending", "within_5_minutes", "incomplete", "interpolated")
+_MAX_SHARE_LOST = 0.1  # of the exams, for want of one finding
+_FEW_EXAMS = 5  # whose loss says nothing of how a ward charts
 
 
 def preprocess(births: list[Birth]) -> tuple[list[Birth], dict[str, int]]:
     """The births as the paper fits and scores them, and the number of exams that each step removed or filled in."""
     counts = Counter(dict.fromkeys(_STEPS, 0))
-    # A finding that the cohort never charts would otherwise remove every exam.
-    findings = [name for name in FINDINGS if any(_first_with(name, birth.exams) for birth in births)]
+    sparse = sparse_findings(births)
+    findings = [name for name in FINDINGS if name not in sparse]
     prepared = []
     for birth in births:
         window_start = birth.end_hours - _WINDOW_HOURS
@@ -29,6 +31,29 @@ def preprocess(births: list[Birth]) -> tuple[list[Birth], dict[str, int]]:
             exams = [exam._replace(contractions=nan) for exam in exams]
         prepared.append(replace(birth, exams=exams))
     return prepared, dict(counts)
+
+
+def sparse_findings(births: list[Birth]) -> dict[str, float]:
+    """The findings that the preprocessing can't ask of every exam, with the share of the exams that each would cost.
+
+    A ward may chart effacement only early in labor, or station only late. The exams that are left would then teach
+    the model one part of labor.
+    """
+    exams = sum(len(birth.exams) for birth in births)
+    sparse = {}
+    for name in ("effacement", "station"):
+        lost = sum(_beyond_interpolation(name, birth.exams) for birth in births)
+        is_never_charted = lost == exams > 0
+        if is_never_charted or lost > max(_MAX_SHARE_LOST * exams, _FEW_EXAMS):
+            sparse[name] = lost / exams
+    return sparse
+
+
+def _beyond_interpolation(finding: str, exams: list[Exam]) -> int:
+    """How many exams come before the first that has the finding, or after the last."""
+    places = [place for place, exam in enumerate(exams) if not isnan(getattr(exam, finding))]
+    spanned = places[-1] - places[0] + 1 if places else 0
+    return len(exams) - spanned
 
 
 def _rising_and_apart(exams: list[Exam], counts: Counter[str]) -> list[Exam]:

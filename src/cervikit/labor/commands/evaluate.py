@@ -16,11 +16,14 @@ from cervikit.core.tables.writing import write_rows
 from cervikit.labor.cohort.duplicates import count_shared
 from cervikit.labor.cohort.loading import table_paths
 from cervikit.labor.commands.cohort import CohortReader
+from cervikit.labor.commands.paper_notes import notes_on_sparse_charting
 from cervikit.labor.evaluation.effects import effect_rows
 from cervikit.labor.evaluation.folds import assign_folds, plan_folds, run_fold
 from cervikit.labor.evaluation.rows import ROW_TYPES, Tables
 from cervikit.labor.evaluation.running import run_folds
 from cervikit.labor.evaluation.selection import PAPERS_CHOICE, features_of, select_predictors
+from cervikit.labor.models.design import design_of
+from cervikit.labor.models.forecasters import preprocessed
 from cervikit.labor.reading.columns import Charting
 
 _MIN_FOLDS = 3  # one each to train, validate and test on
@@ -116,6 +119,8 @@ def evaluate(
         if chosen := [row.predictor for row in selection if row.chosen]:
             predictors = chosen
             features = features_of(chosen)
+        prepared = design_of(preprocessed(cohort.births))
+        notes += notes_on_sparse_charting(cohort.births, prepared, features)
         jobs = plan_folds(cohort, external_cohort, assigned, features, seed)
         results = run_folds(run_fold, jobs, births=len(cohort.births), scheduler=scheduler, progress=progress)
 
@@ -123,7 +128,7 @@ def evaluate(
         from cervikit.labor.evaluation.plots import draw_plots
         from cervikit.labor.evaluation.tables import tabulate
 
-        tables = tabulate(results, selection, effect_rows(cohort.births, features))
+        tables = tabulate(results, selection, effect_rows(prepared, features))
         for stem, rows in tables.by_stem().items():
             write_rows(folder.path / f"{stem}.csv", ROW_TYPES[stem], rows)
         draw_plots(tables, folder.path / "plots")

@@ -19,9 +19,11 @@ from cervikit.labor.cohort.duplicates import without_copies
 from cervikit.labor.cohort.inclusion import Cohort
 from cervikit.labor.cohort.loading import Export, table_paths
 from cervikit.labor.commands.cohort import CohortReader
+from cervikit.labor.commands.paper_notes import notes_on_sparse_charting
 from cervikit.labor.models.birth_times import why_times_are_biased, without_delivery_times
 from cervikit.labor.models.card import NOT_FORECAST, Card, CohortSummary, OutlookCard
 from cervikit.labor.models.design import design_of
+from cervikit.labor.models.features import PAPER_PREDICTORS
 from cervikit.labor.models.forecasters import Method, preprocessed
 from cervikit.labor.models.model import SIMULATED, Model
 from cervikit.labor.models.outlook import MIN_BIRTHS as MIN_WITH_OUTCOME
@@ -86,7 +88,10 @@ def fit(
             outlook = fit_outlook(at_onset, with_caesareans=not preselected, rng=np.random.default_rng([seed, 1]))
             advance()
         # The paper's process learns only from a labor's last 20 hours, and is far off beyond them.
-        learnt_from = fitted.training if method == "default" else preprocessed(fitted.training)
+        learnt_from = design_of(fitted.training if method == "default" else preprocessed(fitted.training))
+        limits = _limits(cohort, simulated=simulated, preselected=preselected)
+        if method != "default":
+            limits += notes_on_sparse_charting(fitted.training, learnt_from, PAPER_PREDICTORS)
         card = Card(
             name=f"{method}, SIMULATED births" if simulated else method,
             method=method,
@@ -94,7 +99,7 @@ def fit(
             labelled_by="the simulator" if simulated else "the cohort's own examiners",
             cohort=CohortSummary.from_json(cohort.describe()),
             preselected=preselected,
-            scope=Scope.of(design_of(learnt_from), cohort.not_applied),
+            scope=Scope.of(learnt_from, cohort.not_applied),
             how_scored=fitted.how_scored,
             scores=fitted.scores,
             outlook=OutlookCard(
@@ -103,8 +108,7 @@ def fit(
                 scope=Scope.of(outlook_design(dict(enumerate(outlook.training))), cohort.not_applied),
                 scores=outlook.scores,
             ),
-            limits=_limits(cohort, simulated=simulated, preselected=preselected)
-            + _not_forecast(outlook.part, preselected, time_bias),
+            limits=limits + _not_forecast(outlook.part, preselected, time_bias),
             seed=seed,
             terms=export.terms,
         )

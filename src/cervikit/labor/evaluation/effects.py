@@ -3,23 +3,21 @@
 from collections.abc import Sequence
 from math import erfc, isnan, sqrt
 
-from cervikit.labor.birth import Birth
 from cervikit.labor.evaluation.rows import EffectRow
 from cervikit.labor.evaluation.selection import CANDIDATES
 from cervikit.labor.models.baselines import Estimate, MixedEffects, fixed_effects_for
-from cervikit.labor.models.design import design_of
+from cervikit.labor.models.design import Design
 from cervikit.labor.models.features import FEATURES, LAST_FINDINGS
-from cervikit.labor.models.forecasters import preprocessed
 
 FIXED = "fixed effect"
 VARIANCE = "variance"
 _TERMS = {feature: f"previous {name}" if feature in LAST_FINDINGS else name for name, feature in CANDIDATES.items()}
 
 
-def effect_rows(births: list[Birth], predictors: Sequence[str]) -> list[EffectRow]:
-    """After the paper's preprocessing. A predictor that never varies, or is never known, has no estimate."""
+def effect_rows(prepared: Design, predictors: Sequence[str]) -> list[EffectRow]:
+    """From exams after the paper's preprocessing. A predictor that never varies, or is never known, has no estimate."""
     features = fixed_effects_for(predictors)
-    model = MixedEffects.fit(design_of(preprocessed(births)), features)
+    model = MixedEffects.fit(prepared, features)
     intercept, *slopes = model.coefficients()
     estimates = {FEATURES[column]: slope for column, slope in zip(model.standardiser.columns, slopes, strict=True)}
     error = None if isnan(model.birth_variance_error) else model.birth_variance_error

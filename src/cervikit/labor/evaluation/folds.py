@@ -102,7 +102,7 @@ def plan_folds(
 def run_fold(job: FoldJob) -> Fold:
     rng = np.random.default_rng(job.seed)
     prepared = design_of(preprocessed(job.training))
-    process = _fit_process(job, prepared, job.features, prepared.charted_outputs())
+    process = _fit_process(job, prepared, job.features, prepared.complete_outputs())
     process = fit_adaptation(process, prepared, rng)
     baselines = _fit_baselines(job, prepared, process)
     as_charted, grid = training_design(job.training, rng)

@@ -28,7 +28,7 @@ class BirthsLoss(NamedTuple):
     residual_gradient: Array  # (B, T, P)
 
 
-def noisy_covariances(covariance: Covariance, K: Array, present: Array) -> Array:
+def _noisy_covariances(covariance: Covariance, K: Array, present: Array) -> Array:
     """Cₚ for each output and birth, (P, B, T, T), from the kernel K (B, T, T)."""
     s = covariance.signal_to_noise[:, None, None, None]
     return s * (K * _both_present(present)) + np.eye(K.shape[-1])
@@ -44,7 +44,7 @@ def births_loss(
     exams = int(present.sum())
     residuals = residuals * present[..., None]
     kernel = covariance.kernel(inputs, inputs)
-    C = noisy_covariances(covariance, kernel.matrix, present)
+    C = _noisy_covariances(covariance, kernel.matrix, present)
     C_inverse = np.linalg.inv(C)
     if solve_whitening:
         G = (residuals.mT @ C_inverse @ residuals).sum(axis=1)

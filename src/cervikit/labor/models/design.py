@@ -57,9 +57,9 @@ class Design:
             births=np.concatenate([self.births, other.births]),
         )
 
-    def charted_outputs(self) -> list[int]:
-        """Those of DILATION and STATION that some exam found."""
-        return np.flatnonzero(np.isfinite(self.findings).any(axis=0)).tolist()
+    def complete_outputs(self) -> list[int]:
+        """Those of DILATION and STATION that every exam found."""
+        return np.flatnonzero(np.isfinite(self.findings).all(axis=0)).tolist()
 
     def birth_starts(self) -> Array:
         """The first row of each birth."""

@@ -116,7 +116,7 @@ class Forecasters:
             own = NetworkForecaster.fit_on_history(design, grid, rng)
         else:
             prepared = design_of(preprocessed(births))
-            process = fit_process(prepared, PAPER_PREDICTORS, design.charted_outputs(), rng)
+            process = fit_process(prepared, PAPER_PREDICTORS, prepared.complete_outputs(), rng)
             adapt = method == "paper-adapted"
             if adapt:
                 process = fit_adaptation(process, prepared, rng)

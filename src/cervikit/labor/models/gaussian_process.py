@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cervikit.core.arrays import Array
-from cervikit.labor.models.birth_likelihood import noisy_covariances
 from cervikit.labor.models.design import Design
 from cervikit.labor.models.kernel import Covariance
 from cervikit.labor.models.normal import Normal
@@ -58,16 +57,15 @@ class GaussianProcess:
     def adapted(self, design: Design, start: int = 0) -> Normal:
         """The paper's 5b, the posterior given the same birth's earlier exams, for the rows from `start` on.
 
-        Let X be the inputs of those exams, yₚ their whitened residuals, and gₚ = sₚ k(x, X) (sₚ k(X, X) + I)⁻¹. Then
+        Let y be the residuals of all that those exams found, C their covariance, noise included, and c their covariance
+        with the new findings. Then the mean is μ(x) + cᵀ C⁻¹ y, and cᵀ C⁻¹ c of the variance is explained.
 
-            the mean is μ(x) + zᵀ W⁻¹, where zₚ = gₚ yₚ
-            the part of k(x, x) that they explain is gₚ k(X, x)
+        The outputs are not whitened here, since an exam that found only one of them must still count.
         """
         covariance = self.birth_prior.covariance
         inputs = self.standardiser(design.features)
         prior_mean = self.birth_prior.mean.predict_single(inputs)
-        whitened = (design.findings[:, self.outputs] - prior_mean) @ covariance.whitening
-        has_findings = ~np.isnan(whitened[:, 0])  # whitening mixes the outputs, so one NaN spoils them all
+        residuals = design.findings[:, self.outputs] - prior_mean
 
         means, deviations = Normal.unknown(len(design))
         for first in range(start, len(design), _ROWS_AT_ONCE):
@@ -78,16 +76,31 @@ class GaussianProcess:
             exists = window[:, :-1] >= 0
             window = np.maximum(window, 0)
             earlier = window[:, :-1]
-            is_same_birth = design.births[earlier] == design.births[rows, None]
-            present = exists & is_same_birth & has_findings[earlier]
+            is_same_birth = exists & (design.births[earlier] == design.births[rows, None])
+            y = np.where(is_same_birth[..., None], residuals[earlier], np.nan).reshape(len(rows), -1)
 
             kernel = covariance.kernel(inputs[window], inputs[earlier]).matrix
-            K = kernel[:, :-1]
-            k_to_earlier = kernel[:, -1] * present
-            y = np.where(present, whitened.T[:, earlier], 0)  # (P, rows, earlier), like the gains
-            solved = np.linalg.solve(noisy_covariances(covariance, K, present), k_to_earlier[None, ..., None])
-            gains = covariance.signal_to_noise[:, None, None] * solved[..., 0]
+            shift, explained = _conditioned(covariance, kernel, y)
+            prior_deviations = covariance.deviations(inputs[rows], explained=np.zeros_like(explained))
             places = (rows[:, None], self.outputs)
-            means[places] = prior_mean[rows] + np.vecdot(gains, y).T @ covariance.unwhitening
-            deviations[places] = covariance.deviations(inputs[rows], explained=np.vecdot(gains, k_to_earlier).T)
+            means[places] = prior_mean[rows] + shift
+            deviations[places] = np.sqrt(np.square(prior_deviations) - explained)
         return Normal(means[start:], deviations[start:])
+
+
+def _conditioned(covariance: Covariance, kernel: Array, y: Array) -> tuple[Array, Array]:
+    """cᵀ C⁻¹ y and the diagonal of cᵀ C⁻¹ c, each (N, P).
+
+    `kernel` is (N, T + 1, T): the T earlier exams and then the new one, against the earlier ones. `y` is (N, T × P), by
+    exam and then by output, and NaN where nothing was found.
+    """
+    rows, findings = y.shape
+    exams = kernel.shape[-1]
+    is_found = ~np.isnan(y)
+    signal = np.einsum("ntu,pq->ntpuq", kernel, covariance.coregionalisation).reshape(rows, -1, findings)
+    noise = np.einsum("tu,pq->tpuq", np.eye(exams), covariance.noise).reshape(findings, findings)
+    both_found = is_found[:, :, None] & is_found[:, None, :]
+    C = np.where(both_found, signal[:, :findings] + noise, np.eye(findings))
+    c = signal[:, findings:].mT * is_found[..., None]
+    gains = np.linalg.solve(C, c)
+    return np.einsum("nfp,nf->np", gains, np.where(is_found, y, 0)), (gains * c).sum(axis=1)

@@ -82,6 +82,16 @@ class Covariance:
         """W⁻¹. It is kept, so it is not for a covariance that is still being changed in place."""
         return np.linalg.inv(self.whitening)
 
+    @property
+    def coregionalisation(self) -> Array:
+        """B, (P, P)."""
+        return (self.unwhitening.T * self.signal_to_noise) @ self.unwhitening
+
+    @property
+    def noise(self) -> Array:
+        """Its covariance, (P, P)."""
+        return self.unwhitening.T @ self.unwhitening
+
     def deviations(self, inputs: Array, explained: Array) -> Array:
         """Of the findings at inputs (N, D). Each whitened process has the variance sₚ (k(x, x) − explained) + 1."""
         prior = np.exp(self.log_variances).sum() + np.square(inputs) @ np.exp(self.log_weights[LINEAR])

@@ -25,6 +25,7 @@ from cervikit.labor.models.sparse_regression import SparseRegression
 from cervikit.labor.models.standardiser import Standardiser
 
 _MIN_EXAMS = 20
+_MIN_KNOWN_SHARE = 0.5  # of the exams, for a predictor to be used
 _MEAN_WIDTH = 32  # units in each hidden layer
 _MIN_INITIAL_NOISE = 0.1  # cm, or stations
 _TASKS_PER_STEP = 48
@@ -62,7 +63,8 @@ def fit_process(
         raise CervikitError(
             f"only {len(design)} exams can be predicted after the paper's preprocessing; it needs {_MIN_EXAMS}"
         )
-    standardiser = Standardiser.fit(design, predictors, flag_unknown=False)
+    rare = rarely_known(design, predictors)
+    standardiser = Standardiser.fit(design, [name for name in predictors if name not in rare], flag_unknown=False)
     inputs = standardiser(design.features)
     findings = design.findings[:, outputs]
 
@@ -82,6 +84,11 @@ def fit_process(
         inducing_weights=regression.weights,
         spread=regression.spread,
     )
+
+
+def rarely_known(design: Design, predictors: Sequence[str]) -> list[str]:
+    """Those that a process leaves out. It can't tell a value that was filled in from one that was charted."""
+    return [name for name in predictors if np.isfinite(design.column(name)).sum() < _MIN_KNOWN_SHARE * len(design)]
 
 
 def fit_adaptation(process: GaussianProcess, design: Design, rng: np.random.Generator) -> GaussianProcess:

@@ -14,6 +14,8 @@ from cervikit.labor.models.model import Model
 from cervikit.labor.prediction.rows import Prediction, if_known
 from cervikit.labor.prediction.time_rules import Guidelines, Verdicts
 
+STRAY_MEAN = "the process's mean dilation is far outside the interval, so don't use it"
+_MAX_STRAY = 1  # cm
 _DECIMALS = 3
 _BIRTHS_AT_ONCE = 1000  # bounds the memory
 
@@ -28,6 +30,13 @@ class OutputForecast(NamedTuple):
     percentile: float | None
     population_percentile: float | None
     gp_sd: float | None
+
+    @property
+    def has_stray_mean(self) -> bool:
+        """The paper's process extrapolates in a very slow labor, but the interval is learnt from what was found."""
+        if self.gp_sd is None or self.mean is None or self.low is None or self.high is None:
+            return False
+        return not self.low - _MAX_STRAY <= self.mean <= self.high + _MAX_STRAY
 
 
 class ExamForecast(NamedTuple):
@@ -119,6 +128,8 @@ class Course:
         dilation = forecast.dilation
         station = forecast.station
         outside = self._birth_outside + self._card.scope.exam_outside(forecast.features)
+        if dilation.has_stray_mean:
+            outside.append(STRAY_MEAN)
         return Prediction(
             birth=self._birth_id,
             time=exam.time,
