@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import cli, rows_of, save
+from helpers import cli, dicom, rows_of, save, whole
 from known_masks import BASE, blocks, measured
 
 from cervikit import CervikitError, ultrasound
@@ -66,6 +66,22 @@ def test_a_sliver_between_the_lips_does_not_make_a_long_cervix_short(last_contac
     assert result.length_mm is None and f"{share} of the default's" in result.reason
 
 
+def test_a_zigzag_of_the_right_length_between_the_wrong_ora_is_refused(monkeypatch):
+    x = np.linspace(14, 38, 200)
+    zigzag = np.column_stack([x, 29.85 + 1.7 * np.sin((x - 14) * np.pi / 4)])
+    assert np.hypot(*np.diff(zigzag, axis=0).T).sum() == pytest.approx(32, abs=2)
+    monkeypatch.setattr("cervikit.ultrasound.measurement.method.paper_trace", lambda *_: zigzag)
+    result = measure_mask(blocks(), MM_PER_PIXEL, method="paper")
+    assert result.length_mm is None and "80% of the default's" in result.reason
+
+
+def test_a_lost_trace_does_not_blame_the_scale(monkeypatch):
+    far_too_long = np.linspace([14, 29.85], [95, 29.85], 101)
+    monkeypatch.setattr("cervikit.ultrasound.measurement.method.paper_trace", lambda *_: far_too_long)
+    reason = measure_mask(blocks(), MM_PER_PIXEL, method="paper").reason
+    assert "not a plausible one" in reason and "scale" not in reason
+
+
 def test_an_open_canal_is_refused_and_flagged():
     result = measured(replace(BASE, length=26, canal_width=7), method="paper")
     assert result.status == "refused" and result.may_be_open
@@ -92,6 +108,34 @@ def test_the_command_records_its_method_and_another_method_measures_again(tmp_pa
     (again,) = ultrasound.measure(tmp_path / "in", out, from_masks=True).rows
     assert again["method"] == "default"
     assert again["length_px"] == measure_mask(with_wedge(blocks())).length_px != float(row["length_px"])
+
+
+def test_exports_and_comparisons_say_whose_trace_gave_the_length(scanned, tmp_path):
+    image = dicom(tmp_path / "in/a.dcm", scanned.pixels, whole(scanned.pixels, 0.18))
+    out = tmp_path / "out"
+
+    def names_the_paper():
+        return [
+            b"paper's algorithm" in (out / name).read_bytes()
+            for name in ("fhir/a.json", "dicom/a_sr.dcm", "dicom/a_obgyn.dcm")
+        ]
+
+    ultrasound.measure(image, out, method="paper", dicom=True)
+    assert names_the_paper() == [True] * 3
+
+    (by_default,) = ultrasound.measure(image, out, dicom=True).rows
+    assert names_the_paper() == [False] * 3
+    results = ultrasound.Results(out)
+    record = results.chosen("a.dcm")
+    results.save(record, results.finding(record).with_verdict("accepted"))
+
+    run = ultrasound.measure(image, out, method="paper", dicom=True)
+    assert run.rows[0]["final_caliper_mm"] == pytest.approx(by_default["caliper_mm"], abs=0.02)
+    assert names_the_paper() == [False] * 3
+    assert any("accepted from another model or method" in note for note in run.notes)
+    (tmp_path / "lengths.csv").write_text("file,length_mm\na.dcm,30\n")
+    done = cli("ultrasound", "evaluate", out, "--lengths", tmp_path / "lengths.csv", "--out", tmp_path / "check")
+    assert "paper's algorithm" in done.stderr and "accepted from another model or method: 1" in done.stderr
 
 
 def test_an_unknown_method_is_a_wrong_call():

@@ -219,6 +219,7 @@ def _finish(folder: RunFolder, measured: Measured, paired: _Paired, length: str,
     notes = [
         *caveats.training_notes(leading, has_model=measured.model is not None),
         *(caveats.review_notes(by_image) or caveats.review_notes(by_visit)),
+        *caveats.method_notes(measured.results.finals(), reviewed=reviewed),
         *paired.notes,
         *(caveats.data_notes(leading) if leading.pairs else ()),
         *write_passed_over(folder.path, measured.passed_over),

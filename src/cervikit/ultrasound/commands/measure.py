@@ -197,7 +197,7 @@ def measure(
             notes.append("The canals were traced by the paper's algorithm, which is less accurate than the default.")
         if earlier.identity_check and not identify:
             notes.append("Without --identify, studies.csv no longer has patient_id, study_date and accession.")
-        notes += _note_on_idle_reviews(results)
+        notes += _note_on_idle_reviews(results) + _note_on_earlier_traces(results)
         failures = []
         if dicom:
             images = {} if from_masks else paths
@@ -260,6 +260,16 @@ def _note_on_idle_reviews(results: FinalResults) -> list[str]:
     return [
         f"Kept, but not used: {reviews}, whose content is not among these."
         for reviews in describe_loss("the reviews", files)
+    ]
+
+
+def _note_on_earlier_traces(results: FinalResults) -> list[str]:
+    count = sum(final.is_from_earlier_run for final in results.finals())
+    if not count:
+        return []
+    return [
+        f"Final lengths that were accepted from another model or method, and differ from this run's: {count}. "
+        "To compare the two, give each its own folder."
     ]
 
 

@@ -1,6 +1,6 @@
 """The notes that head the comparison with sonographers: what its figures rest on, and what they leave out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from cervikit.ultrasound.evaluation.agreement import Comparison
 from cervikit.ultrasound.evaluation.intervals import MIN_PATIENTS
 from cervikit.ultrasound.evaluation.pairing import NOT_IN_TABLE
 from cervikit.ultrasound.evaluation.pairs import COMPARED, ELSEWHERE, NO_SCALE, UNMATCHED, LengthPair
-from cervikit.ultrasound.review.final import REJECTED
+from cervikit.ultrasound.review.final import REJECTED, Final
 
 _UNRELATED = 0.4  # a correlation that two measurements of one cervix far exceed
 
@@ -37,6 +37,18 @@ def review_notes(comparison: Comparison) -> list[str]:
         f"These figures are not the model's alone. Reviewers corrected {corrected} of the {comparison.by}s, and "
         f"rejected {rejected}, which are left out. For the model's own lengths, add --automatic."
     ]
+
+
+def method_notes(finals: Collection[Final], *, reviewed: bool) -> list[str]:
+    notes = []
+    if any(final.automatic.facts.method == "paper" for final in finals):
+        notes.append("This run's lengths were traced by the paper's algorithm, and not by the default.")
+    earlier = sum(final.is_from_earlier_run for final in finals)
+    if reviewed and earlier:
+        notes.append(
+            f"Lengths that were accepted from another model or method: {earlier}. For this run's own, add --automatic."
+        )
+    return notes
 
 
 def table_notes(pairs: Sequence[LengthPair]) -> list[str]:

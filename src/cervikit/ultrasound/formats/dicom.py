@@ -28,12 +28,12 @@ _ONE_AT_A_TIME = threading.Lock()  # warning filters are the whole process's
 _REFER_TO_FRAMES = ("ContentSequence", "DerivationImageSequence")
 
 
-def image_documents(origin: Origin, record: Record, finding: Finding) -> tuple[bytes, bytes | None]:
+def image_documents(origin: Origin, record: Record, finding: Finding, *, by_paper: bool) -> tuple[bytes, bytes | None]:
     """The SR and, given a mask, the SEG. Raises CervikitError if the source has changed since it was measured."""
     with _quietly():
         source = _source(origin, record, finding)
         content = [*_content(record, finding), astuple(source.plane)]
-        lengths = report(source.stand_in, finding, Identity.of(content, "sr"))
+        lengths = report(source.stand_in, finding, Identity.of(content, "sr"), by_paper=by_paper)
         source.plane.keep_in(lengths)
         if finding.mask is None:
             return _encoded(lengths, source, record), None

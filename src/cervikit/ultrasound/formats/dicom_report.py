@@ -24,13 +24,14 @@ _FIRST_PIXEL_CENTRE = 0.5  # in an SR's coordinates
 _SERIES_NUMBER = 9002
 
 
-def report(source: Dataset, finding: Finding, identity: Identity) -> Dataset:
+def report(source: Dataset, finding: Finding, identity: Identity, *, by_paper: bool) -> Dataset:
     group = hd.sr.MeasurementsAndQualitativeEvaluations(
         hd.sr.TrackingIdentifier(generate_uid(entropy_srcs=[identity.instance_uid]), "Cervical canal"),
         finding_sites=[hd.sr.FindingSite(CERVIX)],
         measurements=_measurements(source, finding),
     )
     context = hd.sr.ObservationContext(observer_device_context=device_observer())
+    description = "Cervical length (research, the paper's algorithm)" if by_paper else "Cervical length (research)"
     return hd.sr.ComprehensiveSR(
         [source],
         hd.sr.MeasurementReport(context, _IMAGING, imaging_measurements=[group]),
@@ -41,7 +42,7 @@ def report(source: Dataset, finding: Finding, identity: Identity) -> Dataset:
         manufacturer=MANUFACTURER,
         is_complete=True,
         is_final=finding.verdict == ACCEPTED,
-        series_description="Cervical length (research)",
+        series_description=description,
     )
 
 

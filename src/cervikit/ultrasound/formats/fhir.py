@@ -24,8 +24,13 @@ def _millimetres(value: float | None) -> JsonObject:
     }
 
 
-def observation(record: Record, finding: Finding) -> bytes:
+def observation(record: Record, finding: Finding, *, by_paper: bool) -> bytes:
     measures = finding.measures
+    method = _METHOD
+    if by_paper:
+        method += ", traced by the paper's algorithm"
+    if finding.corrected:
+        method += ", corrected by a reviewer"
     resource = {
         "resourceType": "Observation",
         "id": hash_json([record.content_hash, record.frame])[:32],
@@ -34,7 +39,7 @@ def observation(record: Record, finding: Finding) -> bytes:
         "category": [_concept(f"{_TERMS}/observation-category", "imaging", "Imaging")],
         "code": _concept("http://loinc.org", "11961-0", "Cervix Length US") | {"text": "Cervical length"},
         "bodySite": _concept("http://snomed.info/sct", "71252005", "Cervix uteri structure"),
-        "method": {"text": _METHOD + (", corrected by a reviewer" if finding.corrected else "")},
+        "method": {"text": method},
         "device": {"display": f"cervikit {cervikit.__version__}"},
         "note": [{"text": "From research software, not a medical device."}],
     }

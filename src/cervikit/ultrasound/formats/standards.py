@@ -28,12 +28,12 @@ _HOW_MEASURED = {
 
 
 def standard_files(
-    record: Record, finding: Finding, origin: Origin | None, scan: Array | None = None
+    record: Record, finding: Finding, origin: Origin | None, scan: Array | None = None, *, by_paper: bool = False
 ) -> dict[str, bytes]:
     """By kind. DICOM is written only given an `origin`, and Slicer's image only given the `scan` area."""
     if finding.trace is None or finding.verdict == "rejected":
         raise CervikitError("this image has no length to hand on")
-    files = {OBSERVATION: observation(record, finding)}
+    files = {OBSERVATION: observation(record, finding, by_paper=by_paper)}
     if finding.mask is not None:
         files[SLICER_MASK] = segmentation_nrrd(finding.mask, finding.scale, finding.pixel_aspect)
         if scan is not None:
@@ -41,13 +41,15 @@ def standard_files(
     if origin:
         from cervikit.ultrasound.formats.dicom import image_documents
 
-        files[REPORT], segmentation = image_documents(origin, record, finding)
+        files[REPORT], segmentation = image_documents(origin, record, finding, by_paper=by_paper)
         if segmentation:
             files[SEGMENTATION] = segmentation
     return files
 
 
-def visit_files(record: Record, finding: Finding, origin: Origin, doubts: Sequence[str]) -> dict[str, bytes]:
+def visit_files(
+    record: Record, finding: Finding, origin: Origin, doubts: Sequence[str], *, by_paper: bool
+) -> dict[str, bytes]:
     """By kind, from the image that gave a visit's length. `doubts` are why the visit needs review, if it does."""
     from cervikit.ultrasound.formats.dicom import visit_document
 
@@ -56,4 +58,6 @@ def visit_files(record: Record, finding: Finding, origin: Origin, doubts: Sequen
         _HOW_MEASURED[finding.state],
         "From research software, not a medical device.",
     ]
+    if by_paper:
+        comments.append("Traced by the paper's algorithm, which is less accurate than the default.")
     return {VISIT_REPORT: visit_document(origin, record, finding, comments)}

@@ -15,6 +15,7 @@ from cervikit.ultrasound.measurement.result import Measurement
 Method = Literal["default", "paper"]
 
 OPEN_CANAL = "the paper's method has no length for a canal that is open throughout, so review this image first"
+_LOST = "the paper's method loses the canal in this mask"
 # The algorithm takes any gap between the lips for the canal's end, and would then call a long cervix short.
 MAX_DEPARTURE = 0.25  # from the default's length
 MAX_DEPARTURE_ACROSS_SHORT = 0.1  # where one method calls the cervix short, and the other does not
@@ -43,15 +44,23 @@ def traced_by(method: Method, result: Measurement) -> Measurement:
 
 def _check_departure(paper: Measurement, default: Measurement) -> None:
     assert paper.geometry and default.geometry
-    ratio = curves.length(paper.geometry.canal.trace) / curves.length(default.geometry.canal.trace)
+    ratios = [curves.length(paper.geometry.canal.trace) / curves.length(default.geometry.canal.trace)]
+    # A trace that zigzags can have the right length between the wrong ora.
+    if paper.caliper_mm and default.caliper_mm:
+        ratios.append(paper.caliper_mm / default.caliper_mm)
+    ratio = max(ratios, key=lambda ratio: abs(ratio - 1))
     if abs(ratio - 1) > (MAX_DEPARTURE if paper.short == default.short else MAX_DEPARTURE_ACROSS_SHORT):
-        raise Refusal(f"the paper's method loses the canal in this mask: its length is {ratio:.0%} of the default's")
+        raise Refusal(f"{_LOST}: its length is {ratio:.0%} of the default's")
 
 
 def _along_paper_trace(geometry: Geometry) -> Geometry:
     anatomy = geometry.anatomy
     canal = geometry.canal.along(paper_trace(anatomy, geometry.canal.uterus_side))
-    check_canal(anatomy, canal)
-    shape = measure_shape(anatomy, canal)
-    check_shape(anatomy, canal, shape)
+    try:
+        check_canal(anatomy, canal)
+        shape = measure_shape(anatomy, canal)
+        check_shape(anatomy, canal, shape)
+    except Refusal as refusal:
+        # The default's trace passed these checks, so neither the mask nor the scale is at fault.
+        raise Refusal(f"{_LOST}: its trace is not a plausible one") from refusal
     return Geometry(anatomy, canal, shape)

@@ -46,7 +46,8 @@ class _ImageExport:
 
     def files(self, folder: Path) -> dict[str, bytes]:
         record = self.final.record
-        return standard_files(record, _finding(folder, self.final), self.origin, _scan(folder, record))
+        finding = _finding(folder, self.final)
+        return standard_files(record, finding, self.origin, _scan(folder, record), by_paper=self.final.is_by_paper)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class _VisitExport:
     if_failed = "its visit's report was not written"
 
     def files(self, folder: Path) -> dict[str, bytes]:
-        return visit_files(self.final.record, _finding(folder, self.final), self.origin, self.doubts)
+        finding = _finding(folder, self.final)
+        return visit_files(self.final.record, finding, self.origin, self.doubts, by_paper=self.final.is_by_paper)
 
 
 _Export = _ImageExport | _VisitExport

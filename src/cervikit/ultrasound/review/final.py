@@ -105,6 +105,17 @@ class Final:
         return self.measures is self.automatic.measures
 
     @property
+    def is_by_paper(self) -> bool:
+        """Whether its length is the one that the paper's algorithm traced."""
+        return self.is_automatic and self.status == MEASURED and self.automatic.facts.method == "paper"
+
+    @property
+    def is_from_earlier_run(self) -> bool:
+        """Whether it was accepted as another model or method had traced it."""
+        is_untouched = self.own_scale is None and self.review is not None and not self.review.corrected
+        return is_untouched and self.status == MEASURED and not self.is_automatic
+
+    @property
     def may_be_open(self) -> bool:
         return self.is_automatic and self.automatic.facts.may_be_open
 
