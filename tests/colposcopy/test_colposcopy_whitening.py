@@ -90,6 +90,18 @@ def test_there_is_no_peak_where_most_frames_are_spoiled(tmp_path, spoil):
     assert np.isnan(nrrd.read(str(tmp_path / "out/A/maps/peak.nrrd"))[0]).all()
 
 
+@pytest.mark.parametrize(("lost", "peak"), [((3, 4), None), ((3,), 35), ((6, 7), 40)])
+def test_there_is_no_peak_where_a_run_of_lost_frames_may_hide_it(tmp_path, lost, peak):
+    still = exam().frames[0]
+    frames = [whitened(still, opacity) for opacity in (0, 0.1, 0.25, 0.4, 0.35, 0.28, 0.22, 0.18, 0.15)]
+    frames = [swabbed(frame) if number in lost else frame for number, frame in enumerate(frames)]
+    run = colposcopy.align(save_frames(tmp_path / "A", frames), tmp_path / "out", baseline=1, fixed_light=True)
+    (cervix,) = run.whitening
+    assert cervix["peak"] == (peak and pytest.approx(peak, abs=2))
+    assert ("may hide the peak" in cervix["reason"]) == (peak is None)
+    assert np.isnan(nrrd.read(str(tmp_path / "out/A/maps/peak.nrrd"))[0]).all() == (peak is None)
+
+
 def test_frames_that_are_not_of_this_cervix_in_white_light_cost_no_peak(tmp_path):
     still = exam().frames[0]
     green = tinted(still, (0.2, 1, 0.6))
@@ -123,4 +135,5 @@ def test_the_papers_method_is_judged_by_its_own_field(tmp_path):
     assert run.frames[2]["from_default_px"] > 20 and run.frames[1]["likeness"] is None
     assert not list(tmp_path.glob("out/A/*/3*"))
     assert run.sequences[0]["method"] == run.features[0]["method"] == "paper"
+    assert any("The paper's network aligned" in note for note in run.notes)
     assert "by the method paper" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

@@ -1,5 +1,6 @@
 """A sequence in a results folder, opened to be looked at and drawn on."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -169,10 +170,13 @@ class FinishedSequence:
         if isinstance(timeline, Timeline):
             return timeline
         # A record does not say which of the other frames were lost, so all count: a peak is withheld rather than low.
+        times = {point.frame: point.time for point in of_cervix}
+        after_acid = sorted(point.frame for point in of_cervix if point.time >= 0 and not point.baseline)
+        others = sorted(frame.frame for frame in self.result.frames if frame.frame not in times)
         return Timeline(
-            times={point.frame: point.time for point in of_cervix},
+            times=times,
             baseline=[point.frame for point in of_cervix if point.baseline],
-            gaps=len(self.result.frames) - len(of_cervix),
+            gaps=[bisect(after_acid, frame) for frame in others],
             relative_to=whitening.relative_to,
             in_seconds=whitening.time_unit == "seconds",
         )

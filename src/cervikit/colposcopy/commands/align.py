@@ -201,6 +201,8 @@ def align(
         results = [read_result(record) for record in records]
         run_notes = notes + table.notes + write_passed_over(folder.path, found.passed_over)
         run_notes += note_idle_reviews(store, results)
+        if method != "default":
+            run_notes.append("The paper's network aligned these frames. It can shift a lesion, and lower its peak.")
         run = Run(folder.path, results, run_notes)
         write_summary(folder.path, results, run_notes)
         region_hashes = {plan.name: plan.region_hashes() for plan in plans if plan.regions}

@@ -79,7 +79,7 @@ def evaluate(
     sequences: Paths,
     out: Path | str,
     *,
-    methods: Sequence[Method] = ("default", "paper"),
+    methods: Method | Sequence[Method] = ("default", "paper"),
     reference: int | str | None = None,
     every: float | None = None,
     model: PaperNetwork | Path | str | None = None,
@@ -105,6 +105,8 @@ def evaluate(
     Raises:
         CervikitError: If an option or a model is wrong. A frame or sequence that fails becomes a row of scores.csv.
     """
+    if isinstance(methods, str):
+        methods = [methods]
     paper_methods = [method for method in methods if channels_of(method)]
     scorer = SequenceScorer(
         methods=tuple(dict.fromkeys(methods)),

@@ -6,6 +6,7 @@ whitening = 100 × (1 − redness / baseline redness)
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
@@ -28,7 +29,10 @@ UNKNOWN_LIGHT = (
 )
 _OTHER_TISSUE = "it shows too little of the tissue that the other frames show of this region"
 _TOO_FEW_FRAMES = "under half of the frames after the acid have a value"
-_MIN_MEASURED_SHARE = 0.5  # of the frames after the acid
+_PEAK_IN_GAP = "its highest value is next to a long run of frames without one, which may hide the peak"
+_MIN_MEASURED_SHARE = 0.5  # of the frames after the acid, like the next
+_LONG_GAP_SHARE = 0.2
+_MIN_LONG_GAP = 2  # frames
 _WINDOW_S = 1.9  # just short of 2, so that photos which are 2 seconds apart are not averaged
 _MAP_SIGMA = 1.5  # cells
 _MIN_MAP_WEIGHT = 0.6  # the share of a cell's neighbourhood that must be known
@@ -64,11 +68,12 @@ def analyse(colours: ColourStore, timeline: Timeline, regions: Regions, folder: 
     masks = {name: on_grid(mask, colours.grid) for name, mask in regions.items()}
     baseline_redness = _baseline_redness(colours, timeline.baseline, casts, masks[CERVIX])
     maps = _write_stack_and_make_maps(folder / STACK, colours, timeline, casts, baseline_redness)
-    if _too_few(len(measured), timeline):
-        maps = {name: np.full_like(values, np.nan) for name, values in maps.items()}
 
     stack = open_stack(folder)
     curves, summaries = measure_regions(masks, stack, timeline, in_unknown_light)
+    misses_peak = any(summary.region == CERVIX and summary.reason == _PEAK_IN_GAP for summary in summaries)
+    if misses_peak or _too_few(len(measured), timeline):
+        maps = {name: np.full_like(values, np.nan) for name, values in maps.items()}
     whitening = Whitening(
         curves=curves,
         regions=summaries,
@@ -153,20 +158,34 @@ def _curve_points(curves: Mapping[str, Curve], timeline: Timeline, in_unknown_li
 def _summary(region: str, curve: Curve, timeline: Timeline) -> RegionSummary:
     kinetics = Kinetics((1,), _window(timeline))
     after_acid = timeline.after_acid
-    measured = 0
+    measured = {}
     for frame, value in zip(timeline.times, curve.whitening, strict=True):
         if frame in after_acid and value is not None:
             kinetics.add(timeline.times[frame], np.array([value]))
-            measured += 1
-    if _too_few(measured, timeline):
+            measured[frame] = value
+    if _too_few(len(measured), timeline):
         return RegionSummary(region=region, measures=Measures(), compared=curve.compared, reason=_TOO_FEW_FRAMES)
+    if _may_miss_peak(measured, timeline):
+        return RegionSummary(region=region, measures=Measures(), compared=curve.compared, reason=_PEAK_IN_GAP)
     by_name = {name: _rounded(values.item()) for name, values in kinetics.measures().items()}
     return RegionSummary(region=region, measures=Measures.from_view(by_name), compared=curve.compared)
 
 
 def _too_few(measured: int, timeline: Timeline) -> bool:
     """A peak among a few of the frames could be far below the true one."""
-    return measured < _MIN_MEASURED_SHARE * (len(timeline.after_acid) + timeline.gaps)
+    return measured < _MIN_MEASURED_SHARE * (len(timeline.after_acid) + len(timeline.gaps))
+
+
+def _may_miss_peak(measured: Mapping[int, float], timeline: Timeline) -> bool:
+    """A curve that peaks within a gap is highest at that gap's edge."""
+    highest = max(measured, key=measured.__getitem__, default=None)
+    if highest is None:
+        return False
+    due = timeline.due(measured)
+    place = due.index(highest)
+    sides = (reversed(due[:place]), due[place + 1 :])
+    longest = max(len(list(takewhile(lambda frame: frame is None, side))) for side in sides)
+    return longest >= max(_MIN_LONG_GAP, _LONG_GAP_SHARE * len(due))
 
 
 def _window(timeline: Timeline) -> float:

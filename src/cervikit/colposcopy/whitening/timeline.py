@@ -1,5 +1,6 @@
 """Which frames are from before the acid, and how long after it the others were taken."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Final, Literal
 
@@ -19,19 +20,27 @@ _MAX_ARRIVAL_S = 3  # for a camera that swings from the room onto the cervix to 
 class Timeline:
     """The frames that enter the curves.
 
-    `times` are since the acid, by frame, in the order taken. `gaps` counts the frames after the acid that should
-    have entered too, but can't be measured.
+    `times` are since the acid, by frame, in the order taken. `gaps` are the frames after the acid that should have
+    entered too, but can't be measured. Each is given as the number of `after_acid` frames that came before it.
     """
 
     times: dict[int, float]
     baseline: list[int]
-    gaps: int
+    gaps: list[int]
     relative_to: str
     in_seconds: bool
 
     @property
     def after_acid(self) -> set[int]:
         return {frame for frame, time in self.times.items() if time >= 0 and frame not in self.baseline}
+
+    def due(self, with_value: Collection[int]) -> list[int | None]:
+        """All that should have a value after the acid, in order: the frame if it has one, and otherwise None."""
+        after_acid = self.after_acid
+        due = [frame if frame in with_value else None for frame in self.times if frame in after_acid]
+        for place in reversed(self.gaps):
+            due.insert(place, None)
+        return due
 
 
 def lay_out(exam: Exam, *, baseline: int | None, acid_time: AcidTime | None) -> Timeline:
@@ -66,7 +75,7 @@ def lay_out(exam: Exam, *, baseline: int | None, acid_time: AcidTime | None) -> 
     return Timeline(
         times=times,
         baseline=list(_usable_times(before)),
-        gaps=_count_gaps(exam.moments[len(before) :], acid),
+        gaps=_find_gaps(exam.moments[len(before) :], acid),
         relative_to=BASELINE if is_stated else FIRST_FRAME,
         in_seconds=exam.in_seconds,
     )
@@ -150,18 +159,20 @@ def _check_baseline(before: list[Moment]) -> None:
     raise Refusal("no frame from before the acid is aligned and in white light")
 
 
-def _count_gaps(moments: list[Moment], acid: float) -> int:
+def _find_gaps(moments: list[Moment], acid: float) -> list[int]:
     """A frame with no cervix in view is a gap only if the exam goes on after it."""
-    gaps = 0
+    gaps = []
+    usable = 0
     blocked_views = 0
     for moment in moments:
         if moment.time is not None and moment.time < acid:
             continue
         if moment.content.is_lost:
-            gaps += 1
+            gaps.append(usable)
         elif moment.content is Content.NO_CERVIX:
             blocked_views += 1
         elif moment.content is Content.USABLE:
-            gaps += blocked_views
+            gaps += [usable] * blocked_views
+            usable += 1
             blocked_views = 0
     return gaps
