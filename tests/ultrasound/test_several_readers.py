@@ -226,6 +226,21 @@ def test_a_files_corrected_scale_reaches_blind_readers_and_the_model_that_they_a
     assert (answers["blind (blind)"], answers["model"]) == ("14", "15")
 
 
+@pytest.mark.parametrize("file_scale", [MM, None])
+def test_a_scale_that_is_corrected_after_a_settlement_changes_its_length(tmp_path, file_scale):
+    out = measured(tmp_path, 30, mm=file_scale)
+    set_scale(out, "first", MM)
+    read(out, "A", 22, blind=True)
+    read(out, "B", 30, blind=True)
+    lead = ultrasound.Results(out, "lead")
+    record = record_of(lead)
+    lead.settle(record, drawn(lead, record, 28).with_verdict("accepted"))
+    assert final(out, "final_caliper_mm", "final_short") == ("28", "false")
+    set_scale(out, "second", MM / 2)
+    assert final(out, "final_caliper_mm", "final_short", "reader") == ("14", "true", "lead")
+    assert json.loads((out / "geometry/0.json").read_bytes())["mm_per_pixel"] == pytest.approx([MM / 2, MM / 2])
+
+
 def test_a_reader_who_has_seen_the_answers_does_not_count_as_blind(tmp_path):
     out = measured(tmp_path, 30, 30)
     read(out, "early", 30, file=1)

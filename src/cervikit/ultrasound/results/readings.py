@@ -67,6 +67,8 @@ class FileReviews:
     def summary(self, author: Author | None) -> Summary:
         """The file as this author has left it. Without one, it is the model's, at a reviewer's scale if it had none."""
         reviews = self.by_author.get(author, {}) if author else {}
+        if author and author.role == "settling" and reviews:
+            return self._summary(reviews, settled_ns=max(review.saved_ns for review in reviews.values()))
         # A blind reader can't see the depth ticks, and so can't correct a wrong scale herself.
         return self._summary(reviews, takes_corrected_scale=bool(author and author.is_blind))
 
@@ -78,27 +80,33 @@ class FileReviews:
         """With nothing of the model's or the sonographer's but the pictures and their scale."""
         return replace(self, frames=[frame.blinded() for frame in self.frames])
 
-    def _summary(self, reviews: ByFrame, *, takes_corrected_scale: bool) -> Summary:
+    def _summary(
+        self, reviews: ByFrame, *, takes_corrected_scale: bool = False, settled_ns: int | None = None
+    ) -> Summary:
         finals = []
         for frame in self.frames:
             scale = _newest_scale(frame, [reviews])
             lacks_scale = frame.scale is None or is_about_scale(frame.record.reason)
             if scale is None and (lacks_scale or takes_corrected_scale):
                 scale = self._shared_scale(frame)
+            if settled_ns is not None:
+                # A settlement says where the canal is. A scale that is corrected afterwards changes its length too.
+                scale = self._shared_scale(frame, set_after_ns=settled_ns) or scale
             finals.append(Final.of(frame, reviews.get(frame.record.frame), scale, self.outputs))
         if len(finals) > 1 and _rejects_cine(reviews):
             finals = [final.without_length(REJECTED, "a reviewer rejected the whole cine") for final in finals]
         return summarise_file(finals)
 
-    def _shared_scale(self, frame: FrameResult) -> Scale | None:
+    def _shared_scale(self, frame: FrameResult, set_after_ns: int = -1) -> Scale | None:
         """A scale is a fact of the picture and no answer. It may come from anybody who could see the depth ticks."""
-        shared = _newest_scale(frame, [reviews for author, reviews in self.by_author.items() if author.role == "open"])
+        openly = [reviews for author, reviews in self.by_author.items() if author.role == "open"]
+        shared = _newest_scale(frame, openly, set_after_ns)
         return shared and replace(shared, source="another reviewer")
 
 
-def _newest_scale(frame: FrameResult, authors: Sequence[ByFrame]) -> Scale | None:
+def _newest_scale(frame: FrameResult, authors: Sequence[ByFrame], set_after_ns: int = -1) -> Scale | None:
     concerned = (reviews.get(number) for reviews in authors for number in (frame.record.frame, WHOLE_CINE))
-    with_scale = [review for review in concerned if review and review.own_scale]
+    with_scale = [review for review in concerned if review and review.own_scale and review.scaled_ns > set_after_ns]
     return max(with_scale, key=lambda review: review.scaled_ns).own_scale if with_scale else None
 
 
