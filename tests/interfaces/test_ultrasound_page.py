@@ -337,6 +337,18 @@ def test_a_blind_readers_traffic_holds_no_other_answer_and_her_disagreement_is_s
     expect(page.locator("#final")).to_contain_text("No final length")
 
 
+def test_a_blind_reader_is_told_nothing_that_depends_on_anothers_verdict(server, archive, tmp_path):
+    out = ultrasound.measure(archive / "in/b/normal.dcm", tmp_path / "out", dicom=True).folder
+    api = server.start(out, "--reader", "reader B", "--blind").api
+    images = f"/runs/{api.get('/runs').json()['runs'][0]['id']}/images"
+    review = f"{images}/{api.get(images).json()['images'][0]['key']}/review"
+    assert api.post(review, json={"verdict": "rejected"}).json()["problems"] == []
+    # The DICOM output went with the rejection, and this server has no file to write it from.
+    accepted = {"trace": [[100, 150], [270, 150]], "verdict": "accepted"}
+    assert api.post(review, json=accepted).json()["problems"] == []
+    assert "DICOM output needs the source file" in (out / "report.html").read_text()
+
+
 def test_each_blind_reader_has_an_order_of_her_own_that_holds(server, out):
     def order(reader):
         api = server.start(out, "--reader", reader, "--blind").api

@@ -126,6 +126,23 @@ def test_a_report_that_cannot_be_written_again_is_removed_and_named(out):
     assert problems == [f"long.dcm: {NEEDS_SOURCE}"] and reports(out).keys() == {"other"}
 
 
+def test_output_that_lacked_its_source_is_named_in_the_report_until_a_review_has_it_at_hand(out):
+    first = ultrasound.Results(out, "A")
+    long = first.chosen("long.dcm")
+    first.save(long, first.own_finding(long).with_verdict("rejected"))
+    assert first.save(long, None) == [f"long.dcm: {NEEDS_SOURCE}"]
+
+    second = ultrasound.Results(out, "B")
+    other = second.chosen("other.dcm")
+    assert second.save(other, second.own_finding(other).with_verdict("accepted")) == []
+    assert "long.dcm: DICOM output needs the source" in (out / "report.html").read_text()
+    assert not (out / "dicom/long_sr.dcm").exists()
+
+    assert second.save(other, None, source=lambda record: out.parent / "in" / record.file) == []
+    assert (out / "dicom/long_sr.dcm").exists()
+    assert "needs the source" not in (out / "report.html").read_text()
+
+
 def test_a_download_has_the_report_with_the_image_that_gave_the_length(out):
     results = ultrasound.Results(out)
     for file, has_report in (("short.dcm", True), ("long.dcm", False)):

@@ -14,6 +14,7 @@ from cervikit.core.files import JsonObject
 from cervikit.core.images.image import encode_png
 from cervikit.core.runs.records import Record
 from cervikit.ultrasound.formats.overlay import draw_classes
+from cervikit.ultrasound.results.standard_files import NEEDS_SOURCE
 from cervikit.ultrasound.review.finding import Finding, Stroke, Verdict
 from cervikit.web.common import Body
 from cervikit.web.ultrasound_desk import Desk, QuickDesk, TheDesk
@@ -156,6 +157,11 @@ def changed(desk: Desk, record: Record, change: Callable[..., list[str]]) -> Jso
     with desk.run.lock:
         before = desk.remember(record)
         problems = change(source=desk.source)
-        if desk.is_blind and problems:
-            problems = ["some of the folder's tables could not be updated"]  # the causes name files
-        return image_reply(desk, record) | {"problems": problems, "before": before}
+        told = _told_to_blind_reader(problems) if desk.is_blind else problems
+        return image_reply(desk, record) | {"problems": told, "before": before}
+
+
+def _told_to_blind_reader(problems: list[str]) -> list[str]:
+    """The causes name files. And whether a source is needed would betray what others answered; the report has that."""
+    is_anything_else_wrong = any(not problem.endswith(NEEDS_SOURCE) for problem in problems)
+    return ["some of the folder's tables could not be updated"] if is_anything_else_wrong else []

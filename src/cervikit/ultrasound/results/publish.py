@@ -17,7 +17,7 @@ from cervikit.ultrasound.results.consensus import Consensus
 from cervikit.ultrasound.results.final_results import FinalResults
 from cervikit.ultrasound.results.report import write_measure_report
 from cervikit.ultrasound.results.reviewed_outputs import reviewed_outputs
-from cervikit.ultrasound.results.standard_files import FindSource, update_standard_files
+from cervikit.ultrasound.results.standard_files import NEEDS_SOURCE, FindSource, awaiting_source, update_standard_files
 from cervikit.ultrasound.review.automatic import REPLACEABLE
 from cervikit.ultrasound.review.final import Final
 from cervikit.ultrasound.review.frame_result import output_name
@@ -51,12 +51,23 @@ _ENTRIES: WeakKeyDictionary[Final, _Published] = WeakKeyDictionary()
 def publish_review(results: FinalResults, source: FindSource | None) -> list[str]:
     """Bring a finished run's outputs up to date with its reviews. Returns a line for each that could not be."""
     described = results.folder / "run.json"
-    run = json.loads(described.read_bytes()) if described.exists() else None
+    run = json.loads(described.read_bytes()) if described.exists() else {}
     problems: list[str] = []
 
     def update_exports(files: Collection[str]) -> None:
         if run and run["options"].get("dicom"):
             problems.extend(update_standard_files(results, files, source))
+
+    def update_awaiting_exports() -> None:
+        first_frames = [results.summaries[file].frames[0].record for file in awaiting_source(results)]
+        if at_hand := [record.file for record in first_frames if source and source(record)]:
+            update_exports(at_hand)
+
+    def update_report() -> None:
+        # These stay in the report until they are mended, whoever's review caused them.
+        awaiting = [f"{file}: {NEEDS_SOURCE}" for file in awaiting_source(results)]
+        notes = dict.fromkeys([*run.get("notes", ()), *problems, *awaiting])
+        write_measure_report(results, list(notes), run["model"] and run["model"]["name"])
 
     def update_studies() -> None:
         check = results.register.identity_check
@@ -67,12 +78,12 @@ def publish_review(results: FinalResults, source: FindSource | None) -> list[str
 
     steps: list[Callable[[], None]] = [
         partial(apply_reviews, results, update_exports),
+        update_awaiting_exports,
         partial(_write_reviews, results),
     ]
     if run:  # the tables of a run that never finished would pass for complete
-        model = run["model"] and run["model"]["name"]
         steps += [partial(_write_measurements, results), partial(_write_cines, results), update_studies]
-        steps.append(lambda: write_measure_report(results, [*run.get("notes", ()), *problems], model))
+        steps.append(update_report)
     for step in steps:
         try:
             step()

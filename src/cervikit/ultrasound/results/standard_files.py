@@ -32,6 +32,7 @@ FindSource = Callable[[Record], Path | None]  # the file that a record was measu
 NEEDS_SOURCE = "DICOM output needs the source file; start `serve` with --inputs and the images' folder"
 
 _MANIFEST = ".cervikit-standard.json"
+_AWAITING = ".cervikit-awaiting-source.json"
 _ALL_KINDS = (*IMAGE_KINDS, VISIT_REPORT)
 
 
@@ -100,6 +101,7 @@ def write_standard_files(results: FinalResults, source: FindSource, scheduler: s
     origins = {final.record.key: _own_origin(final.record, source) for final in chosen}
     images = [_ImageExport(final, origins[final.record.key]) for final in chosen]
     visits = _visit_exports(results.studies, lambda record: origins[record.key])
+    (results.folder / _AWAITING).unlink(missing_ok=True)
     return _replace(results.folder, _listed(results.folder), [*images, *visits], scheduler)
 
 
@@ -121,7 +123,18 @@ def update_standard_files(results: FinalResults, files: Collection[str], source:
     reported = {visit.final for visit in visits}
     without_origin += [final for study in studies if (final := _with_millimetres(study)) and final not in reported]
     missing = dict.fromkeys(final.record.file for final in without_origin if final.automatic.is_dicom_image)
+    earlier = awaiting_source(results)
+    awaiting = sorted({file for file in earlier if file not in files} | missing.keys())
+    if awaiting != earlier:
+        write_json(results.folder / _AWAITING, awaiting)
     return [f"{file}: {NEEDS_SOURCE}" for file in missing] + failures
+
+
+def awaiting_source(results: FinalResults) -> list[str]:
+    """The files whose DICOM output a review could not write, since they were not at hand."""
+    path = results.folder / _AWAITING
+    files = json.loads(path.read_bytes()) if path.exists() else []
+    return [file for file in files if file in results.summaries]
 
 
 def files_of_image(results: FinalResults, record: Record, origin: Origin | None) -> dict[str, bytes]:
@@ -137,6 +150,7 @@ def files_of_image(results: FinalResults, record: Record, origin: Origin | None)
 def remove_standard_files(folder: Path) -> None:
     _delete(folder, _listed(folder))
     (folder / _MANIFEST).unlink(missing_ok=True)
+    (folder / _AWAITING).unlink(missing_ok=True)
 
 
 def find_origin(results: FinalResults, record: Record, source: FindSource | None) -> Origin | None:
