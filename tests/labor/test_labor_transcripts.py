@@ -1,6 +1,7 @@
 """A birth that is taken out of its tables to be edited gives the numbers that it gave in them."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import pytest
 from messy_flowsheet import ANSWERS, write_export
@@ -9,6 +10,8 @@ from cervikit import CervikitError, labor
 from cervikit.labor.cohort.loading import read_export
 from cervikit.labor.commands.follow import follow, saved_tables, transcripts
 from cervikit.labor.prediction.rows import HOW_OFTEN_SLOW, Prediction
+from cervikit.labor.reading.clock_changes import may_span_clock_change
+from cervikit.labor.reading.times import EPOCH
 from cervikit.labor.reading.transcript import Transcript
 
 MODEL = labor.Model("example")
@@ -147,6 +150,23 @@ def test_a_time_of_day_takes_its_date_from_the_exam_above(times, charting, last)
 def test_a_time_of_day_whose_date_is_in_doubt_is_refused(times, charting, reason):
     with pytest.raises(CervikitError, match=reason):
         follow(typed(*times), None, charting or labor.Charting())
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "is_in_doubt"),
+    [
+        ("2026-03-28 21:15", "2026-03-29 02:30", True),  # London's clocks go forward at 01:00
+        ("2026-10-24 22:00", "2026-10-25 01:30", True),  # and show 01:30 twice
+        ("2026-10-24 22:00", "2026-10-25 02:30", True),
+        ("2026-03-29 03:00", "2026-03-29 08:00", True),  # Helsinki's go forward at 03:00
+        ("2026-09-26 22:00", "2026-09-27 04:00", True),  # Auckland's
+        ("2026-03-28 18:00", "2026-03-29 00:30", False),
+        ("2026-10-25 04:30", "2026-10-25 09:00", False),
+    ],
+)
+def test_a_change_of_the_clocks_is_suspected_at_each_zones_own_hour(first, last, is_in_doubt):
+    hours = [(datetime.fromisoformat(text) - EPOCH) / timedelta(hours=1) for text in (first, last)]
+    assert may_span_clock_change(*hours) == is_in_doubt
 
 
 def test_an_events_time_of_day_is_placed_near_the_exams():

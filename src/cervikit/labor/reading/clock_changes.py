@@ -5,23 +5,30 @@ from zoneinfo import ZoneInfo
 
 from cervikit.labor.reading.times import EPOCH
 
-_ZONES_BY_NIGHT = ("America/New_York", "Europe/Berlin", "Australia/Sydney")  # each changes on a night of its own
-_ZONES_BY_HOUR = (*_ZONES_BY_NIGHT, "Europe/London", "Europe/Helsinki", "Pacific/Auckland")  # or at an hour of its own
+# Each changes its clocks on a night, or at a local hour, of its own.
+_ZONES = (
+    "America/New_York",
+    "Europe/London",
+    "Europe/Berlin",
+    "Europe/Helsinki",
+    "Australia/Sydney",
+    "Pacific/Auckland",
+)
 _LATEST_CHANGE_O_CLOCK = 4
 
 
 def may_span_clock_change(first: float, last: float) -> bool:
-    """Whether the clocks change between these local times in North America, Europe or Australia."""
+    """Whether the clocks change between these local times in North America, Europe, Australia or New Zealand."""
     start = _local(first)
-    end = _local(last)
-    return any(zone.utcoffset(start) != zone.utcoffset(end) for zone in map(ZoneInfo, _ZONES_BY_NIGHT))
+    end = _local(last).replace(fold=1)  # in an hour that comes twice, it may be the second time
+    return any(zone.utcoffset(start) != zone.utcoffset(end) for zone in map(ZoneInfo, _ZONES))
 
 
 def is_repeated_hour(first: float, last: float) -> bool:
     """Whether both local times lie in an hour that comes twice somewhere, as the clocks go back."""
     if last % 24 >= _LATEST_CHANGE_O_CLOCK:
         return False
-    return any(_comes_twice(first, zone) and _comes_twice(last, zone) for zone in map(ZoneInfo, _ZONES_BY_HOUR))
+    return any(_comes_twice(first, zone) and _comes_twice(last, zone) for zone in map(ZoneInfo, _ZONES))
 
 
 def _comes_twice(hours: float, zone: ZoneInfo) -> bool:
