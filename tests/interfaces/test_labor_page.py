@@ -50,6 +50,36 @@ def test_removing_a_dated_exam_does_not_move_the_next_to_another_day(view):
     expect(column(view, 1).last).to_have_text("2026-03-15 11:00")
 
 
+@pytest.mark.parametrize("removed", [(2, 2), (3, 2)])
+def test_removing_two_undated_exams_does_not_move_the_next_to_another_day(view, removed):
+    type_exams(view, ("2026-03-14 20:00", "3"), ("04:00", "4"), ("12:00", "5"), ("21:00", "6"))
+    for number in removed:
+        view.get_by_role("button", name=f"Remove exam {number}").press("Enter")
+    expect(view.locator(".answer")).to_contain_text("'21:00 ?' is in doubt")
+    for _ in removed:
+        view.get_by_role("button", name="Undo").click()
+    expect(column(view, 1).last).to_have_text("2026-03-15 21:00")
+
+
+def test_each_typed_labor_keeps_the_settings_that_it_was_typed_under(view):
+    view.get_by_label("Time zone").fill("Europe/Paris")
+    type_exams(view, ("2026-03-28 23:00", "6"), ("04:30", "6"))
+    expect(view.locator("#limits")).to_contain_text("No time limit")
+    view.get_by_role("button", name="New labor").click()
+    expect(view.get_by_label("Time zone")).to_have_value("Europe/Paris")
+    view.get_by_label("Time zone").fill("America/Chicago")
+    view.get_by_label("Station in").select_option("thirds")
+    type_exams(view, ("2026-03-28 23:00", "6"), ("04:30", "6"))
+    expect(view.locator("#limits")).to_contain_text("5.5 h at 6 cm")
+
+    view.reload()
+    expect(view.get_by_label("Station in")).to_have_value("thirds")
+    view.locator("#birth").select_option(index=0)
+    expect(view.locator("#limits")).to_contain_text("No time limit")
+    expect(view.get_by_label("Time zone")).to_have_value("Europe/Paris")
+    expect(view.get_by_label("Station in")).to_have_value("")
+
+
 def test_two_findings_at_one_time_leave_the_limit_unknown(view):
     type_exams(view, ("2026-03-14 08:00", "7"), ("12:00", "7"), ("12:00", "8"))
     expect(view.locator("#limits h2")).to_contain_text("No time limit is known to be met")

@@ -23,6 +23,7 @@ const COLUMNS = [
   { name: "montevideo_units", label: "Montevideo", example: "" },
 ];
 const DATE = /\d[-/. ]\w+[-/. ]\d/;
+const TIME_OF_DAY = /\d[:h]\d\d|\d ?[ap]\.?m|^\d\d[.,]?\d\d$/i;
 export const MAX_CELL_LENGTH = 80;
 
 /** A list of yes and no. It also offers any other `text` that a table had, such as "unknown". */
@@ -149,10 +150,9 @@ export class ExamGrid {
       return; // the second of a double click, by which time the next exam's button has moved under the pointer
     }
     const place = this.#exams.indexOf(exam);
-    // A time of day takes its date from the exam above, and would now take another's.
     const next = this.#exams.slice(place + 1).find((each) => each.time);
-    const undated = DATE.test(exam.time) && next && !DATE.test(next.time) && !next.time.endsWith("?") ? next : null;
-    this.#removed.push({ exam, place, undated, undatedTime: undated?.time });
+    const undated = exam.time && next && this.#mayChangeDay(next, exam) ? next : null;
+    this.#removed.push({ exam, place, next, undated, undatedTime: undated?.time });
     if (undated) {
       undated.time = inDoubt(undated.time);
     }
@@ -162,10 +162,20 @@ export class ExamGrid {
     this.#onEdit();
   }
 
+  /** A time of day takes its date from the exam above, and takes another's once that is `removed`. */
+  #mayChangeDay(next, removed) {
+    if (DATE.test(next.time) || next.time.endsWith("?")) {
+      return false;
+    }
+    // One undated exam fewer leaves a gap of less than a day, which the server reads rightly or refuses. Two may not.
+    const widensGap = this.#removed.some((earlier) => earlier.next === removed || earlier.next === next);
+    return DATE.test(removed.time) || (widensGap && TIME_OF_DAY.test(next.time));
+  }
+
   #drawUndoBar() {
     const { exam, undated } = this.#removed.at(-1) ?? {};
     const text = exam?.time ? `Removed the exam at ${exam.time}.` : "Removed an exam.";
-    const advice = undated && " The next exam took its date from it, so type that exam's date.";
+    const advice = undated && " The next exam's day is now in doubt: type that exam's date, or take out its mark.";
     fill(this.#undoBar, exam && [text, advice, button("Undo", () => this.undo())]);
   }
 }

@@ -1,6 +1,6 @@
 // The boxes that choose the model, and that say how stations and times are written, be they typed or loaded.
 import { h, labelled, select } from "./dom.js";
-import { RULES_ONLY, store } from "./labor-store.js";
+import { changeSetting, RULES_ONLY, readingOf, store } from "./labor-store.js";
 
 const STATION_SCALES = [
   ["", "fifths, or as a table says"],
@@ -22,20 +22,30 @@ export function settingBoxes(models, onChange) {
   }
   function boundTo(name) {
     const oninput = ({ target }) => {
-      settings[name] = target.value;
+      changeSetting(name, target.value);
       onChange({ isBeingTyped: target.matches("input") });
     };
     return { id: name, oninput };
   }
   const zones = Intl.supportedValuesOf("timeZone").map((value) => h("option", { value }));
-  const zone = { ...boundTo("timezone"), value: settings.timezone, list: "zones", placeholder: "none given" };
+  const zone = { ...boundTo("timezone"), list: "zones", placeholder: "none given" };
   return [
     labelled("Model", select(choices, boundTo("model"), settings.model)),
-    labelled("Station in", select(STATION_SCALES, boundTo("station"), settings.station)),
-    labelled("Date order", select(DATE_ORDERS, boundTo("date_order"), settings.date_order)),
+    labelled("Station in", select(STATION_SCALES, boundTo("station"))),
+    labelled("Date order", select(DATE_ORDERS, boundTo("date_order"))),
     labelled("Time zone", h("input", zone)),
     h("datalist", { id: "zones" }, zones),
   ];
+}
+
+/** Make the boxes within `view` say how this entry is read. */
+export function showSettings(view, entry) {
+  for (const [name, value] of Object.entries(readingOf(entry))) {
+    const box = view.querySelector(`#${name}`);
+    if (box.value !== value) {
+      box.value = value; // not otherwise, as it may have the keyboard's focus
+    }
+  }
 }
 
 function modelChoices(models) {

@@ -9,7 +9,7 @@ const READING_SETTINGS = ["station", "date_order", "timezone"];
 
 /**
  * An entry has a `labor` as the server takes it, and `isEdited`. One from a table also has that `table`'s name, and
- * the `problems` that were found in its rows.
+ * the `problems` that were found in its rows. One that is edited has `reading`: the settings that it was typed under.
  */
 export const store = {
   settings: { model: "", station: "", date_order: "", timezone: "" },
@@ -28,9 +28,33 @@ export function chosenModel() {
   return model && model !== RULES_ONLY ? model : null;
 }
 
+/** How the entry's stations and times are written. */
+export function readingOf(entry) {
+  return entry.reading ?? Object.fromEntries(READING_SETTINGS.map((name) => [name, store.settings[name]]));
+}
+
+/** From now on it is kept, and a setting that is made for another labor does not change how it is read. */
+export function markEdited(entry) {
+  entry.isEdited = true;
+  entry.reading = readingOf(entry);
+}
+
+export function changeSetting(name, value) {
+  store.settings[name] = value;
+  if (store.shown.reading && READING_SETTINGS.includes(name)) {
+    store.shown.reading[name] = value;
+  }
+}
+
+/** A table is read as the boxes say when it is chosen. */
+export function adoptShownSettings() {
+  Object.assign(store.settings, readingOf(store.shown));
+}
+
 /** What the server is sent. A box that is left empty yields to what the labor's table said. */
-export function requestFor({ labor }) {
-  const settings = READING_SETTINGS.map((name) => [name, store.settings[name].trim() || labor[name] || null]);
+export function requestFor(entry) {
+  const { labor } = entry;
+  const settings = Object.entries(readingOf(entry)).map(([name, value]) => [name, value.trim() || labor[name] || null]);
   return {
     birth: labor.birth.trim() || UNNAMED,
     parity: labor.parity,

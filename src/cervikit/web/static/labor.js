@@ -5,8 +5,18 @@ import { laborAnswer } from "./labor-answer.js";
 import { BirthDetails } from "./labor-details.js";
 import { ExamGrid } from "./labor-exams.js";
 import { saveLabor } from "./labor-saving.js";
-import { settingBoxes } from "./labor-settings.js";
-import { forgetLabors, keep, replaceTable, requestFor, startLabor, store } from "./labor-store.js";
+import { settingBoxes, showSettings } from "./labor-settings.js";
+import {
+  adoptShownSettings,
+  forgetLabors,
+  keep,
+  markEdited,
+  readingOf,
+  replaceTable,
+  requestFor,
+  startLabor,
+  store,
+} from "./labor-store.js";
 import { examsFileName, forgetTables, readTables, TableReport, tableButtons } from "./labor-tables.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -79,7 +89,7 @@ class LaborView {
   #actions() {
     const startAnother = () => {
       startLabor();
-      store.shown.isEdited = true; // so that it stays when the tables are read again
+      markEdited(store.shown); // so that it stays when the tables are read again
       this.#open(store.shown);
     };
     return [
@@ -109,6 +119,7 @@ class LaborView {
     if (entry.table) {
       work.lastLoadedBirth = entry.labor.birth;
     }
+    showSettings(this.element, entry);
     this.#details.show(entry.labor);
     this.#grid.show(entry.labor.exams);
     this.#drawBirthPicker();
@@ -127,13 +138,16 @@ class LaborView {
   }
 
   #onEdit() {
-    store.shown.isEdited = true;
+    markEdited(store.shown);
     this.#birthPicker.querySelector("option:checked").text = nameOf(store.shown);
     this.#refresh(TYPING_PAUSE_MS);
   }
 
   #onFile(kind) {
-    work.isNewTable ||= kind === "exams";
+    if (kind === "exams") {
+      work.isNewTable = true;
+      adoptShownSettings();
+    }
     work.tablesAreStale = true;
     this.#refresh(0);
   }
@@ -249,8 +263,9 @@ async function answerFor(entry) {
 }
 
 /** What a loaded labor owes to its table, which its boxes do not show. */
-function originNotes({ labor, table, problems, isEdited }) {
-  const { station, timezone } = store.settings;
+function originNotes(entry) {
+  const { labor, table, problems, isEdited } = entry;
+  const { station, timezone } = readingOf(entry);
   return [
     problems?.length > 0 && note(["As it was loaded, this birth had a problem.", ...problems].join("\n")),
     !timezone && labor.timezone && note(`Its times are in ${labor.timezone}, as the mapping says.`),
