@@ -108,6 +108,7 @@ def test_a_verdict_pressed_while_the_next_image_loads_is_dropped_aloud(server, p
     page.evaluate(press_twice)
     expect(page.locator("#message")).to_contain_text("that verdict was not saved")
     expect(page.locator(".panel h2")).not_to_have_text(first)
+    expect(page.locator(".work .badge.accepted")).to_have_count(1)  # the next image is shown before the save ends
     assert {name: review for name, (review, _) in reviews(out).items()} == {first: "accepted"}
 
 
