@@ -215,12 +215,13 @@ def lengths_by_reader(out):
     return {reading.author.name: reading.measures.caliper_mm for reading in readings}
 
 
-def test_a_files_corrected_scale_reaches_blind_readers_and_the_model_that_they_are_compared_with(tmp_path):
+def test_a_files_corrected_scale_reaches_the_readers_and_the_model_that_they_are_compared_with(tmp_path):
     out = measured(tmp_path, 30)
     read(out, "open", 28)
     read(out, "blind", 28, blind=True)
     set_scale(out, "lead", MM / 2)
-    assert lengths_by_reader(out) == {"open": 28, "blind": 14, "lead": 15}
+    assert lengths_by_reader(out) == {"open": 14, "blind": 14, "lead": 15}
+    assert final(out, "final_caliper_mm", "final_short") == ("14", "true")
     study.evaluate_calipers(out, tmp_path / "check")
     answers = {row["rater"]: row["caliper_mm"] for row in rows_of(tmp_path / "check/reader_lengths.csv")}
     assert (answers["blind (blind)"], answers["model"]) == ("14", "15")
@@ -239,6 +240,70 @@ def test_a_scale_that_is_corrected_after_a_settlement_changes_its_length(tmp_pat
     set_scale(out, "second", MM / 2)
     assert final(out, "final_caliper_mm", "final_short", "reader") == ("14", "true", "lead")
     assert json.loads((out / "geometry/0.json").read_bytes())["mm_per_pixel"] == pytest.approx([MM / 2, MM / 2])
+
+
+def disputed(folder, lengths=30):
+    out = measured(folder, lengths)
+    read(out, "A", 22, blind=True)
+    read(out, "B", 30, blind=True)
+    return out
+
+
+def settle(out, length=28):
+    lead = ultrasound.Results(out, "lead")
+    record = record_of(lead)
+    finding = drawn(lead, record, length)
+    lead.settle(record, finding.with_verdict("accepted"))
+    return finding
+
+
+def test_a_settlement_is_drawn_and_measured_at_a_scale_that_was_corrected_before_it(tmp_path):
+    out = disputed(tmp_path)
+    set_scale(out, "first", MM * 1.2)
+    set_scale(out, "second", MM / 2)
+    assert final(out, "final_status", "final_mm_per_pixel_y") == ("disputed", "0.1")
+    assert settle(out).measures.caliper_mm == 14
+    assert final(out) == ("measured", "14", "lead")
+
+
+@pytest.mark.parametrize("reader", ["lead", "other"])
+def test_a_scale_that_is_taken_back_leaves_the_settlement_too(tmp_path, reader):
+    out = disputed(tmp_path)
+    set_scale(out, reader, MM / 2)
+    settle(out)
+    results = ultrasound.Results(out, reader)
+    results.save(record_of(results), None)
+    assert final(out) == ("measured", "28", "lead")
+
+
+def test_settling_with_a_reading_keeps_its_readers_own_scale(tmp_path):
+    out = disputed(tmp_path)
+    set_scale(out, "first", MM / 2)
+    set_scale(out, "second", MM * 1.2)
+    first = ultrasound.Results(out, "first")
+    lead = ultrasound.Results(out, "lead")
+    lead.settle(record_of(lead), first.own_finding(record_of(first)).with_verdict("accepted"))
+    assert final(out) == ("measured", "15", "lead")
+
+
+def test_a_settled_cine_keeps_its_scale_in_every_frame(tmp_path):
+    out = disputed(tmp_path, [30, 30, 30])
+    results = ultrasound.Results(out, "first")
+    results.scale_cine(record_of(results), Scale(MM / 2, MM / 2))
+    settle(out)
+    assert [row["final_caliper_mm"] for row in rows_of(out / "measurements.csv")] == ["14", "15", "15"]
+
+
+def test_only_a_new_answer_of_a_blind_reader_reopens_a_settlement(tmp_path):
+    out = disputed(tmp_path, [30, 30])
+    settle(out)
+    blind = ultrasound.Results(out, "A", blind=True)
+    blind.save(record_of(blind), blind.own_finding(record_of(blind)).with_verdict("accepted"))
+    assert final(out) == ("measured", "28", "lead")
+    read(out, "A", 20, frame=1, verdict=None, blind=True)
+    assert final(out) == ("measured", "28", "lead")
+    read(out, "A", 21, blind=True)
+    assert final(out) == ("disputed", "", "")
 
 
 def test_a_reader_who_has_seen_the_answers_does_not_count_as_blind(tmp_path):

@@ -110,7 +110,7 @@ def _label(author: Author, still_blind: set[Author]) -> str:
 
 
 def _model(results: FinalResults, files: Sequence[CohortFile]) -> Rater:
-    answers = [_answer(MODEL, file, results.file_reviews(file.name).unreviewed()) for file in files]
+    answers = [_answer(MODEL, file, results.file_reviews(file.name).summary(None)) for file in files]
     return Rater(MODEL, {answer.file: answer for answer in answers})
 
 
@@ -118,7 +118,7 @@ def _sonographer(results: FinalResults, files: Sequence[CohortFile]) -> Rater:
     """Only calipers on the image itself that lie along the canal. A report's length may be of another image."""
     answers = {}
     for file in files:
-        frame = results.file_reviews(file.name).unreviewed().with_calipers
+        frame = results.file_reviews(file.name).summary(None).with_calipers
         if frame and frame.sonographer.confirmed:
             answers[file.name] = Answer(
                 file=file.name, rater=SONOGRAPHER, has_length=True, caliper_mm=frame.sonographer.mm, origin=file.origin

@@ -6,7 +6,7 @@ from typing import Self
 
 from cervikit.ultrasound.results.readings import FileReviews, Reading
 from cervikit.ultrasound.review.author import Author
-from cervikit.ultrasound.review.final import ACCEPTED, DISPUTED, REJECTED, Final
+from cervikit.ultrasound.review.final import ACCEPTED, DISPUTED, REJECTED
 from cervikit.ultrasound.visits.summary import AGREEMENT, Summary, summarise_file
 
 _ALWAYS_AGREEING_MM = 2.0  # a tenth of a very short cervix is less than calipers can be placed to
@@ -55,7 +55,7 @@ class Consensus:
 def _counted(readings: Sequence[Reading]) -> list[Reading]:
     """Each reader's last verdict. A settlement, which is then first, stands for all that came before it."""
     by_reader: dict[str | None, Reading] = {}
-    for reading in readings:
+    for reading in sorted(readings, key=lambda reading: reading.decided_ns):
         if reading.verdict and reading.author.role == "settling":
             by_reader = {None: reading}
         elif reading.verdict:
@@ -99,4 +99,4 @@ def _lengths(readings: Sequence[Reading]) -> list[float]:
 
 def _disputed(file: FileReviews, disagreement: str) -> Summary:
     reason = f"{disagreement}, and that is not settled"
-    return summarise_file([Final.unreviewed(frame).without_length(DISPUTED, reason) for frame in file.frames])
+    return summarise_file([final.without_length(DISPUTED, reason) for final in file.summary(None).frames])

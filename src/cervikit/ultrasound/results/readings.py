@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from cervikit.core.images.image import Scale
 from cervikit.core.signature import Signature
-from cervikit.ultrasound.geometry.plausibility import is_about_scale
 from cervikit.ultrasound.measurement.measures import Measures
 from cervikit.ultrasound.review.author import Author
 from cervikit.ultrasound.review.automatic import AutomaticOutputs
@@ -41,6 +40,11 @@ class Reading:
         return self._newest.saved_ns
 
     @property
+    def decided_ns(self) -> int:
+        """When she gave her last verdict. A later scale, or a draft on another frame, is no new one."""
+        return max((review.saved_ns for review in self.reviews if review.verdict), default=0)
+
+    @property
     def signature(self) -> Signature:
         return self._newest.signature
 
@@ -65,40 +69,29 @@ class FileReviews:
         return sorted(readings, key=lambda reading: reading.saved_ns)
 
     def summary(self, author: Author | None) -> Summary:
-        """The file as this author has left it. Without one, it is the model's, at a reviewer's scale if it had none."""
+        """The file as this author has left it. Without one, it is the model's, at the shared scale."""
         reviews = self.by_author.get(author, {}) if author else {}
-        if author and author.role == "settling" and reviews:
-            return self._summary(reviews, settled_ns=max(review.saved_ns for review in reviews.values()))
-        # A blind reader can't see the depth ticks, and so can't correct a wrong scale herself.
-        return self._summary(reviews, takes_corrected_scale=bool(author and author.is_blind))
-
-    def unreviewed(self) -> Summary:
-        """The model's and the sonographer's answers, at the scale that blind readers are given."""
-        return self._summary({}, takes_corrected_scale=True)
-
-    def blinded(self) -> "FileReviews":
-        """With nothing of the model's or the sonographer's but the pictures and their scale."""
-        return replace(self, frames=[frame.blinded() for frame in self.frames])
-
-    def _summary(
-        self, reviews: ByFrame, *, takes_corrected_scale: bool = False, settled_ns: int | None = None
-    ) -> Summary:
         finals = []
         for frame in self.frames:
-            scale = _newest_scale(frame, [reviews])
-            lacks_scale = frame.scale is None or is_about_scale(frame.record.reason)
-            if scale is None and (lacks_scale or takes_corrected_scale):
-                scale = self._shared_scale(frame)
-            if settled_ns is not None:
+            scale = _newest_scale(frame, [reviews]) or self.shared_scale(frame)
+            if author and author.role == "settling" and reviews:
                 # A settlement says where the canal is. A scale that is corrected afterwards changes its length too.
-                scale = self._shared_scale(frame, set_after_ns=settled_ns) or scale
+                settled_ns = max(review.saved_ns for review in reviews.values())
+                scale = self.shared_scale(frame, set_after_ns=settled_ns) or scale
             finals.append(Final.of(frame, reviews.get(frame.record.frame), scale, self.outputs))
         if len(finals) > 1 and _rejects_cine(reviews):
             finals = [final.without_length(REJECTED, "a reviewer rejected the whole cine") for final in finals]
         return summarise_file(finals)
 
-    def _shared_scale(self, frame: FrameResult, set_after_ns: int = -1) -> Scale | None:
-        """A scale is a fact of the picture and no answer. It may come from anybody who could see the depth ticks."""
+    def blinded(self) -> "FileReviews":
+        """With nothing of the model's or the sonographer's but the pictures and their scale."""
+        return replace(self, frames=[frame.blinded() for frame in self.frames])
+
+    def shared_scale(self, frame: FrameResult, set_after_ns: int = -1) -> Scale | None:
+        """The latest that was set by anybody who could see the depth ticks.
+
+        A scale is a fact of the picture and no answer, so it serves every reader who has set none.
+        """
         openly = [reviews for author, reviews in self.by_author.items() if author.role == "open"]
         shared = _newest_scale(frame, openly, set_after_ns)
         return shared and replace(shared, source="another reviewer")

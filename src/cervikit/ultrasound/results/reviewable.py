@@ -95,6 +95,9 @@ class Results(FinalResults):
         """Store a review. None, or a finding with neither correction nor verdict, goes back to the automatic result."""
 
         def change() -> None:
+            # She can't see a settlement, so saying the same again must not count as contradicting it.
+            if self.author.is_blind and finding and self._repeats_her_last(record, finding):
+                return
             self._store(record, finding or NO_FINDING, self.author)
             if self.author.is_blind and finding and finding.verdict == ACCEPTED:
                 self._forget_other_frames(record, self.author)  # she gives one length for a cine
@@ -122,7 +125,7 @@ class Results(FinalResults):
             raise CervikitError("a settlement is either accepted or rejected")
 
         def change() -> None:
-            self._store(record, finding.with_fixed_scale() if finding else NO_FINDING, self._settler)
+            self._store(record, self._as_settled(record, finding) if finding else NO_FINDING, self._settler)
             self._forget_other_frames(record, self._settler)
 
         return self._commit(record, change, self.readings_revision, revision, source)
@@ -138,6 +141,18 @@ class Results(FinalResults):
         if snapshot.content_hash != record.content_hash:
             raise ChangedElsewhere
         return self._commit(record, partial(self.reviews.restore, snapshot), self.revision, revision, source)
+
+    def _repeats_her_last(self, record: Record, finding: Finding) -> bool:
+        reviews = self.file_reviews(record.file).by_author.get(self.author, {}).values()
+        last = max(reviews, key=lambda review: review.saved_ns, default=None)
+        return last is not None and last.frame == record.frame and last.has_answer_of(finding)
+
+    def _as_settled(self, record: Record, finding: Finding) -> Finding:
+        """It keeps a scale only where that is not the shared one, which it would otherwise outlast."""
+        shared = self.file_reviews(record.file).shared_scale(self.final(record).automatic)
+        if shared and finding.scale and (finding.scale.x, finding.scale.y) == (shared.x, shared.y):
+            return replace(finding, scale=shared)
+        return finding.with_fixed_scale()
 
     def _store(self, record: Record, finding: Finding, author: Author, frame: int | None = None) -> None:
         target = record if frame is None else replace(record, frame=frame)

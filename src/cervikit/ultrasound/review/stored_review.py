@@ -94,6 +94,13 @@ class Review:
     def trace(self) -> Array | None:
         return self.painted_trace if self.hand_trace is None else self.hand_trace
 
+    def has_answer_of(self, finding: Finding) -> bool:
+        """Whether the verdict, the trace and the reviewer's own scale are the same."""
+        own_scale = finding.scale if finding.scale and finding.scale.source == REVIEWER else None
+        same_verdict = (self.verdict, self.whole_cine) == (finding.verdict, finding.whole_cine)
+        is_same = same_verdict and self.own_scale == own_scale and _listed(self.trace) == _listed(finding.trace)
+        return self.verdict is not None and is_same
+
     def finding(self, automatic: FrameResult) -> Finding:
         """The automatic result's scale applies unless the reviewer set one, since a rerun may bring a better."""
         try:
