@@ -102,6 +102,32 @@ def test_there_is_no_peak_where_a_run_of_lost_frames_may_hide_it(tmp_path, lost,
     assert np.isnan(nrrd.read(str(tmp_path / "out/A/maps/peak.nrrd"))[0]).all() == (peak is None)
 
 
+@pytest.mark.parametrize(
+    ("times", "peak"),
+    [
+        ((0, 8, 15, 23, 105, 113), None),
+        ((0, 8, 15, 100, 108, 115), None),
+        ((0, 15, 30, 60, 120, 180), 40),
+        ((0, 120, 240, 360, 480, 600), 40),
+        ((0, 15, 30, 45, 60, 300), 40),
+    ],
+)
+def test_there_is_no_peak_where_a_pause_between_photos_may_hide_it(tmp_path, times, peak):
+    still = exam().frames[0]
+    folder = save_frames(tmp_path / "A", [whitened(still, opacity) for opacity in (0, 0.1, 0.25, 0.4, 0.3, 0.2)])
+    by_file = {f"{number}.png": time for number, time in enumerate(times, 1)}
+    (cervix,) = colposcopy.align(folder, tmp_path / "out", baseline=1, times=by_file, fixed_light=True).whitening
+    assert cervix["peak"] == (peak and pytest.approx(peak, abs=2))
+    assert ("may hide the peak" in cervix["reason"]) == (peak is None)
+
+
+def test_a_blank_photo_in_the_baselines_place_is_named(tmp_path):
+    still = exam().frames[0]
+    folder = save_frames(tmp_path / "A", [np.zeros_like(still), still, whitened(still, 0.3)])
+    run = colposcopy.align(folder, tmp_path / "out", baseline=1, fixed_light=True)
+    assert f"{run.frames[0]['file']} shows no cervix" in run.sequences[0]["notes"]
+
+
 def test_frames_that_are_not_of_this_cervix_in_white_light_cost_no_peak(tmp_path):
     still = exam().frames[0]
     green = tinted(still, (0.2, 1, 0.6))

@@ -21,8 +21,19 @@ def notes_on(frames: list[SeenFrame], exam: Exam, reference: int, plan: Plan, op
     if plan.regions and options.reference is None and reference > 0:
         notes.append(f"the regions are taken to be drawn on frame {reference}; if they were not, give --reference")
     if options.acid_time is None:
+        notes += _doubt_of_baseline(exam)
         notes += _offer_of_swab(exam)
     return notes
+
+
+def _doubt_of_baseline(exam: Exam) -> list[str]:
+    """A photo of the lens cap looks the same as a baseline whose flash failed."""
+    if exam.is_video or not exam.moments or exam.moments[0].content is not Content.NO_CERVIX:
+        return []
+    return [
+        f"{exam.moments[0].file} shows no cervix, so it is not counted as the baseline; "
+        "if the next photo is from after the acid, the whitening is too low"
+    ]
 
 
 def _offer_of_swab(exam: Exam) -> list[str]:

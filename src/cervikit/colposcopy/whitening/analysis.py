@@ -29,10 +29,12 @@ UNKNOWN_LIGHT = (
 )
 _OTHER_TISSUE = "it shows too little of the tissue that the other frames show of this region"
 _TOO_FEW_FRAMES = "under half of the frames after the acid have a value"
-_PEAK_IN_GAP = "its highest value is next to a long run of frames without one, which may hide the peak"
+_PEAK_IN_GAP = "its highest value is next to a long stretch without one, which may hide the peak"
 _MIN_MEASURED_SHARE = 0.5  # of the frames after the acid, like the next
 _LONG_GAP_SHARE = 0.2
 _MIN_LONG_GAP = 2  # frames
+_LONG_PAUSE_S = 60  # protocols take photos up to a minute apart
+_LONG_PAUSE_STEPS = 3  # times the exam's usual time between frames
 _WINDOW_S = 1.9  # just short of 2, so that photos which are 2 seconds apart are not averaged
 _MAP_SIGMA = 1.5  # cells
 _MIN_MAP_WEIGHT = 0.6  # the share of a cell's neighbourhood that must be known
@@ -181,6 +183,20 @@ def _may_miss_peak(measured: Mapping[int, float], timeline: Timeline) -> bool:
     highest = max(measured, key=measured.__getitem__, default=None)
     if highest is None:
         return False
+    return _adjoins_lost_frames(highest, measured, timeline) or _adjoins_pause(highest, measured, timeline)
+
+
+def _adjoins_pause(highest: int, measured: Mapping[int, float], timeline: Timeline) -> bool:
+    """Photos that were never taken, or not copied, show only in the times."""
+    if not timeline.in_seconds or len(measured) < 2:
+        return False
+    steps = np.diff([timeline.times[frame] for frame in measured])
+    place = list(measured).index(highest)
+    pause = steps[max(place - 1, 0) : place + 1].max()
+    return bool(pause > max(_LONG_PAUSE_S, _LONG_PAUSE_STEPS * np.median(steps)))
+
+
+def _adjoins_lost_frames(highest: int, measured: Mapping[int, float], timeline: Timeline) -> bool:
     due = timeline.due(measured)
     place = due.index(highest)
     sides = (reversed(due[:place]), due[place + 1 :])
