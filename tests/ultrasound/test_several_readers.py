@@ -276,6 +276,35 @@ def test_a_scale_that_is_taken_back_leaves_the_settlement_too(tmp_path, reader):
     assert final(out) == ("measured", "28", "lead")
 
 
+def test_discarding_a_trace_keeps_the_scale_that_other_readings_use(tmp_path):
+    out = measured(tmp_path, 30)
+    set_scale(out, "lead", MM / 2)
+    read(out, "A", 28, blind=True)
+    read(out, "lead", 10)
+    lead = ultrasound.Results(out, "lead")
+    lead.save(record_of(lead), None)
+    assert lengths_by_reader(out) == {"A": 14, "lead": 15} and final(out) == ("measured", "14", "A")
+    lead.save(record_of(lead), None)
+    assert lengths_by_reader(out) == {"A": 28}
+
+
+def test_setting_a_scale_again_makes_it_the_latest(tmp_path):
+    out = measured(tmp_path, 30, mm=None)
+    set_scale(out, "first", MM)
+    read(out, "A", 28, blind=True)
+    set_scale(out, "second", MM / 2)
+    set_scale(out, "first", MM)
+    assert final(out) == ("measured", "28", "A")
+
+
+def test_of_readings_that_agree_one_in_millimetres_is_final(tmp_path):
+    out = measured(tmp_path, 30, mm=None)
+    set_scale(out, "A", MM, blind=True)
+    read(out, "A", 30, blind=True)
+    read(out, "B", 29, blind=True)
+    assert final(out) == ("measured", "30", "A")
+
+
 def test_settling_with_a_reading_keeps_its_readers_own_scale(tmp_path):
     out = disputed(tmp_path)
     set_scale(out, "first", MM / 2)

@@ -82,9 +82,10 @@ def _chosen(agreeing: Sequence[Reading]) -> Reading:
     """The settlement, or else the median. Of two middle lengths it is the shorter, as CLEAR records the shortest."""
     if agreeing[0].author.role == "settling" or agreeing[0].verdict == REJECTED:
         return agreeing[0]
-    lengths = _lengths(agreeing)
+    candidates = [reading for reading in agreeing if _are_in_mm([reading])] or agreeing
+    lengths = _lengths(candidates)
     median = sorted(lengths)[(len(lengths) - 1) // 2]
-    return agreeing[lengths.index(median)]
+    return candidates[lengths.index(median)]
 
 
 def _are_in_mm(readings: Sequence[Reading]) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cervikit.core.errors import CervikitError
 from cervikit.core.files import hash_json
-from cervikit.core.images.image import Scale
+from cervikit.core.images.image import Box, Scale
 from cervikit.core.runs.folder import locked
 from cervikit.core.runs.records import Record
 from cervikit.core.signature import reader_name
@@ -92,13 +92,16 @@ class Results(FinalResults):
     def save(
         self, record: Record, finding: Finding | None, *, revision: str | None = None, source: FindSource | None = None
     ) -> list[str]:
-        """Store a review. None, or a finding with neither correction nor verdict, goes back to the automatic result."""
+        """Store a review. None, or a finding with neither correction nor verdict, goes back to the automatic result.
+
+        Going back keeps her scale if the file has other readings, unless the scale is all that her review holds.
+        """
 
         def change() -> None:
             # She can't see a settlement, so saying the same again must not count as contradicting it.
-            if self.author.is_blind and finding and self._repeats_her_last(record, finding):
+            if self.author.is_blind and finding and finding.verdict and self._repeats_her_last(record, finding):
                 return
-            self._store(record, finding or NO_FINDING, self.author)
+            self._store(record, finding or self._back_to_automatic(record), self.author)
             if self.author.is_blind and finding and finding.verdict == ACCEPTED:
                 self._forget_other_frames(record, self.author)  # she gives one length for a cine
 
@@ -141,6 +144,17 @@ class Results(FinalResults):
         if snapshot.content_hash != record.content_hash:
             raise ChangedElsewhere
         return self._commit(record, partial(self.reviews.restore, snapshot), self.revision, revision, source)
+
+    def _back_to_automatic(self, record: Record) -> Finding:
+        """Discarding a bad trace must not take away the scale that other readings are measured at."""
+        by_author = self.file_reviews(record.file).by_author
+        review = by_author.get(self.author, {}).get(record.frame)
+        if self.author.is_blind or len(by_author) < 2 or review is None or review.own_scale is None:
+            return NO_FINDING
+        unreviewed = Final.unreviewed(self.final(record).automatic)
+        size = Box.of(review.finding(unreviewed.automatic).painted).size
+        scale_alone = replace(unreviewed.finding(self.automatic, size).at_scale(review.own_scale), corrected=True)
+        return NO_FINDING if review.has_answer_of(scale_alone) else scale_alone
 
     def _repeats_her_last(self, record: Record, finding: Finding) -> bool:
         reviews = self.file_reviews(record.file).by_author.get(self.author, {}).values()

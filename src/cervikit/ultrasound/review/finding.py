@@ -48,7 +48,7 @@ class Stroke(NamedTuple):
 class Finding:
     """`painted` is the mask before it follows a dragged trace, and `painted_trace` is where its canal lies, in pixels.
 
-    `whole_cine` extends a rejection to every frame of the file.
+    `whole_cine` extends a rejection to every frame of the file. `rescaled` says that a ruler has just set the scale.
     """
 
     painted: Array
@@ -60,6 +60,7 @@ class Finding:
     corrected: bool = False
     verdict: Verdict | None = None
     whole_cine: bool = False
+    rescaled: bool = False
     reason: str = ""  # why there is no trace
 
     @property
@@ -153,7 +154,7 @@ class Finding:
             raise CervikitError(f"mark two points at least {_MIN_RULER_PX} pixels apart, and give their distance in mm")
         pixel_shape = np.array([self.pixel_aspect, 1.0])
         width, height = (pixel_shape * millimetres / curves.length(points * pixel_shape)).tolist()
-        scaled = self._corrected().at_scale(Scale(width, height, REVIEWER))
+        scaled = self._corrected(rescaled=True).at_scale(Scale(width, height, REVIEWER))
         # Centimetres typed for millimetres would make any cervix short.
         reason = scaled._measured(self.shown_mask).reason
         if is_about_scale(reason):

@@ -98,8 +98,7 @@ class Review:
         """Whether the verdict, the trace and the reviewer's own scale are the same."""
         own_scale = finding.scale if finding.scale and finding.scale.source == REVIEWER else None
         same_verdict = (self.verdict, self.whole_cine) == (finding.verdict, finding.whole_cine)
-        is_same = same_verdict and self.own_scale == own_scale and _listed(self.trace) == _listed(finding.trace)
-        return self.verdict is not None and is_same
+        return same_verdict and self.own_scale == own_scale and _listed(self.trace) == _listed(finding.trace)
 
     def finding(self, automatic: FrameResult) -> Finding:
         """The automatic result's scale applies unless the reviewer set one, since a rerun may bring a better."""
@@ -125,7 +124,7 @@ def write_review(path: Path, record: Record, finding: Finding, author: Author, e
     """`earlier` is the review that this one replaces."""
     scale = finding.scale
     saved_ns = time.time_ns()
-    scaled_ns = earlier.scaled_ns if earlier and earlier.own_scale == scale else saved_ns
+    scaled_ns = earlier.scaled_ns if earlier and earlier.own_scale == scale and not finding.rescaled else saved_ns
     stored = {
         "format_version": FORMAT_VERSION,
         **Signature.now(author.name).stored(),

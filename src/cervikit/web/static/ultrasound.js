@@ -21,6 +21,8 @@ const VERDICT_DROPPED = "Another image was still loading, so that verdict was no
 const AFTER_FAILED_EDIT = "Your last change was not saved, and so neither was the verdict. Look at the image again.";
 const CONFIRM_START_AGAIN =
   "Discard all your corrections of this image, and any scale that you set? Undo brings them back.";
+const SCALE_IS_SHARED =
+  " Other readings are measured at your scale too, so it goes only when nothing else is left to discard.";
 
 export async function ultrasoundView(run, signal) {
   const view = new UltrasoundView(run, IS_BLIND);
@@ -293,7 +295,9 @@ class UltrasoundView {
   }
 
   async #startAgain() {
-    const isWanted = !this.#image.finding.corrected || confirm(CONFIRM_START_AGAIN);
+    const { finding, readings } = this.#image;
+    const sharesScale = finding.scale_source === "reviewer" && readings?.length > 1;
+    const isWanted = !finding.corrected || confirm(CONFIRM_START_AGAIN + (sharesScale ? SCALE_IS_SHARED : ""));
     if (isWanted && (await this.#save(changes.backToAutomatic()))) {
       this.#editor.chooseUsualTool();
     }
