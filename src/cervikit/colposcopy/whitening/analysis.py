@@ -6,7 +6,7 @@ whitening = 100 × (1 − redness / baseline redness)
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import cv2
@@ -33,8 +33,8 @@ _PEAK_IN_GAP = "its highest value is next to a long stretch without one, which m
 _MIN_MEASURED_SHARE = 0.5  # of the frames after the acid, like the next
 _LONG_GAP_SHARE = 0.2
 _MIN_LONG_GAP = 2  # frames
-_LONG_PAUSE_S = 60  # protocols take photos up to a minute apart
-_LONG_PAUSE_STEPS = 3  # times the exam's usual time between frames
+_LONG_PAUSE_S = 75  # photos that are meant to be a minute apart are often a little more
+_LONG_PAUSE_RATIO = 3.5  # of the times since the acid; protocols slow down with the curve, as from 1 to 3 minutes
 _WINDOW_S = 1.9  # just short of 2, so that photos which are 2 seconds apart are not averaged
 _MAP_SIGMA = 1.5  # cells
 _MIN_MAP_WEIGHT = 0.6  # the share of a cell's neighbourhood that must be known
@@ -188,12 +188,11 @@ def _may_miss_peak(measured: Mapping[int, float], timeline: Timeline) -> bool:
 
 def _adjoins_pause(highest: int, measured: Mapping[int, float], timeline: Timeline) -> bool:
     """Photos that were never taken, or not copied, show only in the times."""
-    if not timeline.in_seconds or len(measured) < 2:
+    if not timeline.in_seconds:
         return False
-    steps = np.diff([timeline.times[frame] for frame in measured])
-    place = list(measured).index(highest)
-    pause = steps[max(place - 1, 0) : place + 1].max()
-    return bool(pause > max(_LONG_PAUSE_S, _LONG_PAUSE_STEPS * np.median(steps)))
+    times = timeline.times
+    pauses = [(times[before], times[after]) for before, after in pairwise(measured) if highest in (before, after)]
+    return any(end - start > _LONG_PAUSE_S and end > _LONG_PAUSE_RATIO * start for start, end in pauses)
 
 
 def _adjoins_lost_frames(highest: int, measured: Mapping[int, float], timeline: Timeline) -> bool:
